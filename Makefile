@@ -1,0 +1,76 @@
+# Builds build/vkml, fetching what it needs first. docs/install.md lists the targets and variables.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+include mk/deps.mk
+
+# The program finds its parts in the folder that holds it, its home. Each BUILD is a whole home.
+BUILD ?= build
+OPT ?= -O2
+
+libraries := libcjson libpng libxxhash
+warnings := -Wall -Wextra -Wshadow -Wvla -Werror
+
+# These ask pkg-config only when a recipe runs, by when `deps` has installed what it reports on.
+includes = -I. $(vulkan_includes) \
+           $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(libraries)))
+common_flags = -D_GNU_SOURCE $(includes) $(CPPFLAGS) $(warnings) -pthread -g $(OPT) $(SANITIZE)
+c_flags = -std=c11 $(common_flags) $(CFLAGS)
+cxx_flags = -std=c++17 -isystem $(SLANG_DIR)/include $(common_flags) $(CXXFLAGS)
+link_flags = -pthread $(SANITIZE) -Wl,--as-needed -Wl,-rpath,'$$ORIGIN/lib' $(LDFLAGS)
+link_libraries = $(shell pkg-config --libs $(libraries)) -lm $(LDLIBS)
+
+# $(call files_under,FOLDERS,PATTERN) searches subfolders too.
+files_under = $(sort $(foreach entry,$(wildcard $(addsuffix /*,$(1))), \
+                  $(filter $(2),$(entry)) $(call files_under,$(entry),$(2))))
+objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+
+library_objects := $(call objects_of,$(call files_under,base compiler runtime,%.c))
+program_objects := $(call objects_of,$(call files_under,cli,%.c))
+
+# One short line for each step, or the commands themselves under V=1.
+step = $(if $(V),,@printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D);
+
+# $(call record,TEXT) keeps TEXT in the target, whose date then tells when TEXT last changed.
+quote = '$(subst ','\'',$(1))'
+record = @mkdir -p $(@D); text=$(call quote,$(1)); \
+         [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
+
+.PHONY: all home demo clean distclean FORCE
+all: $(BUILD)/vkml
+
+$(BUILD)/vkml: $(program_objects) $(BUILD)/libvkml.a | home
+	$(call step,LINK) $(CC) $(link_flags) -o $@ $^ $(link_libraries)
+
+$(BUILD)/libvkml.a: $(library_objects) $(BUILD)/obj/list
+	$(call step,AR) rm -f $@; $(AR) rcs $@ $(library_objects)
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	$(call step,CC) $(CC) $(c_flags) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.cpp $(BUILD)/obj/flags | need-c++
+	$(call step,CXX) $(CXX) $(cxx_flags) -MD -MP -c -o $@ $<
+
+$(BUILD)/obj/flags: FORCE | deps
+	$(call record,$(c_flags) $(link_flags) $(vulkan_pins))
+
+$(BUILD)/obj/list: FORCE
+	$(call record,$(library_objects) $(program_objects))
+
+home: deps
+	@scripts/link-home $(BUILD) slang='$(SLANG_DIR)' vulkan=$(vulkan_dir) kernels=kernels
+
+demo: all
+	$(BUILD)/vkml run testdata/saxpy.json
+
+clean:
+	rm -rf $(BUILD)
+
+distclean: clean
+	rm -rf .deps
+
+include mk/check.mk
+
+-include $(call files_under,$(BUILD)/obj,%.d)
