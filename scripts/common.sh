@@ -2,6 +2,7 @@
 # Sourced by the other scripts, which all run from the top of the checkout.
 
 set -euo pipefail
+shopt -s nullglob
 
 say() {
     printf 'vkml: %s\n' "$*" >&2
@@ -29,4 +30,11 @@ lock() {
     mkdir -p "$(dirname "$1")"
     exec 9>"$1.lock"
     flock 9
+}
+
+# Copies the parts of Slang that vkml uses from the folder $1, a wheel's or a release's, to $2.
+copy_slang() {
+    mkdir -p "$2/include"
+    cp -R "$1"/{,lib/}{libslang-{compiler,glsl}*.so*,slang-standard-module-*} "$2"
+    cp "$1"/include/slang*.h "$2/include"
 }
