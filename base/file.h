@@ -1,0 +1,42 @@
+/* Whole files, and paths. An error names the file. Results belong to the arena. */
+#ifndef VKML_BASE_FILE_H
+#define VKML_BASE_FILE_H
+
+#include "base/arena.h"
+
+#define VKML_MAX_TEXT_BYTES (UINT64_C(256) << 20)
+
+typedef struct {
+    const void *data;
+    size_t size_bytes;
+} vkml_bytes;
+
+/* Maps a regular file, read-only, until the arena is cleared. */
+bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
+
+/* A UTF-8 file as a string, without its byte-order mark. A zero byte in it is an error. */
+char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err);
+
+/* Writes the pieces in order, and makes any missing folder. Whatever happens, `path` afterwards
+ * holds all of its old contents or all of the new. */
+bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, vkml_error *err);
+
+bool vkml_file_exists(const char *path);
+
+/* Makes a folder and its parents. */
+bool vkml_folder_make(const char *path, vkml_error *err);
+
+/* `path` as seen from the folder that holds `file`. */
+const char *vkml_path_beside(vkml_arena *arena, const char *file, const char *path,
+                             vkml_error *err);
+
+/* `name` in the folder of the running program, where Slang, Vulkan and the kernels are found. */
+const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err);
+
+/* What follows the last slash. */
+const char *vkml_path_name(const char *path);
+
+/* In any letter case; `extension` includes its dot. */
+bool vkml_path_has_extension(const char *path, const char *extension);
+
+#endif

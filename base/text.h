@@ -1,0 +1,43 @@
+/* Strings in an arena: building them, and suggesting one for a misspelling. */
+#ifndef VKML_BASE_TEXT_H
+#define VKML_BASE_TEXT_H
+
+#include "base/arena.h"
+
+/* Text, or any bytes, being built: start with `{.arena = arena}`. A lack of memory is remembered,
+ * so that only vkml_text_finish needs checking. */
+typedef struct {
+    vkml_arena *arena;
+    char *data;
+    size_t length, capacity;
+    bool failed;
+} vkml_text;
+
+void vkml_text_append(vkml_text *text, const void *bytes, size_t length);
+void vkml_text_printf(vkml_text *text, const char *format, ...) VKML_PRINTF(2, 3);
+void vkml_text_vprintf(vkml_text *text, const char *format, va_list args) VKML_PRINTF(2, 0);
+
+/* The terminated string, which the arena owns; NULL if any addition failed. */
+const char *vkml_text_finish(vkml_text *text, vkml_error *err);
+
+/* A formatted string that the arena owns. */
+const char *vkml_format(vkml_arena *arena, vkml_error *err, const char *format, ...)
+    VKML_PRINTF(3, 4);
+
+bool vkml_starts_with(const char *text, const char *prefix);
+
+bool vkml_strings_contain(const vkml_strings *strings, const char *text);
+
+/* Finds the right name nearest to a wrong one: start with `{.wrong = name}` and offer each. */
+typedef struct {
+    const char *wrong;
+    const char *nearest; /* NULL while nothing is near enough */
+    size_t distance;
+} vkml_suggestion;
+
+void vkml_suggestion_offer(vkml_suggestion *suggestion, const char *right);
+
+/* Adds "; did you mean 'x'?" to an error that is set, if anything was near. */
+void vkml_suggestion_append(const vkml_suggestion *suggestion, vkml_error *err);
+
+#endif
