@@ -1,0 +1,134 @@
+/* A compiled entry point, as plain data: running one needs neither Slang nor SPIRV-Tools. */
+#ifndef VKML_COMPILER_KERNEL_H
+#define VKML_COMPILER_KERNEL_H
+
+#include "base/texel.h"
+
+typedef enum {
+    /* Ordinary data. An enum or an Atomic<T> is the scalar that it holds. */
+    VKML_TYPE_SCALAR,
+    VKML_TYPE_VECTOR,
+    VKML_TYPE_MATRIX, /* of rows, under either layout: only the strides differ */
+    VKML_TYPE_ARRAY,  /* of data or of resources; a count of 0 is unbounded */
+    VKML_TYPE_STRUCT, /* likewise of either */
+    VKML_TYPE_POINTER,
+    VKML_TYPE_INTERFACE, /* a value whose type is known at run time */
+    VKML_TYPE_HANDLE,    /* DescriptorHandle<T>: two words that index the bindless heap */
+    /* Resources, which have a slot. */
+    VKML_TYPE_BLOCK,  /* a constant buffer, parameter block or push-constant block */
+    VKML_TYPE_BUFFER, /* structured; with no `element` a byte-address buffer or GLSL block */
+    VKML_TYPE_TEXEL_BUFFER,
+    VKML_TYPE_TEXTURE,
+    VKML_TYPE_SAMPLER,
+    VKML_TYPE_OPAQUE, /* anything else, such as an acceleration structure: `name` says what */
+} vkml_type_kind;
+
+/* Where a resource is bound, as the SPIR-V has it. The items of arrays share one slot, in which
+ * they count in row-major order. */
+typedef struct {
+    uint32_t set, binding;
+    bool push_constants; /* a block that takes no binding */
+    bool live;           /* the SPIR-V has this binding or block */
+} vkml_slot;
+
+typedef struct vkml_type vkml_type;
+
+typedef struct {
+    const char *name;
+    const vkml_type *type;
+    uint64_t offset_bytes; /* of its ordinary data, from the struct's */
+} vkml_field;
+
+typedef struct {
+    const char *name;
+    vkml_number value;
+} vkml_enumerator;
+
+/* A type as laid out in one place. Pointers may lead back to a type, so this is a graph. */
+struct vkml_type {
+    vkml_type_kind kind;
+    const char *name;    /* in Slang's spelling, for messages: "float3", "RWTexture2D<float4>" */
+    uint64_t size_bytes; /* of its ordinary data; 0 for a resource */
+    vkml_dtype dtype;    /* of a scalar */
+
+    /* What a vector, matrix, array, block, buffer or texture holds, or a pointer or handle leads
+     * to. NULL where that has no type. */
+    const vkml_type *element;
+    uint64_t count;        /* of a vector, matrix or array */
+    uint64_t stride_bytes; /* between their items, and between a buffer's or pointer's elements */
+
+    VKML_LIST(vkml_field) fields;           /* of a struct */
+    VKML_LIST(vkml_enumerator) enumerators; /* of an enum */
+
+    vkml_slot slot;
+    bool writable;     /* as declared */
+    vkml_slot counter; /* `live` for an append or consume buffer whose counter is used */
+
+    /* Of a texture or texel buffer. */
+    vkml_texel_format format; /* as the SPIR-V states it, if it does */
+    vkml_image_kind image_kind;
+    bool arrayed, multisampled, has_sampler;
+};
+
+typedef enum {
+    VKML_DESCRIPTOR_UNIFORM_BUFFER,
+    VKML_DESCRIPTOR_STORAGE_BUFFER,
+    VKML_DESCRIPTOR_UNIFORM_TEXEL_BUFFER,
+    VKML_DESCRIPTOR_STORAGE_TEXEL_BUFFER,
+    VKML_DESCRIPTOR_SAMPLED_IMAGE,
+    VKML_DESCRIPTOR_STORAGE_IMAGE,
+    VKML_DESCRIPTOR_SAMPLER,
+    VKML_DESCRIPTOR_COMBINED_IMAGE,
+    VKML_DESCRIPTOR_ACCELERATION_STRUCTURE,
+} vkml_descriptor_kind;
+
+/* A binding that the SPIR-V has. The bindless heap may list one binding under several kinds. */
+typedef struct {
+    uint32_t set, binding;
+    uint32_t count; /* 0 is unbounded */
+    vkml_descriptor_kind kind;
+    bool writes;
+} vkml_descriptor;
+
+/* A cooperative matrix product that the SPIR-V has, or that a device offers. */
+typedef struct {
+    uint32_t m, n, k;
+    vkml_dtype input, sum;
+    bool workgroup_scope;
+} vkml_coopmat;
+
+/* A type that the request asked about. */
+typedef struct {
+    const char *name;
+    const vkml_type *type;
+    uint32_t witness_id; /* for the interface that the request named with it */
+} vkml_named_type;
+
+typedef struct {
+    const char *path, *entry;
+    const uint32_t *spirv; /* specialization constants have their values in it */
+    size_t spirv_words;
+    const char *spirv_entry; /* the name in OpEntryPoint */
+
+    /* Blocks that each hold a struct, even an empty one. System values are left out. */
+    const vkml_type *globals, *parameters;
+    VKML_LIST(vkml_named_type) types;
+    uint32_t bindless_set;
+
+    /* What it asks of a device, read from the SPIR-V. */
+    uint32_t group_size[3];
+    uint32_t subgroup_size; /* 0 for any */
+    uint32_t push_bytes;
+    uint64_t shared_bytes;
+    VKML_LIST(vkml_descriptor) descriptors;
+    VKML_LIST(uint32_t) capabilities; /* SpvCapability */
+    vkml_strings extensions;
+    VKML_LIST(vkml_coopmat) coopmats;
+    bool uses_pointers, prints;
+
+    const char *warnings;      /* Slang's from loading the module, as it wrote them; or "" */
+    const char *link_warnings; /* from everything after that */
+    vkml_strings files;        /* every source file that was read */
+} vkml_kernel;
+
+#endif

@@ -1,0 +1,42 @@
+/* Kernels, buffers and commands on a device: where jobs and test directives meet. The plan places
+ * the barriers. Its host memory does not grow with the length of a loop. */
+#ifndef VKML_RUNTIME_PLAN_PLAN_H
+#define VKML_RUNTIME_PLAN_PLAN_H
+
+#include "runtime/plan/commands.h"
+#include "runtime/plan/context.h"
+
+/* What outputs start with. Each is a NaN in every float type of 16 bits or more, at any offset,
+ * that no arithmetic makes; and they differ in every byte. */
+#define VKML_POISON UINT32_C(0x7FFA7FFA)
+#define VKML_OTHER_POISON UINT32_C(0xFFF5FFF5)
+
+typedef enum {
+    VKML_PLAN_SAFE,    /* robust buffer access guards the descriptors */
+    VKML_PLAN_FAST,    /* nothing does: for timing */
+    VKML_PLAN_CHECKED, /* an access out of bounds fails the run with VKML_ERR_CHECK */
+} vkml_plan_mode;
+
+/* Holds everything against the device's features and limits (VKML_ERR_UNSUPPORTED), and only then
+ * allocates. `desc` and the context must outlive the plan. A context has one plan at a time, since
+ * a plan that prints or is checked needs the device opened anew. */
+vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                            vkml_error *err);
+void vkml_plan_destroy(vkml_plan *plan);
+
+/* Gives every buffer its first contents. Needed before the first run. */
+bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err);
+
+/* These wait for the device, and take spans of any size and alignment. */
+bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
+bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
+
+typedef struct {
+    bool skip_host; /* leaves out the host commands: prints and expectations */
+    bool quiet;     /* drops what kernels print */
+} vkml_run_options;
+
+/* Runs the commands to their end, or to the first that fails. */
+bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error *err);
+
+#endif
