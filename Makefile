@@ -4,6 +4,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
+# Use every core, unless several goals are given: `make clean all` means one after the other.
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS)),0)
+MAKEFLAGS += --jobs=$(shell nproc)
+endif
+
+# $(call quote,TEXT) is TEXT as one word of the shell.
+quote = '$(subst ','\'',$(1))'
+
 include mk/deps.mk
 
 # The program finds its parts in the folder that holds it, its home. Each BUILD is a whole home.
@@ -18,9 +26,13 @@ includes = -I. $(vulkan_includes) \
            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(libraries)))
 common_flags = -D_GNU_SOURCE $(includes) $(CPPFLAGS) $(warnings) -pthread -g $(OPT) $(SANITIZE)
 c_flags = -std=c11 $(common_flags) $(CFLAGS)
-cxx_flags = -std=c++17 -isystem $(SLANG_DIR)/include $(common_flags) $(CXXFLAGS)
-link_flags = -pthread $(SANITIZE) -Wl,--as-needed -Wl,-rpath,'$$ORIGIN/lib' $(LDFLAGS)
-link_libraries = $(shell pkg-config --libs $(libraries)) -lm $(LDLIBS)
+cxx_flags = -std=c++17 -isystem $(BUILD)/slang/include $(common_flags) $(CXXFLAGS)
+link_flags = -pthread $(SANITIZE) -Wl,-rpath,'$$ORIGIN/lib:$$ORIGIN/vulkan/lib' $(LDFLAGS)
+link_libraries = $(cxx_runtime) $(shell pkg-config --libs $(libraries)) -lm $(LDLIBS)
+
+# A process has one C++ runtime, the first to be loaded. Slang would load the system's, which can be
+# too old for the bundled validation layer; so the program loads it first, from its home if it can.
+cxx_runtime := -Wl,--push-state,--no-as-needed -l:libstdc++.so.6 -Wl,--pop-state
 
 # $(call files_under,FOLDERS,PATTERN) searches subfolders too.
 files_under = $(sort $(foreach entry,$(wildcard $(addsuffix /*,$(1))), \
@@ -32,9 +44,9 @@ program_objects := $(call objects_of,$(call files_under,cli,%.c))
 
 # One short line for each step, or the commands themselves under V=1.
 step = $(if $(V),,@printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D);
+link = $(call step,LINK) $(CC) $(link_flags) -o $@ $^ $(link_libraries)
 
 # $(call record,TEXT) keeps TEXT in the target, whose date then tells when TEXT last changed.
-quote = '$(subst ','\'',$(1))'
 record = @mkdir -p $(@D); text=$(call quote,$(1)); \
          [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
 
@@ -42,7 +54,7 @@ record = @mkdir -p $(@D); text=$(call quote,$(1)); \
 all: $(BUILD)/vkml
 
 $(BUILD)/vkml: $(program_objects) $(BUILD)/libvkml.a | home
-	$(call step,LINK) $(CC) $(link_flags) -o $@ $^ $(link_libraries)
+	$(link)
 
 $(BUILD)/libvkml.a: $(library_objects) $(BUILD)/obj/list
 	$(call step,AR) rm -f $@; $(AR) rcs $@ $(library_objects)
@@ -50,7 +62,7 @@ $(BUILD)/libvkml.a: $(library_objects) $(BUILD)/obj/list
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(c_flags) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/%.o: %.cpp $(BUILD)/obj/flags | need-c++
+$(BUILD)/obj/%.o: %.cpp $(BUILD)/obj/flags | need-c++ home
 	$(call step,CXX) $(CXX) $(cxx_flags) -MD -MP -c -o $@ $<
 
 $(BUILD)/obj/flags: FORCE | deps
@@ -60,7 +72,7 @@ $(BUILD)/obj/list: FORCE
 	$(call record,$(library_objects) $(program_objects))
 
 home: deps
-	@scripts/link-home $(BUILD) slang='$(SLANG_DIR)' vulkan=$(vulkan_dir) kernels=kernels
+	@scripts/link-home $(BUILD) slang=$(call quote,$(SLANG_DIR)) vulkan=$(vulkan_dir) kernels=kernels
 
 demo: all
 	$(BUILD)/vkml run testdata/saxpy.json
@@ -71,6 +83,6 @@ clean:
 distclean: clean
 	rm -rf .deps
 
-include mk/check.mk
+include mk/check.mk mk/install.mk
 
 -include $(call files_under,$(BUILD)/obj,%.d)

@@ -1,16 +1,81 @@
 # Tests, fuzzing, benchmarks and lint.
 
-unit_sources := $(wildcard tests/unit/*.c tests/unit/*.cpp)
-unit_tests := $(patsubst tests/unit/%,$(BUILD)/tests/%,$(basename $(unit_sources)))
+names_of = $(basename $(notdir $(wildcard $(1))))
+unit_names := $(call names_of,tests/unit/*.c tests/unit/*.cpp)
+fuzz_names := $(call names_of,tests/fuzz/*.c)
+bench_names := $(call names_of,bench/*.c)
 
-# A test program lies in the home, where it finds what vkml finds; tests/ holds a link to it.
-$(unit_tests): $(BUILD)/tests/%: $(BUILD)/unit-%
+# ---- Programs. They lie in the home, beside vkml, so that they find what it finds.
+
+unit_programs := $(unit_names:%=$(BUILD)/unit-%)
+replay_programs := $(fuzz_names:%=$(BUILD)/replay-%)
+fuzz_programs := $(fuzz_names:%=$(BUILD)/fuzz-%)
+bench_programs := $(bench_names:%=$(BUILD)/bench-%)
+
+$(unit_programs): $(BUILD)/unit-%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libvkml.a | home
+	$(link)
+
+$(unit_names:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(BUILD)/unit-%
 	@mkdir -p $(@D); ln -sf ../$(<F) $@
 
-$(unit_tests:$(BUILD)/tests/%=$(BUILD)/unit-%): $(BUILD)/unit-%: \
-        $(BUILD)/obj/tests/unit/%.o $(BUILD)/libvkml.a | home
-	$(call step,LINK) $(if $(wildcard tests/unit/$*.cpp),$(CXX),$(CC)) $(link_flags) -o $@ $^ \
-	    $(link_libraries)
+$(replay_programs): $(BUILD)/replay-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/replay.o \
+                                       $(BUILD)/libvkml.a | home
+	$(link)
+
+$(fuzz_programs): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libvkml.a | home
+	$(link) -fsanitize=fuzzer
+
+$(bench_programs): $(BUILD)/bench-%: $(BUILD)/obj/bench/%.o $(BUILD)/libvkml.a | home
+	$(link)
+
+# ---- Tests
+
+sanitizers := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+              -fno-omit-frame-pointer
+run_tests = @$(PYTHON) scripts/run_tests.py $(BUILD)
+
+.PHONY: test test-jobs test-package test-programs asan
+test: test-programs asan venv
+	$(run_tests) $(PASSES)
+
+test-jobs: all venv
+	$(run_tests) jobs
+
+test-package: all venv need-cmake need-c++
+	$(run_tests) package
+
+test-programs: all $(unit_programs) $(replay_programs)
+
+asan: deps
+	@$(MAKE) BUILD=$(BUILD)/asan OPT=-O1 SANITIZE='$(sanitizers)' test-programs
+
+.PHONY: conformance
+conformance: all venv
+	$(if $(SUITE),,$(error name the tests folder of a Slang checkout: make conformance SUITE=DIR))
+	@VKML_BIN=$(BUILD)/vkml $(PYTHON) scripts/conformance.py $(call quote,$(SUITE))
+
+# ---- Fuzzing
+
+FUZZ ?= $(fuzz_names)
+FUZZ_SECONDS ?= 60
+
+.PHONY: fuzz
+fuzz: deps need-fuzz
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang OPT=-O1 \
+	    SANITIZE='$(sanitizers) -fsanitize=fuzzer-no-link' $(FUZZ:%=run-fuzz-%)
+
+run-fuzz-%: $(BUILD)/fuzz-% FORCE
+	@scripts/fuzz $< $* $(FUZZ_SECONDS)
+
+# ---- Benchmarks, one at a time so that each has the machine to itself. Exit code 77 is a skip.
+
+BENCH ?= $(call names_of,bench/*.py)
+
+.PHONY: bench
+bench: all $(bench_programs) $(bench_stamp)
+	@for name in $(BENCH); do \
+	    VKML_BIN=$(BUILD)/vkml $(PYTHON) bench/$$name.py || [ $$? = 77 ] || exit; \
+	done
 
 # ---- Lint
 
@@ -33,7 +98,7 @@ lint-python: venv
 	@$(if $(typed_python_files),$(PYTHON) -m mypy --no-error-summary $(typed_python_files))
 
 # Without carets the compiler does not print a count of the warnings hidden in system headers.
-$(tidy_targets): tidy/%: need-lint deps
+$(tidy_targets): tidy/%: need-lint need-c++ home
 	@clang-tidy-14 --quiet $* -- $(if $(filter %.cpp,$*),$(cxx_flags),$(c_flags)) \
 	    -fno-caret-diagnostics
 

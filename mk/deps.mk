@@ -30,17 +30,18 @@ vulkan_dir := .deps/vulkan
 vulkan_includes := -isystem .deps/vulkan/include -isystem .deps/spirv-headers/include
 deps: $(vulkan_stamp) $(spirv_headers_stamp)
 else ifeq ($(VULKAN_FROM),system)
-deps: need-vulkan
+vulkan_dir := .deps/vulkan-system
+deps: $(vulkan_dir)
 else
 $(error VULKAN_FROM is '$(VULKAN_FROM)'; it must be conda or system)
 endif
 
 .PHONY: deps venv
-deps: need-build $(SLANG_DIR)
+deps: need-build $(filter .deps/slang-%,$(SLANG_DIR))
 venv: $(venv_stamp)
 
 # The system is asked every time: it takes a few milliseconds, and cannot go stale.
-need-%:
+need-%: FORCE
 	@scripts/need $*
 
 .deps/slang-%:
@@ -53,6 +54,10 @@ $(vulkan_stamp):
 
 $(spirv_headers_stamp):
 	@scripts/fetch-conda '$(CONDA)' $@ --no-deps $(spirv_headers_pins)
+
+.PHONY: .deps/vulkan-system
+.deps/vulkan-system: need-build need-vulkan
+	@scripts/share-spirv-tools $@/lib
 
 $(venv_stamp):
 	@scripts/need venv

@@ -1,0 +1,83 @@
+# What find_package(vkml) loads: the program, as vkml::vkml, and two functions.
+
+if(CMAKE_VERSION VERSION_LESS 3.21)
+  set(vkml_FOUND FALSE)
+  set(vkml_NOT_FOUND_MESSAGE "vkml needs CMake 3.21 or later, for depfiles under every generator")
+  return()
+endif()
+cmake_policy(VERSION 3.21)
+
+if(NOT TARGET vkml::vkml)
+  get_filename_component(_vkml_program "${CMAKE_CURRENT_LIST_DIR}/../../vkml/vkml" REALPATH)
+  add_executable(vkml::vkml IMPORTED GLOBAL)
+  set_target_properties(vkml::vkml PROPERTIES IMPORTED_LOCATION "${_vkml_program}")
+  unset(_vkml_program)
+endif()
+
+# vkml_add_kernel(<name> SOURCE <file.slang> [ENTRY <function>] [SPECIALIZE <NAME=VALUE>...]
+#                 [DEFINES <NAME[=VALUE]>...] [INCLUDE_DIRECTORIES <folder>...]
+#                 [OPTIONS <argument>...])
+#
+# Compiles one entry point to <name>.h and <name>.spv, again whenever a file that it reads changes.
+# A target that links <name> can include the header. The property VKML_SPIRV names the other file.
+function(vkml_add_kernel name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ENTRY"
+                        "SPECIALIZE;DEFINES;INCLUDE_DIRECTORIES;OPTIONS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "vkml_add_kernel(${name}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(NOT DEFINED arg_SOURCE)
+    message(FATAL_ERROR "vkml_add_kernel(${name}): SOURCE must name a .slang file")
+  endif()
+
+  set(options "")
+  if(DEFINED arg_ENTRY)
+    list(APPEND options -e "${arg_ENTRY}")
+  endif()
+  foreach(value IN LISTS arg_SPECIALIZE)
+    list(APPEND options -s "${value}")
+  endforeach()
+  foreach(macro IN LISTS arg_DEFINES)
+    list(APPEND options -D "${macro}")
+  endforeach()
+  foreach(folder IN LISTS arg_INCLUDE_DIRECTORIES)
+    cmake_path(ABSOLUTE_PATH folder)
+    list(APPEND options -I "${folder}")
+  endforeach()
+
+  cmake_path(ABSOLUTE_PATH arg_SOURCE)
+  set(output_dir "${CMAKE_CURRENT_BINARY_DIR}/vkml/${name}")
+  set(stem "${output_dir}/${name}")
+  add_custom_command(
+    OUTPUT "${stem}.spv" "${stem}.h"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${output_dir}"
+    COMMAND vkml::vkml compile "${arg_SOURCE}" ${options} ${arg_OPTIONS}
+            -o "${stem}.spv" --header "${stem}.h" --depfile "${stem}.d"
+    DEPENDS "${arg_SOURCE}" vkml::vkml
+    DEPFILE "${stem}.d"
+    COMMENT "Compiling kernel ${name}"
+    VERBATIM)
+
+  add_library(${name} INTERFACE "${stem}.h")
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${output_dir}>")
+  set_target_properties(${name} PROPERTIES VKML_SPIRV "${stem}.spv")
+endfunction()
+
+# vkml_add_tests(<path>... [PREFIX <text>] [OPTIONS <argument>...])
+#
+# Adds a CTest test for each job, directive file or folder of them, named after its path and
+# labelled vkml. One in which every case skips, as on a device that lacks a feature, is skipped.
+function(vkml_add_tests)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "PREFIX" "OPTIONS")
+  if(NOT DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "vkml_add_tests: name at least one job, directive file or folder")
+  endif()
+
+  foreach(path IN LISTS arg_UNPARSED_ARGUMENTS)
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    cmake_path(RELATIVE_PATH path BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE name)
+    add_test(NAME "${arg_PREFIX}${name}" COMMAND vkml::vkml test "${path}" ${arg_OPTIONS})
+    set_tests_properties("${arg_PREFIX}${name}" PROPERTIES
+      LABELS vkml
+      SKIP_REGULAR_EXPRESSION "(^|\n)0 passed, 0 failed, [1-9][0-9]* skipped")
+  endforeach()
+endfunction()
