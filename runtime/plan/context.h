@@ -23,4 +23,7 @@ vkml_compiler *vkml_context_compiler(const vkml_context *context);
 /* Chooses the device on the first call. The result lasts as long as the context. */
 const vkml_device_info *vkml_context_device_info(vkml_context *context, vkml_error *err);
 
+/* The time spent so far inside Vulkan's loader and driver, waits for the device included. */
+uint64_t vkml_context_driver_ns(const vkml_context *context);
+
 #endif

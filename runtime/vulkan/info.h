@@ -27,6 +27,14 @@ typedef struct {
     VKML_LIST(vkml_coopmat) coopmats;
 } vkml_device_info;
 
+/* A figure that a driver gives of a pipeline, such as "Register Count". */
+typedef struct {
+    const char *name;
+    double value;
+} vkml_statistic;
+
+typedef VKML_LIST(vkml_statistic) vkml_statistics;
+
 /* Each is NULL for a name that vkml does not know. */
 const vkml_device_property *vkml_device_find_property(const vkml_device_info *info,
                                                       const char *name);
