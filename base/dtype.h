@@ -31,6 +31,8 @@ typedef struct {
     bool is_float, is_signed;
     uint8_t fraction_bits; /* of a float */
     double rtol, atol;     /* the default tolerance */
+    int16_t min_exponent;  /* of a float: its smallest normal number is 2 to this power */
+    double max;            /* the largest finite value, or the double nearest to it */
 } vkml_dtype_info;
 
 const vkml_dtype_info *vkml_dtype_about(vkml_dtype dtype);
@@ -51,6 +53,10 @@ bool vkml_dtype_store(vkml_dtype dtype, vkml_number value, void *address);
 
 /* Loads `count` dense values as doubles: the quick way through large buffers. */
 void vkml_dtype_widen(vkml_dtype dtype, const void *values, size_t count, double *wide);
+
+/* Stores doubles densely, as vkml_dtype_store does. Returns how many it stored: `count`, or the
+ * index of the first that the type cannot hold. */
+size_t vkml_dtype_narrow(vkml_dtype dtype, const double *wide, size_t count, void *values);
 
 /* The gap between `value` and the next number of the type away from zero; 1 for integers. */
 double vkml_dtype_ulp(vkml_dtype dtype, double value);

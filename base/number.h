@@ -24,7 +24,7 @@ int vkml_number_compare(vkml_number a, vkml_number b);
 
 /* A short string returned by value, for use inside one printf call. */
 typedef struct {
-    char text[32];
+    char text[48];
 } vkml_digits;
 
 /* All digits of an integer, else the fewest that read back the same; "inf", "-inf" and "nan". */

@@ -33,6 +33,29 @@ void vkml_text_append(vkml_text *text, const void *bytes, size_t length)
     }
 }
 
+/* Of the character that starts here, or 0 if none does: table 3-7 of the Unicode standard. */
+static size_t character_length(const unsigned char *at)
+{
+    size_t length = *at < 0x80 ? 1 : *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
+    unsigned low = *at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80;
+    unsigned high = *at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf;
+    for (size_t i = 1; i < length; i++, low = 0x80, high = 0xbf) {
+        if (at[i] < low || at[i] > high) {
+            return 0;
+        }
+    }
+    return *at > 0xf4 ? 0 : length;
+}
+
+void vkml_text_append_utf8(vkml_text *text, const char *string)
+{
+    while (*string) {
+        size_t length = character_length((const unsigned char *)string);
+        vkml_text_append(text, length ? string : "\xef\xbf\xbd", length ? length : 3);
+        string += length ? length : 1;
+    }
+}
+
 void vkml_text_vprintf(vkml_text *text, const char *format, va_list args)
 {
     va_list measured;

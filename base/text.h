@@ -17,6 +17,9 @@ void vkml_text_append(vkml_text *text, const void *bytes, size_t length);
 void vkml_text_printf(vkml_text *text, const char *format, ...) VKML_PRINTF(2, 3);
 void vkml_text_vprintf(vkml_text *text, const char *format, va_list args) VKML_PRINTF(2, 0);
 
+/* Appends a string with U+FFFD for each byte that is not part of a UTF-8 character. */
+void vkml_text_append_utf8(vkml_text *text, const char *string);
+
 /* The terminated string, which the arena owns; NULL if any addition failed. */
 const char *vkml_text_finish(vkml_text *text, vkml_error *err);
 

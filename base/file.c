@@ -1,0 +1,308 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/events.h"
+#include "base/text.h"
+
+enum {
+    MAX_LINKS = 40 /* as in Linux */
+};
+
+/* Reports errno, and whether it is the user's to mend or the machine's. */
+static bool fail_to(const char *verb, const char *path, vkml_error *err)
+{
+    int code = errno;
+    bool is_machines = code == ENOSPC || code == EDQUOT || code == EFBIG || code == EIO ||
+                       code == EMFILE || code == ENFILE || code == ENOMEM;
+    return vkml_fail(err, is_machines ? VKML_ERR_ENVIRONMENT : VKML_ERR_INPUT,
+                     (vkml_loc){.path = path}, "cannot %s: %s", verb, strerror(code));
+}
+
+/* A descriptor, or -1. O_NONBLOCK keeps a FIFO from waiting for a writer. */
+static int open_regular(const char *path, size_t *size_bytes, vkml_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        fail_to("read", path, err);
+    } else if (!S_ISREG(status.st_mode)) {
+        vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                       "cannot read: it is a %s, not a regular file",
+                       S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    } else {
+        *size_bytes = (size_t)status.st_size;
+        return fd;
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+    return -1;
+}
+
+static void unmap(void *object)
+{
+    const vkml_bytes *mapping = object;
+    munmap((void *)mapping->data, mapping->size_bytes);
+}
+
+bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err)
+{
+    vkml_bytes *mapping = VKML_NEW(arena, vkml_bytes, 1, err);
+    int fd = mapping ? open_regular(path, &mapping->size_bytes, err) : -1;
+    if (fd < 0) {
+        return false;
+    }
+    bool ok = true;
+    mapping->data = "";
+    if (mapping->size_bytes) {
+        mapping->data = mmap(NULL, mapping->size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+        ok = mapping->data == MAP_FAILED ? fail_to("read", path, err)
+                                         : vkml_arena_defer(arena, unmap, mapping, err);
+    }
+    close(fd);
+    if (ok) {
+        *bytes = *mapping;
+    }
+    return ok;
+}
+
+/* Not mapped, since an editor may cut the file short meanwhile. Updates `size_bytes`. */
+static char *read_all(vkml_arena *arena, int fd, const char *path, size_t *size_bytes,
+                      vkml_error *err)
+{
+    if (*size_bytes > VKML_MAX_TEXT_BYTES) {
+        vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                       "the file has %zu bytes; the limit for text is %" PRIu64 " MiB", *size_bytes,
+                       VKML_MAX_TEXT_BYTES >> 20);
+        return NULL;
+    }
+    char *text = VKML_NEW(arena, char, *size_bytes + 1, err);
+    for (size_t done = 0; text && done < *size_bytes;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, text + done, *size_bytes - done));
+        if (got < 0) {
+            fail_to("read", path, err);
+            return NULL;
+        }
+        done += (size_t)got;
+        if (got == 0) {
+            *size_bytes = done;
+        }
+    }
+    return text;
+}
+
+char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err)
+{
+    size_t size_bytes = 0;
+    int fd = open_regular(path, &size_bytes, err);
+    if (fd < 0) {
+        return NULL;
+    }
+    char *text = read_all(arena, fd, path, &size_bytes, err);
+    close(fd);
+    if (text && strlen(text) < size_bytes) {
+        vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                       "the file has a zero byte at offset %zu, so it is UTF-16 or not text; "
+                       "save it as UTF-8",
+                       strlen(text));
+        return NULL;
+    }
+    return text && vkml_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+/* From here to vkml_file_write, a failure leaves its cause in errno. */
+
+static bool write_pieces(int fd, const vkml_bytes *pieces, size_t count)
+{
+    for (const vkml_bytes *piece = pieces; count--; piece++) {
+        for (size_t done = 0; done < piece->size_bytes;) {
+            ssize_t written = TEMP_FAILURE_RETRY(
+                write(fd, (const char *)piece->data + done, piece->size_bytes - done));
+            if (written < 0) {
+                return false;
+            }
+            done += (size_t)written;
+        }
+    }
+    return true;
+}
+
+static bool close_after(bool ok, int fd)
+{
+    int cause = errno;
+    bool closed = close(fd) == 0;
+    if (!ok) {
+        errno = cause;
+    }
+    return ok && closed;
+}
+
+/* `name` in the folder that holds `file`, which may be the same array as `path`. */
+static bool put_beside(char path[static PATH_MAX], const char *file, const char *name)
+{
+    size_t folder_length = name[0] == '/' ? 0 : (size_t)(vkml_path_name(file) - file);
+    if (folder_length + strlen(name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memmove(path, file, folder_length);
+    memcpy(path + folder_length, name, strlen(name) + 1);
+    return true;
+}
+
+/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+static bool follow_links(const char *path, char target[static PATH_MAX])
+{
+    bool ok = put_beside(target, "", path);
+    for (int i = 0; ok && i < MAX_LINKS; i++) {
+        char link[PATH_MAX];
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0) {
+            return true;
+        }
+        link[length] = '\0';
+        ok = put_beside(target, target, link);
+    }
+    errno = ok ? ELOOP : errno;
+    return false;
+}
+
+static bool make_folders(const char *path)
+{
+    char part[PATH_MAX];
+    if (!put_beside(part, "", path)) {
+        return false;
+    }
+    struct stat status;
+    for (char *end = part; *end;) {
+        end = strchrnul(end + 1, '/');
+        char kept = *end;
+        *end = '\0';
+        if (stat(part, &status) != 0 && mkdir(part, 0777) != 0 && errno != EEXIST) {
+            return false;
+        }
+        *end = kept;
+    }
+    if (stat(path, &status) != 0) {
+        return false;
+    }
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode);
+}
+
+/* Leaves the whole contents at `draft`. Where the file system allows, the file has no name until
+ * then, so that a killed process leaves nothing behind. Contents that will replace an `old` file
+ * reach the disk first. */
+static bool write_draft(const char *folder, const char *draft, const struct stat *old,
+                        const vkml_bytes *pieces, size_t count)
+{
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    bool named = fd < 0;
+    if (named) {
+        fd = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    }
+    if (fd < 0) {
+        return false;
+    }
+    if (old) {
+        fchmod(fd, old->st_mode & 0777); /* fails where the file system has no modes */
+    }
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", fd);
+    bool ok = write_pieces(fd, pieces, count) && (!old || fdatasync(fd) == 0) &&
+              (named || linkat(AT_FDCWD, self, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0);
+    return close_after(ok, fd);
+}
+
+static bool replace(const char *path, const struct stat *old, const vkml_bytes *pieces,
+                    size_t count)
+{
+    char name[64], target[PATH_MAX], folder[PATH_MAX], draft[PATH_MAX];
+    snprintf(name, sizeof name, ".vkml-%d-%" PRIx64 ".tmp", (int)gettid(), vkml_now_ns());
+    if (!follow_links(path, target) || !put_beside(folder, target, ".") ||
+        !put_beside(draft, target, name) || !make_folders(folder)) {
+        return false;
+    }
+    if (write_draft(folder, draft, old, pieces, count) && rename(draft, target) == 0) {
+        return true;
+    }
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return false;
+}
+
+/* For /dev/stdout and the like, which must not be replaced. A FIFO with no reader fails. */
+static bool write_in_place(const char *path, const vkml_bytes *pieces, size_t count)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd >= 0 &&
+           close_after(fcntl(fd, F_SETFL, 0) == 0 && write_pieces(fd, pieces, count), fd);
+}
+
+bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, vkml_error *err)
+{
+    struct stat old;
+    bool ok;
+    if (stat(path, &old) != 0) {
+        ok = replace(path, NULL, pieces, count);
+    } else if (S_ISREG(old.st_mode)) {
+        ok = access(path, W_OK) == 0 && replace(path, &old, pieces, count);
+    } else {
+        ok = write_in_place(path, pieces, count);
+    }
+    return ok || fail_to("write", path, err);
+}
+
+bool vkml_file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool vkml_folder_make(const char *path, vkml_error *err)
+{
+    return make_folders(path) || fail_to("make the folder", path, err);
+}
+
+const char *vkml_path_beside(vkml_arena *arena, const char *file, const char *path, vkml_error *err)
+{
+    int folder_length = path[0] == '/' ? 0 : (int)(vkml_path_name(file) - file);
+    return vkml_format(arena, err, "%.*s%s", folder_length, file, path);
+}
+
+const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err)
+{
+    char program[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", program, sizeof program - 1);
+    if (length < 0) {
+        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                       "cannot find the program's folder through /proc/self/exe: %s",
+                       strerror(errno));
+        return NULL;
+    }
+    program[length] = '\0';
+    return vkml_path_beside(arena, program, name, err);
+}
+
+const char *vkml_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool vkml_path_has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path);
+    return length >= strlen(extension) &&
+           strcasecmp(path + length - strlen(extension), extension) == 0;
+}
