@@ -1,0 +1,24 @@
+// Reduces each row of a matrix to WorkgroupCount().y numbers, one for each stretch of its tiles.
+// Where rows are too few to fill the device, they are cut so, and a second dispatch joins the parts.
+import row;
+
+[shader("compute")]
+[numthreads(GROUP_SIZE, 1, 1)]
+void reduce<R : IReduction, T : IElement, Y : IElement>(
+    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
+    uniform T* x, uniform Y* y, uniform uint rows)
+{
+    let parts = WorkgroupCount().y;
+    let part = group.y;
+    let share = (tileCount() + parts - 1) / parts;
+    let first = min(part * share, tileCount());
+    let count = min(share, tileCount() - first);
+
+    for (var row = Row(group.x, thread, rows); row.remains(); row.advance())
+    {
+        let xs = row.read(x);
+        let total = row.reduceTiles<R>(first, count, (Slot at) => R(xs[at]));
+        if (row.leads())
+            y[row.index() * parts + part] = Y.fromFloat(total.result());
+    }
+}
