@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -262,6 +263,30 @@ bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, v
         ok = write_in_place(path, pieces, count);
     }
     return ok || fail_to("write", path, err);
+}
+
+static void unlock(void *object)
+{
+    close(*(int *)object);
+}
+
+/* The file cannot carry the lock, since each write replaces it. */
+bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err)
+{
+    char target[PATH_MAX], folder[PATH_MAX];
+    int *fd = VKML_NEW(arena, int, 1, err);
+    if (!fd) {
+        return false;
+    }
+    bool found =
+        follow_links(path, target) && put_beside(folder, target, ".") && make_folders(folder);
+    *fd = found ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (*fd < 0) {
+        return fail_to("write", path, err);
+    }
+    /* Some network file systems have no locks, which is no reason to refuse the write. */
+    TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX));
+    return vkml_arena_defer(arena, unlock, fd, err);
 }
 
 bool vkml_file_exists(const char *path)

@@ -21,6 +21,10 @@ char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err);
  * holds all of its old contents or all of the new. */
 bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, vkml_error *err);
 
+/* For reading a file and then rewriting it: waits until no other process holds this lock, and holds
+ * it until the arena is cleared. The lock is the folder's, so take one at a time. */
+bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err);
+
 bool vkml_file_exists(const char *path);
 
 /* Makes a folder and its parents. */

@@ -204,15 +204,25 @@ bool vkml_json_check_keys(const vkml_json *object, const char *const *keys, vkml
     return true;
 }
 
-void vkml_json_print(vkml_text *text, struct cJSON *value)
+static void append_value(vkml_text *text, cJSON *value)
 {
     char *printed = value ? cJSON_Print(value) : NULL;
     if (printed) {
         vkml_text_append_utf8(text, printed);
-        vkml_text_append(text, "\n", 1);
     } else {
         text->failed = true;
     }
     cJSON_free(printed);
     cJSON_Delete(value);
+}
+
+void vkml_json_print(vkml_text *text, struct cJSON *value)
+{
+    append_value(text, value);
+    vkml_text_append(text, "\n", 1);
+}
+
+void vkml_json_quote(vkml_text *text, const char *string)
+{
+    append_value(text, cJSON_CreateStringReference(string));
 }

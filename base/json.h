@@ -72,4 +72,7 @@ bool vkml_json_check_keys(const vkml_json *object, const char *const *keys, vkml
 struct cJSON;
 void vkml_json_print(vkml_text *text, struct cJSON *value);
 
+/* Appends a string in quotes, escaped likewise. */
+void vkml_json_quote(vkml_text *text, const char *string);
+
 #endif
