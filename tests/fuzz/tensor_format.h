@@ -1,0 +1,46 @@
+/* Whatever a format decodes lies within memory, and survives being encoded and decoded again. */
+#ifndef VKML_TESTS_FUZZ_TENSOR_FORMAT_H
+#define VKML_TESTS_FUZZ_TENSOR_FORMAT_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/tensor_format.h"
+
+static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format, vkml_bytes old_file,
+                            const vkml_named_tensor *named)
+{
+    vkml_error err;
+    vkml_encoding encoding = {.tensors = named, .count = 1, .old_file = old_file};
+    if (!format->encode(arena, &encoding, &err)) {
+        return false;
+    }
+    vkml_text file = {.arena = arena};
+    VKML_EACH(const vkml_bytes, piece, &encoding.pieces) {
+        vkml_text_append(&file, piece->data, piece->size_bytes);
+    }
+    vkml_decoding from = {{file.data, file.length}, named->name, VKML_DTYPE_NONE};
+    vkml_tensor again;
+    if (!format->decode(arena, &from, &again, &err)) {
+        return strstr(err.message, "repeated key") != NULL; /* names that differ in bad UTF-8 */
+    }
+    return again.dtype == named->tensor.dtype &&
+           vkml_shape_count(&again.shape) == vkml_shape_count(&named->tensor.shape) &&
+           memcmp(again.data, named->tensor.data, vkml_tensor_size_bytes(&again)) == 0;
+}
+
+static inline void fuzz_format(const vkml_tensor_format *format, vkml_bytes file, const char *name)
+{
+    vkml_arena arena = {0};
+    vkml_error err;
+    vkml_named_tensor named = {.name = name};
+    if (format->decode(&arena, &(vkml_decoding){.file = file, .name = name}, &named.tensor, &err)) {
+        if (!survives(&arena, format, file, &named)) {
+            abort();
+        }
+        vkml_tensor_convert(&arena, &named.tensor, VKML_I16, &err);
+    }
+    vkml_arena_release(&arena);
+}
+
+#endif
