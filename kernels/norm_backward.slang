@@ -121,39 +121,37 @@ void backward<T : IElement, W : IElement>(
     }
 }
 
-extern static const int GATHER_COLUMNS = 8; // a 32-byte sector of each row
-extern static const int GATHER_SIZE = 512;
-groupshared float gathered[GATHER_SIZE];
+groupshared float transposed[GROUP_SIZE];
 
-// Sums the columns of the shares: the weight's in the groups with y = 0, the bias's with y = 1.
+// Sums the shares: the weight's in the groups with y = 0, the bias's with y = 1. Here a team has a
+// column, not a row.
 [shader("compute")]
-[numthreads(GATHER_SIZE, 1, 1)]
+[numthreads(GROUP_SIZE, 1, 1)]
 void gather<W : IElement>(
     uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform float* weight_shares, uniform float* bias_shares, uniform uint teams,
+    uniform float* weight_shares, uniform float* bias_shares, uniform uint share_count,
     uniform W* dweight, uniform W* dbias)
 {
     let shares = group.y == 0 ? weight_shares : bias_shares;
     let sums = group.y == 0 ? dweight : dbias;
-    let threads = GATHER_SIZE / GATHER_COLUMNS; // to a column
     if (sums == nullptr)
         return;
 
-    let stride = WorkgroupCount().x * GATHER_COLUMNS;
-    for (uint first = group.x * GATHER_COLUMNS; first < COLUMNS; first += stride)
+    for (var column = Row(group.x, thread, COLUMNS); column.remains(); column.advance())
     {
-        // Neighbouring threads read neighbouring columns...
-        let column = min(first + thread % GATHER_COLUMNS, COLUMNS - 1);
+        // Neighbouring threads read neighbouring columns, and hand their sums to those columns' teams.
+        let team = thread % GROUP_ROWS;
+        let member = thread / GROUP_ROWS;
+        let start = shares + min(column.first + team, COLUMNS - 1);
         float sum = 0;
-        for (uint team = thread / GATHER_COLUMNS; team < teams; team += threads)
-            sum += shares[uint64_t(team) * COLUMNS + column];
-        gathered[thread % GATHER_COLUMNS * threads + thread / GATHER_COLUMNS] = sum;
+        for (uint share = member; share < share_count; share += THREADS)
+            sum += start[uint64_t(share) * COLUMNS];
+        transposed[team * THREADS + member] = sum;
         GroupMemoryBarrierWithGroupSync();
 
-        // ...and then take the sums of one column.
-        let total = mergeThreads(Sum(gathered[thread]), thread, threads);
-        if (thread % threads == 0 && first + thread / threads < COLUMNS)
-            sums[first + thread / threads] = W.fromFloat(total.result());
+        let total = mergeTeam(Sum(transposed[thread]), thread);
+        if (column.leads())
+            sums[column.index()] = W.fromFloat(total.result());
         GroupMemoryBarrierWithGroupSync();
     }
 }

@@ -1,16 +1,14 @@
 // How threads share the rows of a matrix, so that a kernel need only give its formulas.
 //
-// THREADS threads work on a row, and a group has GROUP_ROWS such teams. A team covers its row in
-// tiles, in which each thread has PACKS packs. With 4 threads and 2 packs, the packs belong to:
+// A team covers its row in tiles, in each of which a thread has PACKS packs. With 4 threads and 2
+// packs, these are the threads that the packs of a row belong to:
 //
 //     | 0 1 2 3 0 1 2 3 | 0 1 2 3 0 1 2 3 | 0 1 2 . . . . . |
 //           tile 0            tile 1            tile 2
 module row;
-__exported import summary;
+__exported import team;
 
-public extern static const int THREADS = 32; // a power of two
 public extern static const int PACKS = 1;
-public extern static const int GROUP_ROWS = 1;
 
 // Whether a row of one tile waits in registers between passes. Otherwise each pass reads it again.
 public extern static const bool HOLD = true;
@@ -19,7 +17,6 @@ public extern static const bool HOLD = true;
 [SpecializationConstant]
 public const uint COLUMNS = 1;
 
-public static const int GROUP_SIZE = THREADS * GROUP_ROWS;
 static const int TILE = THREADS * PACKS * WIDTH;
 
 public uint tileCount() { return (COLUMNS + TILE - 1) / TILE; }
@@ -58,7 +55,7 @@ public struct Source<T : IElement>
 //     for (var row = Row(group, thread, rows); row.remains(); row.advance())
 public struct Row
 {
-    uint first; // the row of the group's first team
+    public uint first; // the row of the group's first team
     uint thread, rows;
 
     public __init(uint group, uint thread, uint rows)
@@ -114,7 +111,7 @@ public struct Row
                 total = at.inside ? merged : total;
             }
         }
-        return mergeThreads(total, thread, THREADS);
+        return mergeTeam(total, thread);
     }
 
     // The summary of the whole row, in each of its threads.

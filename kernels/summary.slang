@@ -1,4 +1,4 @@
-// Summaries of a set of numbers, such as their sum, and how threads pool them.
+// Summaries of a set of numbers, such as their sum.
 module summary;
 __exported import pack;
 
@@ -39,44 +39,4 @@ public struct Max : IReduction
     public static Max empty() { return Max(asfloat(0xff800000)); } // minus infinity
     public Max merge(Max other) { return Max(greater(peak, other.peak)); }
     public float result() { return peak; }
-}
-
-S readLane<S : ISummary>(S summary, uint lane)
-{
-    return reinterpret<S>(WaveReadLaneAt(reinterpret<float4>(summary), lane));
-}
-
-// Merges over each aligned run of `lanes` lanes of the subgroup.
-S mergeLanes<S : ISummary>(S summary, uint lanes)
-{
-    let lane = WaveGetLaneIndex();
-    [unroll] for (uint distance = 1; distance < lanes; distance *= 2)
-        summary = summary.merge(readLane(summary, lane ^ distance));
-    return readLane(summary, lane & ~(lanes - 1)); // the lanes rounded differently: agree on one
-}
-
-static const int MAX_SUBGROUPS = 256; // 1024 threads in subgroups of 4
-groupshared float4 subgroupSummaries[MAX_SUBGROUPS];
-
-// Merges over each aligned run of `threads` threads of the group, a power of two, and gives the
-// result to all of them. The order is fixed, so the rounding is too. The whole group must call it.
-public S mergeThreads<S : ISummary>(S summary, uint thread, uint threads)
-{
-    let lanes = WaveGetLaneCount();
-    summary = mergeLanes(summary, min(threads, lanes));
-    if (threads <= lanes)
-        return summary;
-
-    if (WaveIsFirstLane())
-        subgroupSummaries[thread / lanes] = reinterpret<float4>(summary);
-    GroupMemoryBarrierWithGroupSync();
-
-    let subgroups = threads / lanes;
-    let readers = min(subgroups, lanes);
-    let first = thread / threads * subgroups + WaveGetLaneIndex() % readers;
-    summary = reinterpret<S>(subgroupSummaries[first]);
-    for (uint i = readers; i < subgroups; i += readers)
-        summary = summary.merge(reinterpret<S>(subgroupSummaries[first + i]));
-    GroupMemoryBarrierWithGroupSync(); // the next call overwrites them
-    return mergeLanes(summary, readers);
 }
