@@ -12,7 +12,7 @@ typedef struct {
     uint32_t line;
     const char *disabled;                       /* why it is skipped; or NULL */
     const char *buffer_prefix, *console_prefix; /* of its FileCheck lines; or NULL */
-    vkml_strings arguments;
+    vkml_strings arguments, implied;            /* as written, and those that its command adds */
 } vkml_directive;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     /* Lines that look like directives and are not, each with its place, for the caller to show
      * once: they matter most in a file that has no tests. */
     vkml_strings warnings;
+    vkml_settings modules; /* what each COMPILE line would write, and from which source */
 } vkml_test_file;
 
 /* Cheap: these need no compiler or device. A malformed TEST line is an error for the whole file.
@@ -35,7 +36,8 @@ typedef struct {
 } vkml_directive_options;
 
 /* True if the test passes. A skip is VKML_ERR_UNSUPPORTED, with its reason; a result that differs
- * is VKML_ERR_CHECK. A test that passes but checks nothing emits a warning. Only `update` writes. */
+ * is VKML_ERR_CHECK. A test that passes but checks nothing emits a warning. Only `update` writes.
+ */
 bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
                         const vkml_directive *test, const vkml_directive_options *options,
                         vkml_error *err);

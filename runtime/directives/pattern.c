@@ -1,0 +1,225 @@
+#include "runtime/directives/pattern.h"
+
+#include <regex.h>
+#include <string.h>
+
+#include "runtime/directives/ere.h"
+#include "runtime/directives/lines.h"
+
+enum {
+    LONGEST_EXPRESSION = 4096
+};
+
+#define wrong(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
+
+/* A pattern on its way to a regular expression. The variables that it defines wait at the end of
+ * the matcher's list, where they hide older ones of the same name. */
+typedef struct {
+    vkml_matcher *matcher;
+    const vkml_check *check;
+    vkml_ere ere;
+} builder;
+
+static bool define(builder *b, const char *name, size_t length, vkml_numeric_format format,
+                   vkml_error *err)
+{
+    vkml_matcher *m = b->matcher;
+    const vkml_variable *old = vkml_variable_find(&m->variables, name, length);
+    if (old && !old->format.conversion != !format.conversion) {
+        return wrong(err, "'%s' cannot hold both text and a number", old->name);
+    }
+    vkml_variable variable = {.name =
+                                  old ? old->name : vkml_arena_copy(m->arena, name, length, err),
+                              .format = format,
+                              .group = b->ere.groups + 1};
+    return variable.name && VKML_APPEND(m->arena, &m->variables, variable, err);
+}
+
+static bool add_number(builder *b, const char *text, vkml_error *err)
+{
+    vkml_numeric_block block;
+    return vkml_numeric_parse(&b->matcher->scratch, text, &b->matcher->variables, b->check->at.line,
+                              &block, err) &&
+           (!block.defines || define(b, block.defines, strlen(block.defines), block.format, err)) &&
+           vkml_ere_add_group(&b->ere, block.expression, err);
+}
+
+/* `text` is what stands between "[[" and "]]". */
+static bool add_variable(builder *b, const char *text, vkml_error *err)
+{
+    if (b->check->kind == VKML_CHECK_LABEL) {
+        return wrong(err, "a label cannot capture or use a variable");
+    }
+    if (vkml_skip_prefix(&text, "#") || *text == '@') {
+        return add_number(b, text, err);
+    }
+    size_t length = vkml_variable_name_length(text);
+    if (length == 0 || (text[length] && text[length] != ':')) {
+        return wrong(err, "expected [[NAME]], [[NAME:regex]] or [[#expression]], not [[%s]]", text);
+    }
+    if (text[length]) {
+        return define(b, text, length, (vkml_numeric_format){0}, err) &&
+               vkml_ere_add_group(&b->ere, text + length + 1, err);
+    }
+    const vkml_variable *variable = vkml_variable_find(&b->matcher->variables, text, length);
+    if (!variable || variable->format.conversion) {
+        return wrong(err, "nothing has captured the text '%s'", text);
+    }
+    if (variable->group) {
+        return vkml_ere_add_repeat(&b->ere, variable->group, err);
+    }
+    vkml_ere_add_text(&b->ere, variable->text, strlen(variable->text));
+    return true;
+}
+
+/* The "]]" that closes a variable, passing over any brackets of its regular expression. */
+static const char *find_variable_end(const char *at)
+{
+    for (size_t depth = 0; *at; at++) {
+        if (depth == 0 && vkml_starts_with(at, "]]")) {
+            return at;
+        }
+        depth += *at == '[';
+        depth -= *at == ']' && depth > 0;
+        at += at[0] == '\\' && at[1];
+    }
+    return NULL;
+}
+
+static bool build(builder *b, vkml_error *err)
+{
+    for (const char *at = b->check->pattern; *at && b->ere.text.length <= LONGEST_EXPRESSION;) {
+        bool regex = vkml_starts_with(at, "{{");
+        if (!regex && (!vkml_starts_with(at, "[[") || at[2] == '[')) {
+            vkml_ere_add_text(&b->ere, at++, 1);
+            continue;
+        }
+        at += 2;
+        const char *end = regex ? strstr(at, "}}") : find_variable_end(at);
+        if (!end) {
+            return wrong(err, "the pattern lacks a '%s'", regex ? "}}" : "]]");
+        }
+        const char *text = vkml_arena_copy(&b->matcher->scratch, at, (size_t)(end - at), err);
+        if (!text ||
+            !(regex ? vkml_ere_add_group(&b->ere, text, err) : add_variable(b, text, err))) {
+            return false;
+        }
+        at = end + 2;
+    }
+    return b->ere.text.length <= LONGEST_EXPRESSION ||
+           wrong(err, "the pattern is too long; split it over several checks");
+}
+
+/* The groups count from the start of the range, which also counts as the start of a line. */
+static bool search(builder *b, vkml_range range, regmatch_t *groups, size_t group_count,
+                   bool *found, vkml_error *err)
+{
+    const char *expression = vkml_text_finish(&b->ere.text, err);
+    if (!expression) {
+        return false;
+    }
+    regex_t regex;
+    int code = regcomp(&regex, expression, REG_EXTENDED | REG_NEWLINE);
+    if (code != 0) {
+        char reason[128];
+        regerror(code, &regex, reason, sizeof reason);
+        return wrong(err, "the pattern is no regular expression: %s", reason);
+    }
+    groups[0] = (regmatch_t){.rm_eo = (regoff_t)(range.end - range.start)};
+    *found =
+        regexec(&regex, b->matcher->text + range.start, group_count, groups, REG_STARTEND) == 0;
+    regfree(&regex);
+    return true;
+}
+
+/* Gives the waiting variables their values, each in the place of an older one if there is one. */
+static bool capture(vkml_matcher *m, size_t settled, const char *text, const regmatch_t *groups,
+                    vkml_error *err)
+{
+    size_t count = m->variables.count;
+    m->variables.count = settled;
+    for (size_t i = settled; i < count; i++) {
+        vkml_variable variable = m->variables.items[i];
+        regmatch_t group = groups[variable.group];
+        size_t length =
+            group.rm_so < 0 ? 0 : (size_t)vkml_max(group.rm_eo, group.rm_so) - group.rm_so;
+        variable.group = 0;
+        variable.text = vkml_arena_copy(m->arena, text + (length ? group.rm_so : 0), length, err);
+        if (!variable.text ||
+            (variable.format.conversion &&
+             !vkml_numeric_read(variable.text, variable.format, &variable.number, err))) {
+            return false;
+        }
+        vkml_variable *old =
+            vkml_variable_find(&m->variables, variable.name, strlen(variable.name));
+        *(old ? old : &m->variables.items[m->variables.count++]) = variable;
+    }
+    return true;
+}
+
+static bool find_expression(vkml_matcher *m, const vkml_check *check, vkml_range range, bool *found,
+                            vkml_range *match, vkml_error *err)
+{
+    vkml_arena_clear(&m->scratch);
+    builder b = {.matcher = m, .check = check, .ere.text.arena = &m->scratch};
+    size_t settled = m->variables.count;
+    if (!build(&b, err)) {
+        return false;
+    }
+    size_t group_count = m->variables.count > settled ? b.ere.groups + 1 : 1;
+    regmatch_t *groups = VKML_NEW(&m->scratch, regmatch_t, group_count, err);
+    if (!groups || !search(&b, range, groups, group_count, found, err)) {
+        return false;
+    }
+    if (!*found) {
+        m->variables.count = settled;
+        return true;
+    }
+    *match =
+        (vkml_range){range.start + (size_t)groups[0].rm_so, range.start + (size_t)groups[0].rm_eo};
+    return capture(m, settled, m->text + range.start, groups, err);
+}
+
+static bool find_empty_line(const char *text, vkml_range range, vkml_range *match)
+{
+    for (size_t i = range.start + 1; i <= range.end; i++) {
+        if (text[i - 1] == '\n' && (i == range.end || text[i] == '\n')) {
+            *match = (vkml_range){i, i};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_text(const char *text, const char *wanted, vkml_range range, vkml_range *match)
+{
+    const char *at = memmem(text + range.start, range.end - range.start, wanted, strlen(wanted));
+    if (at) {
+        *match = (vkml_range){(size_t)(at - text), (size_t)(at - text) + strlen(wanted)};
+    }
+    return at != NULL;
+}
+
+bool vkml_pattern_find(vkml_matcher *matcher, const vkml_check *check, vkml_range range,
+                       bool *found, vkml_range *match, vkml_error *err)
+{
+    if (check->kind == VKML_CHECK_EMPTY) {
+        *found = find_empty_line(matcher->text, range, match);
+    } else if (check->literal || (!strstr(check->pattern, "{{") && !strstr(check->pattern, "[["))) {
+        *found = find_text(matcher->text, check->pattern, range, match);
+    } else if (!find_expression(matcher, check, range, found, match, err)) {
+        vkml_error_move(err, check->at);
+        return false;
+    }
+    return true;
+}
+
+void vkml_pattern_explain(const vkml_matcher *matcher, const vkml_check *check, vkml_error *err)
+{
+    const char *uses = check->literal ? NULL : strstr(check->pattern, "[[");
+    VKML_EACH(const vkml_variable, variable, &matcher->variables) {
+        if (uses && strstr(uses, variable->name)) {
+            vkml_error_append(err, "\nwhere:    %s is %.200s", variable->name, variable->text);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+/* Takes one test from its directive to its verdict. */
+#include "runtime/directives/arguments.h"
+#include "runtime/directives/binder.h"
+#include "runtime/directives/judge.h"
+#include "runtime/directives/requirements.h"
+
+static bool skip(const char *reason, vkml_error *err)
+{
+    return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "%s", reason);
+}
+
+static bool check_device(vkml_context *context, const vkml_test_settings *settings, vkml_loc at,
+                         vkml_error *err)
+{
+    if (settings->features.count == 0) {
+        return true;
+    }
+    const vkml_device_info *device = vkml_context_device_info(context, err);
+    return device && vkml_require_features(device, &settings->features, at, err);
+}
+
+/* Only the kernel's layout tells which interface a `new` is for, and only the compiler how that
+ * value is laid out. So each level of interface-typed values takes one more compilation. */
+static const vkml_kernel *compile_and_bind(vkml_context *context, vkml_arena *arena,
+                                           vkml_request *request, const vkml_inputs *inputs,
+                                           vkml_test_binding *binding, vkml_error *err)
+{
+    for (;;) {
+        const vkml_kernel *kernel =
+            vkml_compile(vkml_context_compiler(context), request, arena, err);
+        if (!kernel || !vkml_test_bind(arena, request, kernel, inputs, binding, err)) {
+            return NULL;
+        }
+        if (binding->missing_types.count == 0) {
+            return kernel;
+        }
+        VKML_EACH(const vkml_conformance, type, &binding->missing_types) {
+            if (!VKML_APPEND(arena, &request->types, *type, err)) {
+                return NULL;
+            }
+        }
+    }
+}
+
+static bool add_dispatch(vkml_arena *arena, const vkml_kernel *kernel, const uint64_t groups[3],
+                         vkml_loc at, vkml_test_binding *binding, vkml_error *err)
+{
+    vkml_command command = {
+        .kind = VKML_COMMAND_DISPATCH,
+        .name = kernel->entry,
+        .origin = at,
+        .dispatch = {.arguments = binding->arguments, .groups = {groups[0], groups[1], groups[2]}},
+    };
+    return VKML_APPEND(arena, &binding->desc.kernels, kernel, err) &&
+           VKML_APPEND(arena, &binding->desc.commands, command, err);
+}
+
+static bool print_output(vkml_plan *plan, const vkml_test_output *output, bool typed,
+                         vkml_listing *listing, vkml_error *err)
+{
+    size_t size_bytes = output->span.size_bytes;
+    void *bytes = vkml_arena_alloc(listing->text.arena, size_bytes, 1, err);
+    return bytes && vkml_plan_read(plan, output->span, bytes, err) &&
+           vkml_listing_add(listing, output->name, typed ? output->dtype : VKML_DTYPE_NONE,
+                            output->type_name, (vkml_bytes){bytes, size_bytes}, err);
+}
+
+static bool execute(vkml_context *context, const vkml_test_binding *binding, vkml_plan_mode mode,
+                    bool typed, vkml_listing *listing, vkml_error *err)
+{
+    vkml_plan *plan = vkml_plan_create(context, &binding->desc, mode, err);
+    bool ran = plan && vkml_plan_reset(plan, VKML_POISON, err) &&
+               vkml_plan_run(plan, &(vkml_run_options){0}, err);
+    VKML_EACH(const vkml_test_output, output, &binding->outputs) {
+        ran = ran && print_output(plan, output, typed, listing, err);
+    }
+    vkml_plan_destroy(plan);
+    return ran;
+}
+
+static bool run(vkml_context *context, const vkml_trial *trial,
+                const vkml_directive_options *options, vkml_error *err)
+{
+    vkml_arena *arena = trial->arena;
+    vkml_loc at = {.path = trial->file->path, .line = trial->test->line};
+    vkml_test_settings settings;
+    vkml_inputs inputs;
+    if (!vkml_test_settings_parse(arena, trial->file, trial->test, trial->events, &settings, err)) {
+        return false;
+    }
+    if (!settings.compute) {
+        return skip("it is no compute test, as it lacks -compute", err);
+    }
+    if (!check_device(context, &settings, at, err) ||
+        !vkml_inputs_parse(arena, &settings.request, trial->events, &inputs, err)) {
+        return false;
+    }
+    if (inputs.needs_acceleration_structure) {
+        return skip("vkml does not build acceleration structures", err);
+    }
+
+    settings.request.line_info = options->mode == VKML_PLAN_CHECKED;
+    vkml_test_binding binding;
+    const vkml_kernel *kernel =
+        compile_and_bind(context, arena, &settings.request, &inputs, &binding, err);
+    if (!kernel) {
+        return false;
+    }
+    for (size_t i = 0; i < binding.warnings.count; i++) {
+        vkml_emit(trial->events, VKML_EVENT_WARNING, "%s", binding.warnings.items[i]);
+    }
+
+    vkml_listing listing = {.text.arena = arena};
+    bool ran = settings.compile_only ||
+               (add_dispatch(arena, kernel, settings.groups, at, &binding, err) &&
+                execute(context, &binding, options->mode, settings.typed_output, &listing, err));
+    return ran && vkml_judge_console(trial, kernel->warnings, err) &&
+           (settings.compile_only || vkml_judge_buffers(trial, &listing, options->update, err));
+}
+
+bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
+                        const vkml_directive *test, const vkml_directive_options *options,
+                        vkml_error *err)
+{
+    if (test->disabled) {
+        return skip(test->disabled, err);
+    }
+    vkml_arena arena = {0};
+    vkml_trial trial = {&arena, vkml_context_events(context), file, test};
+    bool passed = run(context, &trial, options, err);
+    vkml_arena_release(&arena);
+    return passed;
+}
