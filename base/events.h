@@ -15,6 +15,7 @@ typedef enum {
     VKML_EVENT_DETAIL,    /* for -v */
     VKML_EVENT_DEVICE,    /* the name of the device that was opened */
     VKML_EVENT_FILE_READ, /* a path that the result depends on, even if nothing is there */
+    VKML_EVENT_STRAY,     /* what a library wrote to the standard output or error of a worker */
 } vkml_event_kind;
 
 typedef struct {

@@ -225,6 +225,16 @@ static bool write_draft(const char *folder, const char *draft, const struct stat
     return close_after(ok, fd);
 }
 
+static const char *_Atomic open_draft;
+
+void vkml_file_abandon(void)
+{
+    const char *draft = open_draft;
+    if (draft) {
+        unlink(draft);
+    }
+}
+
 static bool replace(const char *path, const struct stat *old, const vkml_bytes *pieces,
                     size_t count)
 {
@@ -234,13 +244,15 @@ static bool replace(const char *path, const struct stat *old, const vkml_bytes *
         !put_beside(draft, target, name) || !make_folders(folder)) {
         return false;
     }
-    if (write_draft(folder, draft, old, pieces, count) && rename(draft, target) == 0) {
-        return true;
+    open_draft = draft;
+    bool ok = write_draft(folder, draft, old, pieces, count) && rename(draft, target) == 0;
+    if (!ok) {
+        int cause = errno;
+        unlink(draft);
+        errno = cause;
     }
-    int cause = errno;
-    unlink(draft);
-    errno = cause;
-    return false;
+    open_draft = NULL;
+    return ok;
 }
 
 /* For /dev/stdout and the like, which must not be replaced. A FIFO with no reader fails. */

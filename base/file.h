@@ -25,6 +25,10 @@ bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, v
  * it until the arena is cleared. The lock is the folder's, so take one at a time. */
 bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err);
 
+/* For the handler of a signal that ends the program: removes the draft of a vkml_file_write that
+ * the signal interrupted. */
+void vkml_file_abandon(void);
+
 bool vkml_file_exists(const char *path);
 
 /* Makes a folder and its parents. */

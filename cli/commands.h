@@ -32,6 +32,8 @@ vkml_cli_main vkml_cache_main;
 
 vkml_cli_main vkml_help_main;
 
+vkml_cli_main vkml_version_main; /* for --version, which has no row */
+
 typedef struct {
     const char *command_line, *purpose;
 } vkml_cli_example;
@@ -45,7 +47,7 @@ typedef struct vkml_cli_command {
     const char *extensions; /* of the files that complete an operand, apart by spaces; or NULL */
     const char *words;      /* likewise, the words that do */
     const char *summary, *description;
-    vkml_cli_example examples[4];
+    vkml_cli_example examples[6]; /* they end with an empty one */
 } vkml_cli_command;
 
 /* How an option's value is read, and the type of the member that holds it. */
@@ -71,6 +73,8 @@ typedef struct {
     const char *help;
 } vkml_cli_option;
 
+extern const char vkml_cli_purpose[];
+
 /* Each ends with a row that has no name. */
 extern const vkml_cli_command vkml_cli_commands[];
 extern const vkml_cli_option vkml_cli_options[];
@@ -81,5 +85,11 @@ const vkml_cli_command *vkml_cli_find_command(const char *name, vkml_error *err)
 /* The command's first option after `option`, or from the start if that is NULL. NULL at the end. */
 const vkml_cli_option *vkml_cli_next_option(const vkml_cli_command *command,
                                             const vkml_cli_option *option);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
+#define VKML_CLI_EACH_OPTION(option, command)                                                      \
+    for (const vkml_cli_option *option = vkml_cli_next_option(command, NULL); option;              \
+         option = vkml_cli_next_option(command, option))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

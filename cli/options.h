@@ -37,7 +37,7 @@ typedef struct {
     bool assembly;
 
     /* test */
-    uint64_t workers; /* -j, of tune too; by default one for each processor */
+    uint64_t workers; /* -j, of tune too; by default one for each processor, up to 16 */
     const char *junit, *expected_failures;
     vkml_strings filters;
     vkml_shard shard;
@@ -52,7 +52,7 @@ typedef struct {
     const char *baseline, *plot;
 
     /* help */
-    bool man;
+    bool man, markdown;
     const char *completions;
 } vkml_options;
 

@@ -33,6 +33,9 @@ typedef enum {
     VKML_RED,
 } vkml_style;
 
+/* Call it before any printing. */
+void vkml_print_start(void);
+
 /* To standard output. */
 void vkml_print(const char *format, ...) VKML_PRINTF(1, 2);
 
@@ -49,6 +52,12 @@ int vkml_print_error(const vkml_error *err);
 
 /* Replaces the line of progress, which only a terminal shows and any other printing removes. */
 void vkml_print_progress(const char *format, ...) VKML_PRINTF(1, 2);
+
+/* Ends the line that earlier printing left open, if any. */
+void vkml_print_end_line(void);
+
+/* The last words of a signal handler, from which it is safe: "vkml: EVENT while ACTIVITY". */
+void vkml_print_from_handler(const char *event, const char *activity);
 
 /* Removes the line of progress and writes all that is buffered. False if any output was lost. */
 bool vkml_print_flush(vkml_error *err);

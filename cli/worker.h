@@ -27,14 +27,22 @@ typedef struct {
 /* Never prints: it emits events, and returns the rest in the result. */
 typedef bool vkml_work(vkml_task *task, vkml_error *err);
 
+typedef struct {
+    uint64_t slang_ns, driver_ns; /* of the task's time */
+    uint64_t peak_bytes;          /* of the worker's memory so far */
+} vkml_usage;
+
 /* How a task ended. What it points to lasts until the next call on its pool. */
 typedef struct {
     size_t tag;
     vkml_error error;    /* its status is VKML_OK if the task succeeded */
     const cJSON *result; /* NULL after a crash or a time-out */
     const char *device;  /* the name of the device that the worker has opened; or NULL */
-    const char *output;  /* under `capture`, the task's prints and warnings; else "" */
+    /* Under `capture`, what would have gone to standard output and error; else "". */
+    const char *output, *diagnostics;
     double seconds;
+    vkml_usage usage;
+    size_t worker; /* counts the pool's workers, in the order they started */
 } vkml_outcome;
 
 /* Runs one task in a worker of its own. What the outcome points to belongs to the arena. */
@@ -50,6 +58,8 @@ typedef struct {
     double timeout_seconds; /* where --timeout is not given; zero is none */
     bool capture;           /* keeps prints and warnings for the outcome, and shows no progress */
     vkml_events files;      /* gets each VKML_EVENT_FILE_READ */
+    /* Asked a few times a second, with `files.context`, whether to cancel all tasks; or NULL. */
+    bool (*is_obsolete)(void *context);
 } vkml_pool_desc;
 
 /* Long-lived workers, which keep their compiler and device from task to task. */
@@ -59,6 +69,9 @@ vkml_pool *vkml_pool_create(const vkml_pool_desc *desc, vkml_error *err);
 
 /* Drops any task that has not ended. */
 void vkml_pool_destroy(vkml_pool *pool);
+
+/* Drops them likewise, and lets the warnings that were shown be shown again. Idle workers stay. */
+void vkml_pool_cancel(vkml_pool *pool);
 
 /* Queues a task, and deletes `request`, which may be NULL. Tasks start in order, in vkml_pool_next,
  * each on the first idle worker. */

@@ -1,0 +1,76 @@
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "cli/print.h"
+#include "cli/worker/process.h"
+
+/* Or the next file to be opened would take the place of a closed one. Writing to it still fails. */
+static void fill_standard_descriptors(void)
+{
+    int fd = 0;
+    do {
+        fd = open("/dev/null", O_RDONLY);
+    } while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
+static int refuse_usage(const vkml_cli_command *command, const vkml_error *err)
+{
+    int code = vkml_print_error(err);
+    vkml_print_styled(stderr, VKML_PLAIN, "See 'vkml help%s%s'.\n", command ? " " : "",
+                      command ? command->name : "");
+    return code;
+}
+
+static bool is_either(const char *argument, const char *one, const char *other)
+{
+    return strcmp(argument, one) == 0 || strcmp(argument, other) == 0;
+}
+
+static int dispatch(char *const *arguments, vkml_options *options, vkml_arena *arena)
+{
+    const char *name = arguments[0];
+    if (!name) {
+        vkml_help_overview(stderr);
+        return VKML_EXIT_INPUT;
+    }
+    if (is_either(name, "--version", "-V")) {
+        return vkml_version_main(options, arena);
+    }
+    vkml_error err;
+    const vkml_cli_command *command =
+        vkml_cli_find_command(is_either(name, "--help", "-h") ? "help" : name, &err);
+    if (!command || !vkml_options_parse(command, arguments + 1, arena, options, &err)) {
+        return refuse_usage(command, &err);
+    }
+    if (options->help) {
+        vkml_help_command(command);
+        return VKML_EXIT_OK;
+    }
+    if (!command->main) { /* TEMPORARY, until every row has its function */
+        vkml_error_set(&err, VKML_ERR_INPUT, VKML_NOWHERE, "'%s' is not built yet", name);
+        return vkml_print_error(&err);
+    }
+    return command->main(options, arena);
+}
+
+int main(int count, char **arguments)
+{
+    fill_standard_descriptors();
+    vkml_print_start();
+    vkml_process_catch_signals();
+
+    vkml_options options = {0};
+    vkml_arena arena = {0};
+    int code = dispatch(arguments + (count > 0), &options, &arena);
+    vkml_arena_release(&arena);
+
+    vkml_error err;
+    if (vkml_process_any_ended_badly()) {
+        vkml_error_set(&err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "a worker failed as it ended");
+        code = vkml_print_error(&err);
+    }
+    return vkml_print_flush(&err) ? code : vkml_print_error(&err);
+}

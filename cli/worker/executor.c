@@ -1,0 +1,129 @@
+#include "cli/worker/executor.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Drivers and compilers keep something of each kernel that they have seen. This leaves room for
+ * loading Slang after a first task that found all its kernels in the cache. */
+#define MOST_GROWTH_BYTES (UINT64_C(320) << 20)
+
+static void receive(void *context, const vkml_event *event)
+{
+    vkml_executor *executor = context;
+    vkml_slate *slate = executor->slate;
+    if (event->kind == VKML_EVENT_ACTIVITY) {
+        snprintf(slate->activity, sizeof slate->activity, "%s", event->text);
+    } else if (event->kind == VKML_EVENT_DEVICE) {
+        snprintf(slate->device, sizeof slate->device, "%s", event->text);
+    } else if (event->kind == VKML_EVENT_PROGRESS) {
+        slate->done = event->done;
+        slate->total = event->total;
+    } else if (event->kind != VKML_EVENT_FILE_READ || executor->desc->files.receive) {
+        executor->parent.receive(executor->parent.context, event);
+    }
+}
+
+static bool ensure_context(vkml_executor *executor, vkml_error *err)
+{
+    if (!executor->context) {
+        const vkml_options *options = executor->desc->options;
+        vkml_context_options context_options = {options->device, options->no_cache,
+                                                (vkml_events){receive, executor}};
+        executor->context = vkml_context_create(&context_options, err);
+    }
+    return executor->context;
+}
+
+/* Zero if the system does not tell. */
+static uint64_t resident_bytes(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    if (file) {
+        fclose(file);
+    }
+    return second ? strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+static bool has_grown(vkml_executor *executor, uint64_t peak_bytes)
+{
+    if (!executor->first_resident_bytes) {
+        executor->first_resident_bytes = resident_bytes();
+    }
+    uint64_t limit_bytes = executor->first_resident_bytes + MOST_GROWTH_BYTES;
+    if (peak_bytes <= limit_bytes) {
+        return false;
+    }
+    malloc_trim(0);
+    return resident_bytes() > limit_bytes;
+}
+
+static vkml_usage usage_so_far(const vkml_executor *executor)
+{
+    struct rusage resources = {0};
+    getrusage(RUSAGE_SELF, &resources);
+    return (vkml_usage){
+        .slang_ns = 0,
+        .driver_ns = vkml_context_driver_ns(executor->context),
+        .peak_bytes = (uint64_t)resources.ru_maxrss * 1024,
+    };
+}
+
+static void perform(vkml_executor *executor, vkml_work *work, const cJSON *request, cJSON *result)
+{
+    vkml_slate *slate = executor->slate;
+    vkml_task task = {
+        .options = executor->desc->options,
+        .shared = executor->desc->shared,
+        .context = executor->context,
+        .arena = &executor->arena,
+        .request = request,
+        .result = result,
+        .memo_arena = &executor->memo_arena,
+        .memo = executor->memo,
+    };
+    vkml_usage before = usage_so_far(executor);
+    if (work(&task, &slate->error)) {
+        slate->error.status = VKML_OK;
+    } else if (slate->error.status == VKML_OK) {
+        abort(); /* a failure without an error must never pass for success */
+    }
+    executor->memo = task.memo;
+    vkml_arena_clear(&executor->arena);
+
+    slate->usage = usage_so_far(executor);
+    slate->usage.slang_ns -= before.slang_ns;
+    slate->usage.driver_ns -= before.driver_ns;
+}
+
+char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *request)
+{
+    vkml_slate *slate = executor->slate;
+    slate->error.status = VKML_OK;
+    cJSON *parsed = *request ? cJSON_Parse(request) : NULL;
+    cJSON *result = *request && !parsed ? NULL : cJSON_CreateObject();
+    if (result && ensure_context(executor, &slate->error)) {
+        perform(executor, work, parsed, result);
+    }
+    char *text = cJSON_PrintUnformatted(result);
+    cJSON_Delete(parsed);
+    cJSON_Delete(result);
+
+    /* Neither a lost device nor exhausted memory may fail the tasks that follow. */
+    slate->spent = slate->error.status == VKML_ERR_ENVIRONMENT ||
+                   slate->error.status == VKML_ERR_MEMORY ||
+                   has_grown(executor, slate->usage.peak_bytes);
+    return text;
+}
+
+void vkml_executor_finish(vkml_executor *executor)
+{
+    vkml_arena_release(&executor->arena);
+    vkml_arena_release(&executor->memo_arena);
+    vkml_context_destroy(executor->context);
+}
