@@ -30,6 +30,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = RUN,
         .name = "run",
+        .main = vkml_run_main,
         .operands = "JOB.json",
         .min_operands = 1,
         .max_operands = 1,
@@ -46,6 +47,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = TEST,
         .name = "test",
+        .main = vkml_test_main,
         .operands = "PATH...",
         .min_operands = 1,
         .max_operands = SIZE_MAX,

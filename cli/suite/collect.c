@@ -1,0 +1,206 @@
+#include "cli/suite/collect.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "cli/print.h"
+#include "cli/suite/discover.h"
+#include "runtime/directives/directives.h"
+
+/* What follows the first folder of a path; NULL if it has none. */
+static const char *next_tail(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    return slash ? slash + 1 : NULL;
+}
+
+static bool matches_a_tail(const char *glob, const char *path)
+{
+    const char *tail = path;
+    while (tail && fnmatch(glob, tail, 0) != 0 && strcmp(glob, tail) != 0) {
+        tail = next_tail(tail);
+    }
+    return tail;
+}
+
+static bool passes_filters(const vkml_strings *filters, const char *path, const char *label,
+                           const char *name)
+{
+    VKML_EACH(const char *, glob, filters) {
+        if (matches_a_tail(*glob, path) || matches_a_tail(*glob, label) ||
+            fnmatch(*glob, name, 0) == 0) {
+            return true;
+        }
+    }
+    return !filters->count;
+}
+
+/* These two leave `names` empty for a file that holds no tests. */
+static bool list_job(const char *path, vkml_arena *scratch, vkml_strings *names, vkml_error *err)
+{
+    const vkml_json *root = vkml_json_load(scratch, path, err);
+    if (!root || !vkml_job_recognize(root)) {
+        return root;
+    }
+    const vkml_job *job = vkml_job_read(scratch, root, err);
+    return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
+}
+
+static bool list_directives(const vkml_options *options, const char *path, vkml_arena *scratch,
+                            vkml_strings *names, vkml_error *err)
+{
+    const vkml_test_file *file = vkml_test_file_load(scratch, path, err);
+    if (!file) {
+        return false;
+    }
+    if (passes_filters(&options->filters, path, path, "")) {
+        VKML_EACH(const char *, warning, &file->warnings) {
+            vkml_print_styled(stderr, VKML_YELLOW, "%s\n", *warning);
+        }
+    }
+    VKML_EACH(const vkml_directive, test, &file->tests) {
+        if (!VKML_APPEND(scratch, names, test->name, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_tests_of(vkml_suite *suite, const char *path, vkml_arena *scratch, vkml_error *err)
+{
+    vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
+    vkml_suite_file *file =
+        vkml_suite_add_file(suite, path, vkml_path_has_extension(path, ".json"), err);
+    if (!file) {
+        return false;
+    }
+    vkml_strings names = {0};
+    if (file->is_job ? !list_job(path, scratch, &names, err)
+                     : !list_directives(suite->options, path, scratch, &names, err)) {
+        return vkml_suite_add_broken(suite, file, err, err);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        if (!vkml_suite_add_test(suite, file, names.items[i], i, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_wanted(const vkml_options *options, const vkml_test *test)
+{
+    /* A file that cannot be read may well have the case that is asked for. */
+    bool named = !options->case_name || test->status != VKML_OK ||
+                 strcmp(test->name, options->case_name) == 0;
+    return named && passes_filters(&options->filters, test->file->path, test->label, test->name);
+}
+
+/* Shards take the tests in turn, which spreads the cases of a slow file over all of them. */
+static bool narrow(vkml_suite *suite, vkml_error *err)
+{
+    const vkml_options *options = suite->options;
+    size_t found_count = suite->tests.count, wanted_count = 0, kept_count = 0;
+    VKML_EACH(const vkml_test, test, &suite->tests) {
+        if (is_wanted(options, test)) {
+            const vkml_shard *shard = &options->shard;
+            if (!shard->count || wanted_count % shard->count == shard->index - 1) {
+                suite->tests.items[kept_count++] = *test;
+            }
+            wanted_count++;
+        }
+    }
+    suite->tests.count = kept_count;
+    if (!found_count) {
+        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                         "no tests found: a test is a .json job, or a .slang file with a "
+                         "COMPARE_COMPUTE directive");
+    }
+    return wanted_count ||
+           vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                     "no tests found: none of the %zu matches %s", found_count,
+                     options->filters.count ? "--filter, whose glob must match a whole name"
+                                            : "--case");
+}
+
+static char *trim(char *text)
+{
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1])) {
+        text[--length] = '\0';
+    }
+    return text + strspn(text, " \t");
+}
+
+/* Cuts the comment off a line and returns it, or "". A path may hold a # that follows no space. */
+static const char *cut_comment(char *line)
+{
+    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
+        if (mark == line || isblank((unsigned char)mark[-1])) {
+            *mark = '\0';
+            return trim(mark + 1);
+        }
+    }
+    return "";
+}
+
+/* Maps each "path" or "path [case]" of the file to its comment. */
+static bool read_excuses(vkml_arena *arena, const char *path, vkml_map *excuses, vkml_error *err)
+{
+    char *rest = vkml_file_read_text(arena, path, err);
+    bool ok = rest;
+    while (ok && rest) {
+        char *line = strsep(&rest, "\n");
+        const char *comment = cut_comment(line);
+        const char *name = trim(line);
+        name += vkml_starts_with(name, "./") ? 2 : 0;
+        const char **excuse =
+            vkml_map_make(arena, excuses, name, strlen(name), sizeof *excuse, err);
+        ok = excuse;
+        if (ok) {
+            *excuse = comment;
+        }
+    }
+    return ok;
+}
+
+static const char *find_excuse(const vkml_map *excuses, const char *name)
+{
+    for (const char *tail = name; tail; tail = next_tail(tail)) {
+        const char *const *excuse = vkml_map_get(excuses, tail, strlen(tail));
+        if (excuse) {
+            return *excuse;
+        }
+    }
+    return NULL;
+}
+
+static bool add_excuses(vkml_suite *suite, const char *path, vkml_error *err)
+{
+    vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
+    vkml_map excuses = {0};
+    if (!read_excuses(suite->arena, path, &excuses, err)) {
+        return false;
+    }
+    VKML_EACH(vkml_test, test, &suite->tests) {
+        const char *own = find_excuse(&excuses, test->label);
+        test->excuse = own ? own : find_excuse(&excuses, test->file->path);
+    }
+    return true;
+}
+
+bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
+{
+    const vkml_options *options = suite->options;
+    vkml_discovery found;
+    vkml_arena scratch = {0};
+    bool ok = vkml_discover(&options->operands, suite->arena, &found, err);
+    for (size_t i = 0; ok && i < found.files.count; i++) {
+        ok = add_tests_of(suite, found.files.items[i], &scratch, err);
+        vkml_arena_clear(&scratch);
+    }
+    vkml_arena_release(&scratch);
+    return ok && narrow(suite, err) &&
+           (!options->expected_failures || add_excuses(suite, options->expected_failures, err));
+}

@@ -1,0 +1,82 @@
+/* What `vkml run` and `vkml test` share: a list of tests, run on a pool and reported in order. */
+#ifndef VKML_CLI_SUITE_SUITE_H
+#define VKML_CLI_SUITE_SUITE_H
+
+#include "cli/worker.h"
+#include "runtime/job/job.h"
+
+typedef enum {
+    VKML_PENDING,
+    VKML_PASSED,
+    VKML_FAILED,
+    VKML_SKIPPED,
+    VKML_VERDICT_COUNT,
+} vkml_verdict;
+
+/* A job, or a Slang file with directives. */
+typedef struct {
+    const char *path;
+    bool is_job;
+    vkml_outputs outputs; /* what its cases have written so far */
+} vkml_suite_file;
+
+/* A case of a job or a directive; or a whole file that could not be read. */
+typedef struct {
+    vkml_suite_file *file;
+    const char *name;   /* "" for a file's only case */
+    const char *label;  /* "path [name]" */
+    size_t index;       /* among the file's cases */
+    const char *excuse; /* why it is expected to fail, perhaps ""; or NULL */
+
+    vkml_verdict verdict;
+    vkml_status status; /* with `at` and `message`, the error that it ended in */
+    vkml_loc at;
+    const char *message, *output, *diagnostics;
+    size_t check_count; /* of a job */
+    double seconds;
+    uint64_t peak_bytes;
+} vkml_test;
+
+typedef struct {
+    size_t worker, test_count;
+    uint64_t peak_bytes;
+} vkml_worker_record;
+
+/* One round of tests. All that it points to belongs to its arena. */
+typedef struct vkml_suite vkml_suite;
+struct vkml_suite {
+    const vkml_options *options;
+    vkml_arena *arena;
+    vkml_pool *pool;
+    vkml_events files; /* gets each file that the parent reads */
+    uint64_t round;    /* counts the reruns of --watch */
+
+    /* As `vkml run`: the cases run one by one, save their files, and need not check anything. */
+    bool as_run;
+    VKML_LIST(vkml_test) tests;
+
+    /* Called for each test that has a verdict, in the order of the list. */
+    void (*report)(const vkml_suite *suite, const vkml_test *test);
+
+    size_t counts[VKML_VERDICT_COUNT];
+    const char *device; /* or NULL */
+    uint64_t start_ns, slang_ns, driver_ns;
+    VKML_LIST(vkml_worker_record) workers;
+};
+
+vkml_suite_file *vkml_suite_add_file(vkml_suite *suite, const char *path, bool is_job,
+                                     vkml_error *err);
+bool vkml_suite_add_test(vkml_suite *suite, vkml_suite_file *file, const char *name, size_t index,
+                         vkml_error *err);
+
+/* Adds a test that has already ended in `cause`, which may be `err` itself. */
+bool vkml_suite_add_broken(vkml_suite *suite, vkml_suite_file *file, const vkml_error *cause,
+                           vkml_error *err);
+
+/* Runs the tests. Under --fail-fast or --watch some may stay pending. */
+bool vkml_suite_run(vkml_suite *suite, vkml_error *err);
+
+/* The error that a test ended in. */
+void vkml_test_error(const vkml_test *test, vkml_error *err);
+
+#endif

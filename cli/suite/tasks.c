@@ -1,0 +1,220 @@
+#include "cli/suite/tasks.h"
+
+#include <string.h>
+
+#include "runtime/directives/directives.h"
+
+/* The job that a worker read last, which its next task is likely to need too. */
+typedef struct {
+    const char *path;
+    size_t round;
+    const vkml_job *job;
+    vkml_strings cases;
+} job_memo;
+
+static bool lack_memory(vkml_error *err)
+{
+    return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory for a test");
+}
+
+static const char *get_string(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItem(object, key));
+}
+
+static size_t get_count(const cJSON *object, const char *key)
+{
+    const cJSON *number = cJSON_GetObjectItem(object, key);
+    return number ? (size_t)number->valuedouble : 0;
+}
+
+/* Adds the strings from `first` on. */
+static bool put_strings(cJSON *object, const char *key, const vkml_strings *strings, size_t first)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    bool ok = array;
+    for (size_t i = first; ok && i < strings->count; i++) {
+        ok = cJSON_AddItemToArray(array, cJSON_CreateString(strings->items[i]));
+    }
+    return ok;
+}
+
+static bool take_strings(const cJSON *object, const char *key, vkml_arena *arena,
+                         vkml_strings *strings, vkml_error *err)
+{
+    const cJSON *array = cJSON_GetObjectItem(object, key);
+    for (const cJSON *item = array ? array->child : NULL; item; item = item->next) {
+        const char *copy =
+            vkml_arena_copy(arena, item->valuestring, strlen(item->valuestring), err);
+        if (!copy || !VKML_APPEND(arena, strings, copy, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds what `outputs` holds beyond `known`. */
+static bool put_outputs(cJSON *object, const vkml_outputs *outputs, const vkml_outputs *known)
+{
+    return put_strings(object, "saved", &outputs->saved, known->saved.count) &&
+           put_strings(object, "updated", &outputs->updated, known->updated.count);
+}
+
+static bool take_outputs(const cJSON *object, vkml_outputs *outputs, vkml_error *err)
+{
+    return take_strings(object, "saved", outputs->arena, &outputs->saved, err) &&
+           take_strings(object, "updated", outputs->arena, &outputs->updated, err);
+}
+
+/* ---- In the worker */
+
+static const job_memo *recall_job(vkml_task *task, vkml_error *err)
+{
+    const char *path = get_string(task->request, "path");
+    size_t round = get_count(task->request, "round");
+    job_memo *memo = task->memo;
+    if (memo && memo->round == round && strcmp(memo->path, path) == 0) {
+        return memo;
+    }
+    vkml_arena *arena = task->memo_arena;
+    vkml_arena_clear(arena);
+    task->memo = NULL;
+    vkml_emit(vkml_context_events(task->context), VKML_EVENT_ACTIVITY, "reading %s", path);
+    memo = VKML_NEW(arena, job_memo, 1, err);
+    path = vkml_arena_copy(arena, path, strlen(path), err);
+    if (!memo || !path) {
+        return NULL;
+    }
+    *memo = (job_memo){.path = path, .round = round, .job = vkml_job_load(arena, path, err)};
+    if (memo->job &&
+        vkml_job_list_cases(memo->job, &task->options->params, arena, &memo->cases, err)) {
+        task->memo = memo;
+    }
+    return task->memo;
+}
+
+static bool list_cases(vkml_task *task, vkml_error *err)
+{
+    const job_memo *memo = recall_job(task, err);
+    return memo && (put_strings(task->result, "cases", &memo->cases, 0) || lack_memory(err));
+}
+
+/* `name` is that of the case which the file has at the requested index, or NULL. */
+static bool is_requested_case(const vkml_task *task, const char *name, vkml_error *err)
+{
+    return (name && strcmp(name, get_string(task->request, "name")) == 0) ||
+           vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = get_string(task->request, "path")},
+                     "the file changed while its cases ran");
+}
+
+static vkml_plan_mode plan_mode(const vkml_options *options)
+{
+    return options->check ? VKML_PLAN_CHECKED : VKML_PLAN_SAFE;
+}
+
+/* Everything that a case is held to. Adds to `*check_count` for each check. */
+static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_options *options,
+                       size_t *check_count, vkml_error *err)
+{
+    vkml_case *job_case = vkml_case_create(task->context, job, options, err);
+    if (!job_case) {
+        return false;
+    }
+    *check_count += vkml_case_check_count(job_case);
+    bool ok = vkml_case_run(job_case, err);
+    /* GRADCHECK: if (ok && !options->save && the job has the key), check it here and count it. */
+    vkml_case_destroy(job_case);
+    return ok;
+}
+
+static bool run_case(vkml_task *task, vkml_error *err)
+{
+    vkml_outputs outputs = {.arena = task->arena};
+    vkml_case_options options = {
+        .overrides = task->options->params,
+        .index = get_count(task->request, "index"),
+        .mode = plan_mode(task->options),
+        .save = cJSON_IsTrue(cJSON_GetObjectItem(task->request, "save")),
+        .update = task->options->update,
+        .diff_folder = task->options->diff_folder,
+        .outputs = &outputs,
+    };
+    const job_memo *memo = recall_job(task, err);
+    if (!memo || !take_outputs(task->request, &outputs, err)) {
+        return false;
+    }
+    const char *name = options.index < memo->cases.count ? memo->cases.items[options.index] : NULL;
+    vkml_outputs known = outputs;
+    size_t check_count = 0;
+    bool ok = is_requested_case(task, name, err) &&
+              check_case(task, memo->job, &options, &check_count, err);
+    if (!put_outputs(task->result, &outputs, &known) ||
+        !cJSON_AddNumberToObject(task->result, "checks", (double)check_count)) {
+        return lack_memory(err);
+    }
+    return ok;
+}
+
+static bool run_directive(vkml_task *task, vkml_error *err)
+{
+    const vkml_test_file *file =
+        vkml_test_file_load(task->arena, get_string(task->request, "path"), err);
+    if (!file) {
+        return false;
+    }
+    size_t index = get_count(task->request, "index");
+    const vkml_directive *test = index < file->tests.count ? &file->tests.items[index] : NULL;
+    vkml_directive_options options = {plan_mode(task->options), task->options->update};
+    return is_requested_case(task, test ? test->name : NULL, err) &&
+           vkml_directive_run(task->context, file, test, &options, err);
+}
+
+/* ---- In the parent */
+
+/* Returns the request if all went well, and otherwise deletes it. */
+static cJSON *complete_request(cJSON *request, bool ok, const vkml_suite *suite,
+                               const vkml_suite_file *file, vkml_error *err)
+{
+    if (ok && cJSON_AddStringToObject(request, "path", file->path) &&
+        cJSON_AddNumberToObject(request, "round", (double)suite->round)) {
+        return request;
+    }
+    cJSON_Delete(request);
+    lack_memory(err);
+    return NULL;
+}
+
+bool vkml_task_list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_strings *names,
+                          vkml_error *err)
+{
+    cJSON *request = complete_request(cJSON_CreateObject(), true, suite, file, err);
+    if (!request) {
+        return false;
+    }
+    vkml_outcome outcome;
+    vkml_pool_run(suite->pool, list_cases, request, &outcome);
+    if (outcome.error.status != VKML_OK) {
+        *err = outcome.error;
+        return false;
+    }
+    return take_strings(outcome.result, "cases", suite->arena, names, err);
+}
+
+bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err)
+{
+    const vkml_test *test = &suite->tests.items[index];
+    cJSON *request = cJSON_CreateObject();
+    bool ok = cJSON_AddStringToObject(request, "name", test->name) &&
+              cJSON_AddNumberToObject(request, "index", (double)test->index) &&
+              cJSON_AddBoolToObject(request, "save", suite->as_run) &&
+              put_outputs(request, &test->file->outputs, &(vkml_outputs){0});
+    request = complete_request(request, ok, suite, test->file, err);
+    vkml_work *work = test->file->is_job ? run_case : run_directive;
+    return request && vkml_pool_submit(suite->pool, work, request, index, err);
+}
+
+bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err)
+{
+    test->check_count = get_count(result, "checks");
+    return take_outputs(result, &test->file->outputs, err);
+}
