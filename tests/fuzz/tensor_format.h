@@ -7,8 +7,8 @@
 
 #include "base/tensor_format.h"
 
-static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format, vkml_bytes old_file,
-                            const vkml_named_tensor *named)
+static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
+                            vkml_bytes old_file, const vkml_named_tensor *named)
 {
     vkml_error err;
     vkml_encoding encoding = {.tensors = named, .count = 1, .old_file = old_file};

@@ -23,7 +23,8 @@ static void test_small_float(vkml_dtype dtype, int fraction_bits, int bias, uint
     for (uint64_t bits = 0; bits <= largest; bits++) {
         int field = (int)(bits >> fraction_bits);
         double gap = ldexp(1, (field ? field : 1) - bias - fraction_bits);
-        double value = gap * (double)(bits % (1U << fraction_bits) + (field ? 1U << fraction_bits : 0));
+        double value =
+            gap * (double)(bits % (1U << fraction_bits) + (field ? 1U << fraction_bits : 0));
         uint64_t negative = bits | sign, next = bits < largest ? bits + 1 : REFUSED;
         CHECK_NEAR(vkml_dtype_load(dtype, &bits).real, value, 0);
         CHECK_NEAR(vkml_dtype_load(dtype, &negative).real, -value, 0);
@@ -84,9 +85,9 @@ static void test_names(void)
 static void test_texel_formats(void)
 {
     static const char *const names[][2] = {
-        {"RGBA8Unorm", "rgba8"}, {"r32F", "r32f"},      {"RG16Sint", "rg16i"},
-        {"R64Uint", "r64ui"},    {"D32Float", "d32f"},  {"RGBA8Snorm", "rgba8_snorm"},
-        {"rgba32", "refused"},   {"bgra8", "refused"},  {"D8Uint", "refused"},
+        {"RGBA8Unorm", "rgba8"}, {"r32F", "r32f"},     {"RG16Sint", "rg16i"},
+        {"R64Uint", "r64ui"},    {"D32Float", "d32f"}, {"RGBA8Snorm", "rgba8_snorm"},
+        {"rgba32", "refused"},   {"bgra8", "refused"}, {"D8Uint", "refused"},
         {"", "refused"},
     };
     for (size_t i = 0; i < VKML_COUNT(names); i++) {

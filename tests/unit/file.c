@@ -19,7 +19,8 @@ static const char *text_of(const char *path)
 
 static void test_reading(void)
 {
-    scratch_write("new földer/deep/bom.txt", "\xef\xbb\xbf" "text\r\n");
+    scratch_write("new földer/deep/bom.txt", "\xef\xbb\xbf"
+                                             "text\r\n");
     CHECK_STR(text_of("new földer/deep/bom.txt"), "text\r\n");
     CHECK(vkml_file_write("wide.txt", (vkml_bytes[]){{"\xff\xfe", 2}, {"{\0}\0", 4}}, 2, &err));
     CHECK_CONTAINS(text_of("wide.txt"), "zero byte at offset 3, so it is UTF-16");
@@ -63,7 +64,8 @@ static int write_past_limit(const char *path, void (*on_limit)(int))
         signal(SIGXFSZ, on_limit);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4});
-        _exit(vkml_file_write(path, &(vkml_bytes){"new and long", 12}, 1, &err) ? 0 : (int)err.status);
+        _exit(vkml_file_write(path, &(vkml_bytes){"new and long", 12}, 1, &err) ? 0
+                                                                                : (int)err.status);
     }
     int status = 0;
     REQUIRE(waitpid(child, &status, 0) == child);

@@ -70,12 +70,21 @@ static void test_against_strtod(void)
 static void test_order(void)
 {
     static const char *const rising[] = {
-        "-18446744073709551616", "-18446744073709551615", "-9007199254740993", "-9007199254740992",
-        "-0.5", "0", "9007199254740992", "9007199254740993", "18446744073709551615", "2e19",
+        "-18446744073709551616",
+        "-18446744073709551615",
+        "-9007199254740993",
+        "-9007199254740992",
+        "-0.5",
+        "0",
+        "9007199254740992",
+        "9007199254740993",
+        "18446744073709551615",
+        "2e19",
     };
     for (size_t i = 0; i < VKML_COUNT(rising); i++) {
         for (size_t j = 0; j < VKML_COUNT(rising); j++) {
-            CHECK_INT(vkml_number_compare(scanned(rising[i]), scanned(rising[j])), (i > j) - (i < j));
+            CHECK_INT(vkml_number_compare(scanned(rising[i]), scanned(rising[j])),
+                      (i > j) - (i < j));
         }
     }
     CHECK_INT(vkml_number_compare(scanned("-0"), scanned("0")), 0);

@@ -39,7 +39,9 @@ static void test_pinned_vectors(vkml_arena *arena)
 /* Enough values for several threads. */
 static void test_normal_in_bulk(vkml_arena *arena)
 {
-    enum { COUNT = 1200001 };
+    enum {
+        COUNT = 1200001
+    };
     vkml_random random = stream("normal", "0", "1", 1);
     double *values = VKML_NEW(arena, double, COUNT, &err);
     REQUIRE(values && vkml_random_fill(&random, VKML_F64, 0, COUNT, values, &err));
@@ -61,7 +63,9 @@ static void test_normal_in_bulk(vkml_arena *arena)
 static void check_extremes(vkml_dtype dtype, const char *a, const char *b, double lowest,
                            double highest)
 {
-    enum { COUNT = 4000 };
+    enum {
+        COUNT = 4000
+    };
     static char values[COUNT * 8];
     vkml_random random = stream("uniform", a, b, 1);
     REQUIRE(vkml_random_fill(&random, dtype, 0, COUNT, values, &err));

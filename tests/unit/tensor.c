@@ -86,7 +86,8 @@ static void test_files(void)
 
 static void test_merging(void)
 {
-    vkml_named_tensor both[] = {{"a\"", {VKML_U8, {1, {3}}, "abc"}}, {"b", {VKML_U8, {1, {1}}, "d"}}};
+    vkml_named_tensor both[] = {{"a\"", {VKML_U8, {1, {3}}, "abc"}},
+                                {"b", {VKML_U8, {1, {1}}, "d"}}};
     vkml_named_tensor replacement = {"b", {VKML_U32, {1, {1}}, "wxyz"}};
     vkml_tensor tensor;
     REQUIRE(vkml_tensor_save("m.safetensors", both, 2, true, &err));
