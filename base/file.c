@@ -102,23 +102,32 @@ static char *read_all(vkml_arena *arena, int fd, const char *path, size_t *size_
     return text;
 }
 
+bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err)
+{
+    int fd = open_regular(path, &bytes->size_bytes, err);
+    if (fd < 0) {
+        return false;
+    }
+    bytes->data = read_all(arena, fd, path, &bytes->size_bytes, err);
+    close(fd);
+    return bytes->data != NULL;
+}
+
 char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err)
 {
-    size_t size_bytes = 0;
-    int fd = open_regular(path, &size_bytes, err);
-    if (fd < 0) {
+    vkml_bytes bytes;
+    if (!vkml_file_read(arena, path, &bytes, err)) {
         return NULL;
     }
-    char *text = read_all(arena, fd, path, &size_bytes, err);
-    close(fd);
-    if (text && strlen(text) < size_bytes) {
+    char *text = (char *)bytes.data;
+    if (strlen(text) < bytes.size_bytes) {
         vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
                        "the file has a zero byte at offset %zu, so it is UTF-16 or not text; "
                        "save it as UTF-8",
                        strlen(text));
         return NULL;
     }
-    return text && vkml_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+    return vkml_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
 /* From here to vkml_file_write, a failure leaves its cause in errno. */
@@ -239,7 +248,8 @@ static bool replace(const char *path, const struct stat *old, const vkml_bytes *
                     size_t count)
 {
     char name[64], target[PATH_MAX], folder[PATH_MAX], draft[PATH_MAX];
-    snprintf(name, sizeof name, ".vkml-%d-%" PRIx64 ".tmp", (int)gettid(), vkml_now_ns());
+    snprintf(name, sizeof name, VKML_TEMPORARY_PREFIX "%d-%" PRIx64 ".tmp", (int)gettid(),
+             vkml_now_ns());
     if (!follow_links(path, target) || !put_beside(folder, target, ".") ||
         !put_beside(draft, target, name) || !make_folders(folder)) {
         return false;

@@ -6,6 +6,9 @@
 
 #define VKML_MAX_TEXT_BYTES (UINT64_C(256) << 20)
 
+/* What the name of a file starts with while vkml_file_write makes it. */
+#define VKML_TEMPORARY_PREFIX ".vkml-"
+
 typedef struct {
     const void *data;
     size_t size_bytes;
@@ -13,6 +16,9 @@ typedef struct {
 
 /* Maps a regular file, read-only, until the arena is cleared. */
 bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
+
+/* A copy of a regular file of up to VKML_MAX_TEXT_BYTES, with a zero byte after it. */
+bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
 
 /* A UTF-8 file as a string, without its byte-order mark. A zero byte in it is an error. */
 char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err);

@@ -48,6 +48,40 @@ void vkml_compiler_destroy(vkml_compiler *compiler);
 const vkml_kernel *vkml_compile(vkml_compiler *compiler, const vkml_request *request,
                                 vkml_arena *arena, vkml_error *err);
 
+/* A generic parameter or a link-time constant or type that has no default. */
+typedef struct {
+    const char *name;
+    bool is_type;
+    const char *bound; /* a value's type, or a type's interfaces, if any: "int", "IFloat" */
+} vkml_blank;
+
+typedef VKML_LIST(vkml_blank) vkml_blanks;
+
+/* What a file offers, as far as it shows before specialization. */
+typedef struct {
+    vkml_strings entries; /* its compute entry points */
+    vkml_blanks blanks;   /* left open by the request, for the entry point that it selects */
+} vkml_outline;
+
+/* Always loads Slang. The outline belongs to the arena. */
+bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request, vkml_arena *arena,
+                           vkml_outline *outline, vkml_error *err);
+
+/* SPIR-V assembly, which belongs to the arena. */
+const char *vkml_compiler_disassemble(vkml_compiler *compiler, const vkml_kernel *kernel,
+                                      vkml_arena *arena, vkml_error *err);
+
+/* Starts Slang now, so that the first miss does not wait for it. */
+bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err);
+
+/* The time spent inside Slang and SPIRV-Tools so far. */
+uint64_t vkml_compiler_busy_ns(const vkml_compiler *compiler);
+
+/* The releases in use, as "2026.12", which last as long as the compiler. NULL, with the reason, for
+ * one that cannot be loaded. */
+const char *vkml_compiler_slang_version(vkml_compiler *compiler, vkml_error *err);
+const char *vkml_compiler_spirv_tools_version(vkml_compiler *compiler, vkml_error *err);
+
 /* Emits the kernel's warnings, without those that do not apply under vkml. */
 void vkml_kernel_warn(const vkml_kernel *kernel, const vkml_events *events);
 

@@ -1,0 +1,137 @@
+#include "compiler/slang/library.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define OLDEST_RELEASE "2026.5"
+
+/* The library's name since 2025.21, and before. */
+static const char *const library_names[] = {"libslang-compiler.so", "libslang.so"};
+
+/* Where an installation keeps it: a wheel's folder, a release, or the folder around a wheel's. */
+static const char *const library_folders[] = {"", "/lib", "/lib64", "/slangpy"};
+
+/* The file in `folder` with the highest version after `name`; "" if there is none. */
+static const char *find_in(vkml_arena *arena, const char *folder, const char *name, vkml_error *err)
+{
+    DIR *listing = opendir(folder);
+    if (!listing) {
+        return "";
+    }
+    const char *best = "";
+    for (const struct dirent *entry; best && (entry = readdir(listing));) {
+        if (vkml_starts_with(entry->d_name, name) &&
+            !vkml_path_has_extension(entry->d_name, ".dwarf") &&
+            strverscmp(entry->d_name, vkml_path_name(best)) > 0) {
+            best = vkml_format(arena, err, "%s/%s", folder, entry->d_name);
+        }
+    }
+    closedir(listing);
+    return best;
+}
+
+const char *vkml_slang_find(vkml_arena *arena, vkml_error *err)
+{
+    const char *named = getenv("VKML_SLANG_DIR");
+    bool is_named = named && *named;
+    const char *root = is_named ? named : vkml_path_home(arena, "slang", err);
+    if (!root) {
+        return NULL;
+    }
+    for (size_t n = 0; n < VKML_COUNT(library_names); n++) {
+        for (size_t f = 0; f < VKML_COUNT(library_folders); f++) {
+            const char *folder = vkml_format(arena, err, "%s%s", root, library_folders[f]);
+            const char *path = folder ? find_in(arena, folder, library_names[n], err) : NULL;
+            if (!path || *path) {
+                return path;
+            }
+        }
+    }
+    vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "found no %s in '%s' or its lib/; %s",
+                   library_names[0], root,
+                   is_named ? "VKML_SLANG_DIR must name a Slang of " OLDEST_RELEASE " or later"
+                            : "install vkml again, or name a Slang with VKML_SLANG_DIR");
+    return NULL;
+}
+
+/* A build from an untagged tree states no release, and gets the benefit of the doubt. */
+static bool check_release(void *library, const char *path, vkml_error *err)
+{
+    const char *(*version)(void) = (const char *(*)(void))dlsym(library, "spGetBuildTagString");
+    if (!version) {
+        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                         "'%s' is not the Slang shader compiler", path);
+    }
+    const char *release = version() + (*version() == 'v');
+    if (vkml_starts_with(release, "20") && strverscmp(release, OLDEST_RELEASE) < 0) {
+        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                         "'%s' is Slang %s, and vkml needs " OLDEST_RELEASE " or later", path,
+                         release);
+    }
+    return true;
+}
+
+static bool find_functions(void *library, const char *path, sl_api *api, vkml_error *err)
+{
+    static const struct {
+        const char *symbol;
+        size_t offset_bytes;
+    } functions[] = {
+#define ROW(name, symbol, ...) {#symbol, offsetof(sl_api, name)},
+        SL_FUNCTIONS(ROW)
+#undef ROW
+    };
+    for (size_t i = 0; i < VKML_COUNT(functions); i++) {
+        void *function = dlsym(library, functions[i].symbol);
+        if (!function) {
+            return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                             "the Slang in '%s' lacks the function %s", path, functions[i].symbol);
+        }
+        memcpy((char *)api + functions[i].offset_bytes, &function, sizeof function);
+    }
+    return true;
+}
+
+bool vkml_slang_load(vkml_slang *slang, const char *path, vkml_error *err)
+{
+    if (slang->loaded) {
+        return true;
+    }
+    /* Never closed: Slang leaves destructors behind that run at exit. */
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot load Slang: %s",
+                         dlerror());
+    }
+    slang->loaded =
+        check_release(library, path, err) && find_functions(library, path, &slang->api, err);
+    return slang->loaded;
+}
+
+bool vkml_slang_start(vkml_slang *slang, vkml_error *err)
+{
+    sl_global_desc desc = {
+        .size_bytes = sizeof desc, .language_version = SL_LANGUAGE_2025, .enable_glsl = true};
+    if (!slang->global && slang->api.create_global(&desc, &slang->global) < 0) {
+        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "Slang %s failed to start",
+                         slang->api.version());
+    }
+    return true;
+}
+
+void vkml_slang_finish(vkml_slang *slang)
+{
+    vkml_slang_release(slang->global);
+    slang->global = NULL;
+}
+
+void vkml_slang_release(void *object)
+{
+    if (object) {
+        ((sl_object *)object)->methods->release(object);
+    }
+}

@@ -1,0 +1,255 @@
+#include "compiler/slang/program.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "compiler/slang/reflect.h"
+#include "compiler/slang/specialize.h"
+
+/* By its attributes, since a generic entry point has no layout to ask. */
+static bool is_compute(const vkml_session *session, sl_function *function)
+{
+    const sl_api *api = session->api;
+    sl_global *global = session->slang->global;
+    sl_attribute *shader = api->function_attribute(function, global, "shader");
+    size_t length = 0;
+    const char *stage = shader ? api->attribute_text(shader, 0, &length) : NULL;
+    if (stage) {
+        return length == strlen("compute") && strncasecmp(stage, "compute", length) == 0;
+    }
+    return !api->function_attribute(function, global, "outputtopology") &&
+           !api->function_attribute(function, global, "patchconstantfunc");
+}
+
+static bool list_entries(vkml_session *session, vkml_strings *names, vkml_error *err)
+{
+    sl_component *module = session->module;
+    const sl_module_methods *methods = &module->methods->of_module;
+    for (int32_t i = 0; i < methods->entry_count(module); i++) {
+        sl_component *entry = NULL;
+        if (!vkml_session_take(session, methods->entry_at(module, i, &entry), &entry, err)) {
+            return false;
+        }
+        sl_function *function = entry->methods->entry_function(entry);
+        if (is_compute(session, function) &&
+            !VKML_APPEND(session->arena, names, session->api->function_name(function), err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void append_names(const vkml_strings *names, const char *lead, vkml_error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        vkml_error_append(err, "%s%s", i ? ", " : lead, names->items[i]);
+    }
+}
+
+static const char *choose_entry(const vkml_session *session, const vkml_strings *names,
+                                vkml_error *err)
+{
+    if (session->request->entry || names->count == 1) {
+        return session->request->entry ? session->request->entry : names->items[0];
+    }
+    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session), "%s",
+                   names->count ? "the file has several entry points; choose one with -e, or with "
+                                  "a job's \"entry\""
+                                : "the file has no compute entry point: no function has "
+                                  "[numthreads] or [shader(\"compute\")]");
+    append_names(names, ": ", err);
+    return NULL;
+}
+
+static void fail_no_entry(const vkml_session *session, const vkml_strings *names, const char *name,
+                          vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                   "there is no compute entry point '%s'", name);
+    vkml_suggestion suggestion = {.wrong = name};
+    VKML_EACH(const char *const, right, names) {
+        vkml_suggestion_offer(&suggestion, *right);
+    }
+    vkml_suggestion_append(&suggestion, err);
+    if (!suggestion.nearest) {
+        append_names(names, "; the file has ", err);
+    }
+}
+
+static sl_component *find_entry(vkml_session *session, const vkml_strings *names, const char *name,
+                                vkml_error *err)
+{
+    sl_component *module = session->module;
+    sl_component *entry = NULL;
+    sl_result result = module->methods->of_module.find_entry(module, name, SL_STAGE_COMPUTE, &entry,
+                                                             &session->said);
+    bool found = vkml_session_take(session, result, &entry, err);
+    if (found ? !is_compute(session, entry->methods->entry_function(entry))
+              : err->status == VKML_ERR_COMPILE && err->line == 0) {
+        fail_no_entry(session, names, name, err);
+        return NULL;
+    }
+    return found ? entry : NULL;
+}
+
+/* As Slang's runner does it: by position, and with types only. */
+static bool specialize_in_order(vkml_session *session, const vkml_strings *types, const char *what,
+                                sl_component **part, vkml_error *err)
+{
+    sl_component *generic = *part;
+    int64_t count = generic->methods->parameter_count(generic);
+    if ((int64_t)types->count != count) {
+        return vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                         "the %s takes %d specialization arguments, and %zu are given", what,
+                         (int)count, types->count);
+    }
+    if (count == 0) {
+        return true;
+    }
+    sl_argument *arguments = VKML_NEW(session->arena, sl_argument, types->count, err);
+    for (size_t i = 0; arguments && i < types->count; i++) {
+        arguments[i].kind = SL_ARGUMENT_TYPE;
+        arguments[i].type = vkml_session_find_type(session, types->items[i], err);
+        if (!arguments[i].type) {
+            return false;
+        }
+    }
+    *part = NULL;
+    return arguments && vkml_session_take(session,
+                                          generic->methods->specialize(generic, arguments, count,
+                                                                       part, &session->said),
+                                          part, err);
+}
+
+static bool add_conformance(vkml_session *session, const vkml_conformance *wanted,
+                            vkml_components *parts, vkml_error *err)
+{
+    sl_type *type = vkml_session_find_type(session, wanted->type, err);
+    sl_type *interface = type ? vkml_session_find_type(session, wanted->interface, err) : NULL;
+    if (!interface) {
+        return false;
+    }
+    sl_component *conformance = NULL;
+    sl_result result = session->handle->methods->conform(session->handle, type, interface,
+                                                         &conformance, wanted->id, &session->said);
+    if (!conformance && !session->said) {
+        return vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                         "'%s' does not implement '%s'", wanted->type, wanted->interface);
+    }
+    return vkml_session_take(session, result, &conformance, err) &&
+           VKML_APPEND(session->arena, parts, conformance, err);
+}
+
+static bool find_knobs(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
+                       vkml_error *err)
+{
+    return vkml_knobs_of_entry(session, entry, knobs, err) &&
+           vkml_knobs_of_modules(session, knobs, err);
+}
+
+static bool gather_parts(vkml_session *session, sl_component *entry, vkml_knobs *knobs,
+                         vkml_components *parts, vkml_error *err)
+{
+    const vkml_request *request = session->request;
+    sl_component *module = session->module;
+    *parts = session->references;
+    bool specialized =
+        request->as_slang_test
+            ? specialize_in_order(session, &request->module_arguments, "module", &module, err) &&
+                  specialize_in_order(session, &request->entry_arguments, "entry point", &entry,
+                                      err)
+            : find_knobs(session, entry, knobs, err) &&
+                  vkml_specialize_entry(session, knobs, &entry, err);
+    if (!specialized || !VKML_APPEND(session->arena, parts, module, err) ||
+        !VKML_APPEND(session->arena, parts, entry, err) ||
+        !vkml_specialize_externs(session, knobs, parts, err)) {
+        return false;
+    }
+    VKML_EACH(const vkml_conformance, conformance, &request->conformances) {
+        if (!add_conformance(session, conformance, parts, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static sl_component *link_parts(vkml_session *session, const vkml_components *parts,
+                                vkml_error *err)
+{
+    sl_component *whole = NULL;
+    sl_component *linked = NULL;
+    sl_result result = session->handle->methods->compose(
+        session->handle, parts->items, (int64_t)parts->count, &whole, &session->said);
+    if (!vkml_session_take(session, result, &whole, err)) {
+        return NULL;
+    }
+    result = whole->methods->link(whole, &linked, &session->said);
+    return vkml_session_take(session, result, &linked, err) ? linked : NULL;
+}
+
+static bool generate(vkml_session *session, sl_component *linked, vkml_kernel *kernel,
+                     vkml_error *err)
+{
+    sl_blob *code = NULL;
+    sl_result result = linked->methods->code(linked, 0, 0, &code, &session->said);
+    if (!vkml_session_take(session, result, &code, err)) {
+        return false;
+    }
+    size_t size_bytes = code->methods->size(code);
+    kernel->spirv = vkml_arena_copy(session->arena, code->methods->data(code), size_bytes, err);
+    kernel->spirv_words = size_bytes / sizeof *kernel->spirv;
+    return kernel->spirv != NULL;
+}
+
+bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *err)
+{
+    vkml_kernel *kernel = &draft->kernel;
+    vkml_strings names = {0};
+    *draft =
+        (vkml_draft){.kernel = {.path = session->request->path, .warnings = session->warnings}};
+    kernel->entry = list_entries(session, &names, err) ? choose_entry(session, &names, err) : NULL;
+    sl_component *entry = kernel->entry ? find_entry(session, &names, kernel->entry, err) : NULL;
+    vkml_knobs knobs = {0};
+    vkml_components parts;
+    if (!entry || !gather_parts(session, entry, &knobs, &parts, err)) {
+        return false;
+    }
+    sl_component *linked = link_parts(session, &parts, err);
+    if (!linked || !generate(session, linked, kernel, err)) {
+        vkml_specialize_explain(session, &knobs, err);
+        return false;
+    }
+    sl_program *program = linked->methods->layout(linked, 0, &session->said);
+    if (!vkml_session_check(session, program != NULL, err) ||
+        !vkml_knobs_of_program(session, program, &knobs, err) ||
+        !vkml_specialize_constants(session, &knobs, &draft->constants, err) ||
+        !vkml_reflect(session, program, kernel, &draft->claims, err)) {
+        return false;
+    }
+    kernel->link_warnings = vkml_text_finish(&session->log, err);
+    return kernel->link_warnings != NULL;
+}
+
+bool vkml_program_outline(vkml_session *session, vkml_outline *outline, vkml_error *err)
+{
+    *outline = (vkml_outline){0};
+    if (!list_entries(session, &outline->entries, err)) {
+        return false;
+    }
+    if (!session->request->entry && outline->entries.count != 1) {
+        return true;
+    }
+    const char *name = choose_entry(session, &outline->entries, err);
+    sl_component *entry = find_entry(session, &outline->entries, name, err);
+    vkml_knobs knobs = {0};
+    if (!entry || !find_knobs(session, entry, &knobs, err)) {
+        return false;
+    }
+    VKML_EACH(const vkml_knob, knob, &knobs) {
+        if (!knob->fallback && !vkml_knob_setting(knob, session->request) &&
+            !VKML_APPEND(session->arena, &outline->blanks, knob->about, err)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,330 @@
+#include "compiler/slang/specialize.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "compiler/slang/types.h"
+
+/* Stands in messages for the module of exports, which is no file. */
+#define EXPORTS_PATH "specialize"
+
+static const char *kind_name(const vkml_knob *knob)
+{
+    if (knob->kind == VKML_KNOB_LINK_TIME) {
+        return knob->about.is_type ? "link-time type" : "link-time constant";
+    }
+    return knob->kind == VKML_KNOB_GENERIC ? "generic parameter" : "specialization constant";
+}
+
+static bool names_a_knob(const vkml_knobs *knobs, const char *name)
+{
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        if (vkml_knob_is_named(knob, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fail_unset(const vkml_session *session, const vkml_knobs *knobs, const vkml_knob *knob,
+                       vkml_error *err)
+{
+    const vkml_blank *about = &knob->about;
+    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                   "the %s '%s%s%s' has no value; give it with -s %s=%s, or in a job's "
+                   "\"specialize\"",
+                   kind_name(knob), about->name, *about->bound ? " : " : "", about->bound,
+                   about->name, about->is_type ? "TYPE" : "VALUE");
+    VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
+        vkml_suggestion suggestion = {.wrong = setting->name};
+        vkml_suggestion_offer(&suggestion, about->name);
+        if (suggestion.nearest && !names_a_knob(knobs, setting->name)) {
+            vkml_error_append(err, "; '%s' is given", setting->name);
+            vkml_suggestion_append(&suggestion, err);
+            break;
+        }
+    }
+    return false;
+}
+
+/* A setting, read for the type of its knob. */
+typedef struct {
+    vkml_type scalar; /* has no dtype unless the knob is a scalar or an enum */
+    bool is_number;   /* else it is Slang text */
+    vkml_number number;
+} reading;
+
+static bool read_number(const vkml_type *scalar, const char *text, vkml_number *number)
+{
+    static const struct {
+        const char *text;
+        double value;
+    } words[] = {{"false", 0}, {"true", 1}, {"inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
+    const char *dot = strrchr(text, '.');
+    VKML_EACH(const vkml_enumerator, enumerator, &scalar->enumerators) {
+        if (strcmp(enumerator->name, dot ? dot + 1 : text) == 0) {
+            *number = enumerator->value;
+            return true;
+        }
+    }
+    for (size_t i = 0; i < VKML_COUNT(words); i++) {
+        if (strcmp(words[i].text, text) == 0) {
+            *number = vkml_number_from_double(words[i].value);
+            return true;
+        }
+    }
+    return *text && vkml_number_scan(text, number) == strlen(text);
+}
+
+static bool read_setting(const vkml_session *session, const vkml_knob *knob, const char *text,
+                         reading *value, vkml_error *err)
+{
+    *value = (reading){0};
+    sl_type *type = knob->variable ? session->api->var_type(knob->variable) : NULL;
+    unsigned kind = type ? session->api->type_kind(type) : 0;
+    if ((kind == SL_TYPE_SCALAR || kind == SL_TYPE_ENUM) &&
+        !vkml_slang_type_scalar(session, type, &value->scalar, err)) {
+        return false;
+    }
+    bool is_number = read_number(&value->scalar, text, &value->number);
+    value->is_number = is_number && value->scalar.dtype;
+    uint64_t bits = 0;
+    bool fits = value->is_number ? vkml_dtype_store(value->scalar.dtype, value->number, &bits)
+                                 : *text && knob->kind != VKML_KNOB_CONSTANT &&
+                                       !(is_number && knob->about.is_type);
+    return fits || vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                             "the %s '%s' takes %s%s, not '%s'", kind_name(knob), knob->about.name,
+                             knob->about.is_type ? "a type" : "a value of type ",
+                             knob->about.is_type ? "" : knob->about.bound, text);
+}
+
+/* Slang takes a literal without a suffix for 32 bits, and has none for an infinity or a NaN. */
+static void spell_number(vkml_text *text, const vkml_knob *knob, const reading *value)
+{
+    const vkml_dtype_info *info = vkml_dtype_about(value->scalar.dtype);
+    double real = value->number.real;
+    if (value->scalar.dtype == VKML_BOOL) {
+        vkml_text_printf(text, "%s", real != 0 ? "true" : "false");
+    } else if (info->is_float && isfinite(real)) {
+        vkml_text_printf(text, "%s(%.17e%s)", knob->about.bound, real,
+                         value->scalar.dtype == VKML_F64 ? "l" : "");
+    } else if (info->is_float) {
+        vkml_text_printf(text, "%s(%.1f / 0.0)", knob->about.bound,
+                         isnan(real) ? 0 : copysign(1, real));
+    } else {
+        bool is_enum = value->scalar.enumerators.count > 0;
+        vkml_text_printf(text, "%s(%s%" PRIu64 "%s%s)", is_enum ? knob->about.bound : "",
+                         real < 0 ? "-" : "", value->number.magnitude,
+                         !info->is_signed && info->size_bytes >= 4 ? "u" : "",
+                         info->size_bytes == 8 ? "ll" : "");
+    }
+}
+
+/* The setting as a Slang expression or type. */
+static const char *spell(const vkml_session *session, const vkml_knob *knob, const char *setting,
+                         vkml_error *err)
+{
+    reading value;
+    if (!read_setting(session, knob, setting, &value, err)) {
+        return NULL;
+    }
+    if (!value.is_number) {
+        return setting;
+    }
+    vkml_text text = {.arena = session->arena};
+    spell_number(&text, knob, &value);
+    return vkml_text_finish(&text, err);
+}
+
+/* Slang's complaint is about text that the user wrote in a job or on the command line. */
+static void blame_settings(const vkml_session *session, const vkml_knobs *knobs,
+                           vkml_knob_kind kind, vkml_error *err)
+{
+    if (err->status != VKML_ERR_COMPILE) {
+        return;
+    }
+    vkml_error cause = *err;
+    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session), "cannot specialize with");
+    const char *separator = " ";
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        const char *setting = vkml_knob_setting(knob, session->request);
+        if (knob->kind == kind && setting) {
+            vkml_error_append(err, "%s%s=%s", separator, knob->about.name, setting);
+            separator = ", ";
+        }
+    }
+    vkml_error_append(err, ": %s", cause.message);
+}
+
+bool vkml_specialize_entry(vkml_session *session, const vkml_knobs *knobs, sl_component **entry,
+                           vkml_error *err)
+{
+    VKML_LIST(sl_argument) arguments = {0};
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        if (knob->kind != VKML_KNOB_GENERIC) {
+            continue;
+        }
+        const char *setting = vkml_knob_setting(knob, session->request);
+        if (!setting && !knob->fallback) {
+            return fail_unset(session, knobs, knob, err);
+        }
+        sl_argument argument = {.kind = SL_ARGUMENT_EXPRESSION,
+                                .expression =
+                                    spell(session, knob, setting ? setting : knob->fallback, err)};
+        if (!argument.expression || !VKML_APPEND(session->arena, &arguments, argument, err)) {
+            return false;
+        }
+    }
+    if (arguments.count == 0) {
+        return true;
+    }
+    /* Parameters of interface types count too, and stay open until run time. */
+    sl_component *generic = *entry;
+    sl_argument open = {.kind = SL_ARGUMENT_TYPE,
+                        .type = session->handle->methods->dynamic_type(session->handle)};
+    while ((int64_t)arguments.count < generic->methods->parameter_count(generic)) {
+        if (!VKML_APPEND(session->arena, &arguments, open, err)) {
+            return false;
+        }
+    }
+    *entry = NULL;
+    sl_result result = generic->methods->specialize(
+        generic, arguments.items, (int64_t)arguments.count, entry, &session->said);
+    if (!vkml_session_take(session, result, entry, err)) {
+        blame_settings(session, knobs, VKML_KNOB_GENERIC, err);
+        return false;
+    }
+    return true;
+}
+
+static bool is_same_extern(const vkml_knob *a, const vkml_knob *b)
+{
+    return a->kind == b->kind && strcmp(a->about.name, b->about.name) == 0 &&
+           strcmp(a->scope ? a->scope : "", b->scope ? b->scope : "") == 0;
+}
+
+/* Slang does not check an export against its extern, so all but the value comes from the latter. */
+static void write_export(vkml_text *text, const vkml_knob *knob, const char *value)
+{
+    const vkml_blank *about = &knob->about;
+    if (knob->scope) {
+        vkml_text_printf(text, "namespace %s { ", knob->scope);
+    }
+    if (about->is_type) {
+        vkml_text_printf(text, "export struct %s%s%s = %s;", about->name,
+                         *about->bound ? " : " : "", about->bound, value);
+    } else {
+        vkml_text_printf(text, "export static const %s %s = %s;", about->bound, about->name, value);
+    }
+    vkml_text_printf(text, "%s\n", knob->scope ? " }" : "");
+}
+
+static bool write_exports(const vkml_session *session, const vkml_knobs *knobs, vkml_text *text,
+                          vkml_error *err)
+{
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        const char *setting = vkml_knob_setting(knob, session->request);
+        const vkml_knob *first = knobs->items;
+        while (!is_same_extern(first, knob)) {
+            first++;
+        }
+        if (knob->kind != VKML_KNOB_LINK_TIME || !setting || first != knob) {
+            continue;
+        }
+        const char *value = spell(session, knob, setting, err);
+        if (!value) {
+            return false;
+        }
+        write_export(text, knob, value);
+    }
+    return true;
+}
+
+bool vkml_specialize_externs(vkml_session *session, const vkml_knobs *knobs, vkml_components *parts,
+                             vkml_error *err)
+{
+    sl_session *handle = session->handle;
+    vkml_text text = {.arena = session->arena};
+    for (int64_t i = 0; i < handle->methods->module_count(handle); i++) {
+        sl_component *module = handle->methods->module_at(handle, i);
+        vkml_text_printf(&text, "import \"%s\";\n", module->methods->of_module.name(module));
+    }
+    size_t imports_length = text.length;
+    if (!write_exports(session, knobs, &text, err) || !vkml_text_finish(&text, err)) {
+        return false;
+    }
+    if (text.length == imports_length) {
+        return true;
+    }
+    sl_component *exports = vkml_session_load(session, "vkml_exports", EXPORTS_PATH,
+                                              (vkml_bytes){text.data, text.length}, err);
+    if (!exports) {
+        blame_settings(session, knobs, VKML_KNOB_LINK_TIME, err);
+        return false;
+    }
+    return VKML_APPEND(session->arena, parts, exports, err);
+}
+
+static bool fail_unknown(const vkml_session *session, const vkml_knobs *knobs, const char *name,
+                         vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                   "cannot specialize '%s': the kernel has no generic parameter, link-time "
+                   "constant or type, or specialization constant of that name",
+                   name);
+    vkml_suggestion suggestion = {.wrong = name};
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        vkml_suggestion_offer(&suggestion, knob->about.name);
+    }
+    vkml_suggestion_append(&suggestion, err);
+    for (size_t i = 0; !suggestion.nearest && i < knobs->count; i++) {
+        vkml_error_append(err, "%s%s", i ? ", " : "; it has ", knobs->items[i].about.name);
+    }
+    return false;
+}
+
+static uint64_t bits_of(const reading *value)
+{
+    uint64_t bits = 0;
+    if (vkml_dtype_about(value->scalar.dtype)->is_float) {
+        vkml_dtype_store(value->scalar.dtype, value->number, &bits);
+        return bits;
+    }
+    return value->number.real < 0 ? -value->number.magnitude : value->number.magnitude;
+}
+
+bool vkml_specialize_constants(const vkml_session *session, const vkml_knobs *knobs,
+                               vkml_constants *constants, vkml_error *err)
+{
+    VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
+        if (!names_a_knob(knobs, setting->name)) {
+            return fail_unknown(session, knobs, setting->name, err);
+        }
+    }
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        const char *setting = vkml_knob_setting(knob, session->request);
+        reading value;
+        if (knob->kind == VKML_KNOB_CONSTANT && setting &&
+            (!read_setting(session, knob, setting, &value, err) ||
+             !VKML_APPEND(session->arena, constants, ((vkml_constant){knob->id, bits_of(&value)}),
+                          err))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void vkml_specialize_explain(const vkml_session *session, const vkml_knobs *knobs, vkml_error *err)
+{
+    if (err->status != VKML_ERR_COMPILE || !strstr(err->message, "unresolved external")) {
+        return;
+    }
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        if (!knob->fallback && !vkml_knob_setting(knob, session->request) &&
+            strstr(err->message, knob->about.name)) {
+            fail_unset(session, knobs, knob, err);
+            return;
+        }
+    }
+}

@@ -1,0 +1,239 @@
+#define SPV_ENABLE_UTILITY_CODE
+#include "compiler/spirv/module.h"
+
+#include <string.h>
+
+#include "compiler/spirv/constants.h"
+
+enum {
+    HEADER_WORDS = 5,
+    BOUND_WORD = 3,
+    MAX_BOUND = 0x3FFFFF, /* the specification's limit */
+};
+
+/* The header defines it inline only. */
+extern inline void SpvHasResultAndType(SpvOp opcode, bool *hasResult, bool *hasResultType);
+
+const char *vkml_string_at(vkml_instruction instruction, uint32_t index)
+{
+    uint32_t count = vkml_word_count(instruction);
+    return index < count && memchr(instruction + index, 0, (count - index) * sizeof *instruction)
+               ? (const char *)(instruction + index)
+               : "";
+}
+
+const vkml_spirv_id *vkml_spirv_operand(const vkml_spirv_module *module, const vkml_spirv_id *id,
+                                        uint32_t index)
+{
+    const vkml_spirv_id *operand = vkml_spirv_get(module, vkml_word(id->definition, index));
+    return operand < id || id->opcode == SpvOpTypePointer || operand->opcode == SpvOpTypePointer
+               ? operand
+               : module->ids.items;
+}
+
+uint32_t vkml_spirv_storage(const vkml_spirv_id *variable)
+{
+    return vkml_word(variable->definition, 3);
+}
+
+const vkml_spirv_id *vkml_spirv_held(const vkml_spirv_module *module, const vkml_spirv_id *variable)
+{
+    return vkml_spirv_operand(module, vkml_spirv_get(module, variable->type_id), 3);
+}
+
+static uint64_t saturated_product(uint64_t a, uint64_t b)
+{
+    uint64_t product = 0;
+    return vkml_multiply(a, b, &product) ? product : UINT64_MAX;
+}
+
+const vkml_spirv_id *vkml_spirv_unarray(const vkml_spirv_module *module, const vkml_spirv_id *type,
+                                        uint64_t *count)
+{
+    *count = 1;
+    while (type->opcode == SpvOpTypeArray || type->opcode == SpvOpTypeRuntimeArray) {
+        *count = saturated_product(*count, vkml_spirv_operand(module, type, 3)->value);
+        type = vkml_spirv_operand(module, type, 2);
+    }
+    return type;
+}
+
+static uint64_t dense_size(const vkml_spirv_module *module, const vkml_spirv_id *type)
+{
+    uint64_t size_bytes = 0;
+    switch (type->opcode) {
+    case SpvOpTypeBool:
+        return 4;
+    case SpvOpTypeInt:
+    case SpvOpTypeFloat:
+        return vkml_word(type->definition, 2) / 8;
+    case SpvOpTypePointer:
+        return 8;
+    case SpvOpTypeVector:
+    case SpvOpTypeMatrix:
+        return saturated_product(vkml_spirv_operand(module, type, 2)->size_bytes,
+                                 vkml_word(type->definition, 3));
+    case SpvOpTypeArray:
+        return saturated_product(vkml_spirv_operand(module, type, 2)->size_bytes,
+                                 vkml_spirv_operand(module, type, 3)->value);
+    case SpvOpTypeStruct:
+        for (uint32_t i = 2; i < vkml_word_count(type->definition); i++) {
+            if (!vkml_add(size_bytes, vkml_spirv_operand(module, type, i)->size_bytes,
+                          &size_bytes)) {
+                return UINT64_MAX;
+            }
+        }
+        return size_bytes;
+    default:
+        return 0;
+    }
+}
+
+/* Which word holds the id that an instruction defines, or 0. The type, if any, is before it. */
+static uint32_t result_word(uint32_t opcode)
+{
+    bool has_result = false;
+    bool has_type = false;
+    switch (opcode) {
+    case VKML_OP_TYPE_COOPMAT:
+        return 1;
+    case VKML_OP_COOPMAT_LOAD:
+    case VKML_OP_COOPMAT_LOAD_TENSOR:
+    case VKML_OP_COOPMAT_MUL_ADD:
+    case VKML_OP_CONSTANT_REPLICATE:
+    case VKML_OP_CONSTRUCT_REPLICATE:
+        return 2;
+    default:
+        SpvHasResultAndType((SpvOp)opcode, &has_result, &has_type);
+        return has_result ? 1 + has_type : 0;
+    }
+}
+
+static bool define(vkml_arena *arena, vkml_spirv_module *module, vkml_instruction instruction,
+                   vkml_error *err)
+{
+    uint32_t opcode = vkml_opcode(instruction);
+    uint32_t at = result_word(opcode);
+    uint32_t result = at ? vkml_word(instruction, at) : 0;
+    if (result == 0 || result >= module->bound || module->places[result]) {
+        return true;
+    }
+    vkml_spirv_id *id = VKML_PUSH(arena, &module->ids, err);
+    if (!id) {
+        return false;
+    }
+    module->places[result] = (uint32_t)module->ids.count - 1;
+    *id = (vkml_spirv_id){.definition = instruction,
+                          .opcode = opcode,
+                          .type_id = at == 2 ? instruction[1] : 0,
+                          .name = ""};
+    id->size_bytes = dense_size(module, id);
+    id->is_known = vkml_spirv_evaluate(module, id, &id->value);
+    if (opcode != SpvOpTypeStruct) {
+        return true;
+    }
+    id->members.count = vkml_word_count(instruction) - 2;
+    id->members.items = VKML_NEW(arena, vkml_spirv_member, id->members.count, err);
+    return id->members.items != NULL;
+}
+
+static void decorate(vkml_spirv_id *id, uint32_t decoration, uint32_t value)
+{
+    switch (decoration) {
+    case SpvDecorationDescriptorSet:
+        id->set = value;
+        break;
+    case SpvDecorationBinding:
+        id->binding = value;
+        id->has_binding = true;
+        break;
+    case SpvDecorationSpecId:
+        id->constant_id = value;
+        id->has_constant_id = true;
+        break;
+    case SpvDecorationArrayStride:
+        id->stride_bytes = value;
+        break;
+    case SpvDecorationBufferBlock:
+        id->is_buffer_block = true;
+        break;
+    case SpvDecorationBuiltIn:
+        id->is_group_size = value == SpvBuiltInWorkgroupSize;
+        break;
+    default:
+        break;
+    }
+}
+
+static void decorate_member(vkml_spirv_member *member, uint32_t decoration, uint32_t value)
+{
+    if (decoration == SpvDecorationOffset) {
+        member->offset_bytes = value;
+        member->has_offset = true;
+    } else if (decoration == SpvDecorationMatrixStride) {
+        member->matrix_stride_bytes = value;
+    } else if (decoration == SpvDecorationRowMajor) {
+        member->row_major = true;
+    }
+}
+
+static void annotate(vkml_spirv_module *module, vkml_instruction instruction)
+{
+    uint32_t place = vkml_spirv_place(module, vkml_word(instruction, 1));
+    if (!place) {
+        return;
+    }
+    vkml_spirv_id *id = &module->ids.items[place];
+    uint32_t opcode = vkml_opcode(instruction);
+    uint32_t member = vkml_word(instruction, 2);
+    if (opcode == SpvOpName) {
+        id->name = vkml_string_at(instruction, 2);
+    } else if (opcode == SpvOpDecorate) {
+        decorate(id, vkml_word(instruction, 2), vkml_word(instruction, 3));
+    } else if (opcode == SpvOpMemberName && member < id->members.count) {
+        id->members.items[member].name = vkml_string_at(instruction, 3);
+    } else if (opcode == SpvOpMemberDecorate && member < id->members.count) {
+        decorate_member(&id->members.items[member], vkml_word(instruction, 3),
+                        vkml_word(instruction, 4));
+    }
+}
+
+static bool is_well_framed(const uint32_t *words, size_t count)
+{
+    if (count < HEADER_WORDS || words[0] != SpvMagicNumber || words[BOUND_WORD] > MAX_BOUND) {
+        return false;
+    }
+    size_t at = HEADER_WORDS;
+    while (at < count && vkml_word_count(words + at)) {
+        at += vkml_word_count(words + at);
+    }
+    return at == count;
+}
+
+bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
+                      vkml_spirv_module *module, vkml_error *err)
+{
+    static const uint32_t no_words = 0;
+    if (!is_well_framed(words, count)) {
+        return vkml_fail(err, VKML_ERR_COMPILE, VKML_NOWHERE, "Slang's output is not SPIR-V");
+    }
+    *module = (vkml_spirv_module){.first = words + HEADER_WORDS,
+                                  .end = words + count,
+                                  .bound = words[BOUND_WORD],
+                                  .places = VKML_NEW(arena, uint32_t, words[BOUND_WORD], err)};
+    vkml_spirv_id undefined = {.definition = &no_words, .name = ""};
+    if (!module->places || !VKML_APPEND(arena, &module->ids, undefined, err)) {
+        return false;
+    }
+    VKML_EACH_INSTRUCTION(instruction, module)
+    {
+        if (!define(arena, module, instruction, err)) {
+            return false;
+        }
+    }
+    VKML_EACH_INSTRUCTION(instruction, module)
+    {
+        annotate(module, instruction);
+    }
+    return true;
+}

@@ -1,0 +1,105 @@
+/* An index of a SPIR-V module: what defines each id, and what is said about it. Any words may be
+ * given: a missing operand reads as 0, and an unknown id as one that nothing defines. */
+#ifndef VKML_COMPILER_SPIRV_MODULE_H
+#define VKML_COMPILER_SPIRV_MODULE_H
+
+#include <spirv/unified1/spirv.h>
+
+#include "base/dtype.h"
+
+/* What Debian 12's headers lack. */
+enum {
+    VKML_OP_TYPE_COOPMAT = 4456,
+    VKML_OP_COOPMAT_LOAD = 4457,
+    VKML_OP_COOPMAT_MUL_ADD = 4459,
+    VKML_OP_CONSTANT_REPLICATE = 4461,
+    VKML_OP_CONSTRUCT_REPLICATE = 4463,
+    VKML_OP_COOPVEC_MUL = 5289,
+    VKML_OP_COOPVEC_MUL_ADD = 5292,
+    VKML_OP_COOPVEC_LOAD = 5302,
+    VKML_OP_COOPMAT_LOAD_TENSOR = 5367,
+};
+
+/* Points to an instruction's first word. */
+typedef const uint32_t *vkml_instruction;
+
+static inline uint32_t vkml_opcode(vkml_instruction instruction)
+{
+    return *instruction & SpvOpCodeMask;
+}
+
+static inline uint32_t vkml_word_count(vkml_instruction instruction)
+{
+    return *instruction >> SpvWordCountShift;
+}
+
+static inline uint32_t vkml_word(vkml_instruction instruction, uint32_t index)
+{
+    return index < vkml_word_count(instruction) ? instruction[index] : 0;
+}
+
+/* The string that starts at word `index`; "" if it has no end. */
+const char *vkml_string_at(vkml_instruction instruction, uint32_t index);
+
+typedef struct {
+    const char *name;
+    uint32_t offset_bytes, matrix_stride_bytes;
+    bool has_offset, row_major;
+} vkml_spirv_member;
+
+typedef struct {
+    vkml_instruction definition;
+    uint32_t opcode, type_id;
+    const char *name;
+
+    uint32_t set, binding, constant_id, stride_bytes;
+    bool has_binding, has_constant_id, is_buffer_block, is_group_size;
+    VKML_LIST(vkml_spirv_member) members; /* of a struct */
+
+    uint64_t value;      /* of an integer or boolean constant */
+    bool is_known;       /* `value` could be worked out */
+    uint64_t size_bytes; /* of a type without any padding, up to UINT64_MAX */
+} vkml_spirv_id;
+
+typedef struct {
+    vkml_instruction first, end;
+    uint32_t bound;
+    uint32_t *places; /* of each id in `ids`, whose first item stands for the undefined */
+    VKML_LIST(vkml_spirv_id) ids;
+} vkml_spirv_module;
+
+/* The index belongs to the arena, and points into `words`. */
+bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
+                      vkml_spirv_module *module, vkml_error *err);
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them. */
+#define VKML_EACH_INSTRUCTION(instruction, module)                                                 \
+    for (vkml_instruction instruction = (module)->first; (instruction) < (module)->end;            \
+         (instruction) += vkml_word_count(instruction))
+
+static inline uint32_t vkml_spirv_place(const vkml_spirv_module *module, uint32_t id)
+{
+    return id < module->bound ? module->places[id] : 0;
+}
+
+/* Never NULL. */
+static inline const vkml_spirv_id *vkml_spirv_get(const vkml_spirv_module *module, uint32_t id)
+{
+    return &module->ids.items[vkml_spirv_place(module, id)];
+}
+
+/* What word `index` of an id's definition refers to. Only a pointer type may look ahead; for any
+ * other a later id reads as undefined, so no chain of types is a loop unless through a pointer. */
+const vkml_spirv_id *vkml_spirv_operand(const vkml_spirv_module *module, const vkml_spirv_id *id,
+                                        uint32_t index);
+
+/* The storage class of a variable, and the type that it holds. */
+uint32_t vkml_spirv_storage(const vkml_spirv_id *variable);
+const vkml_spirv_id *vkml_spirv_held(const vkml_spirv_module *module,
+                                     const vkml_spirv_id *variable);
+
+/* The type inside any arrays, and how many of it there are: 0 if that is unbounded. */
+const vkml_spirv_id *vkml_spirv_unarray(const vkml_spirv_module *module, const vkml_spirv_id *type,
+                                        uint64_t *count);
+
+#endif

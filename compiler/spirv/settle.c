@@ -1,0 +1,191 @@
+#include "compiler/spirv/settle.h"
+
+#include <string.h>
+
+#include "compiler/spirv/offsets.h"
+
+typedef struct {
+    const vkml_spirv_id *id;
+    bool taken;
+} variable;
+
+typedef VKML_LIST(variable) variable_list;
+
+/* Reflection is wrong about some places, such as the set of an entry point's parameter block, and
+ * names may be missing or repeated. So slots are matched by the best evidence first. */
+typedef enum {
+    BY_NAME = 1,
+    BY_PLACE = 2,
+} evidence;
+
+static bool is_push_block(const vkml_spirv_id *id)
+{
+    return vkml_spirv_storage(id) == SpvStorageClassPushConstant;
+}
+
+static bool is_at(const vkml_spirv_id *id, const vkml_slot *slot)
+{
+    return is_push_block(id)
+               ? slot->push_constants
+               : !slot->push_constants && id->set == slot->set && id->binding == slot->binding;
+}
+
+static bool matches(const vkml_spirv_id *id, const vkml_claim *claim, evidence needed)
+{
+    return (!(needed & BY_NAME) || (*id->name && strcmp(id->name, claim->name) == 0)) &&
+           (!(needed & BY_PLACE) || is_at(id, claim->slot));
+}
+
+static vkml_texel_format format_of(uint32_t image_format)
+{
+    static const vkml_texel_format formats[] = {
+        [SpvImageFormatRgba32f] = {VKML_F32, 4, false, false},
+        [SpvImageFormatRg32f] = {VKML_F32, 2, false, false},
+        [SpvImageFormatR32f] = {VKML_F32, 1, false, false},
+        [SpvImageFormatRgba16f] = {VKML_F16, 4, false, false},
+        [SpvImageFormatRg16f] = {VKML_F16, 2, false, false},
+        [SpvImageFormatR16f] = {VKML_F16, 1, false, false},
+        [SpvImageFormatRgba16] = {VKML_U16, 4, true, false},
+        [SpvImageFormatRg16] = {VKML_U16, 2, true, false},
+        [SpvImageFormatR16] = {VKML_U16, 1, true, false},
+        [SpvImageFormatRgba8] = {VKML_U8, 4, true, false},
+        [SpvImageFormatRg8] = {VKML_U8, 2, true, false},
+        [SpvImageFormatR8] = {VKML_U8, 1, true, false},
+        [SpvImageFormatRgba16Snorm] = {VKML_I16, 4, true, false},
+        [SpvImageFormatRg16Snorm] = {VKML_I16, 2, true, false},
+        [SpvImageFormatR16Snorm] = {VKML_I16, 1, true, false},
+        [SpvImageFormatRgba8Snorm] = {VKML_I8, 4, true, false},
+        [SpvImageFormatRg8Snorm] = {VKML_I8, 2, true, false},
+        [SpvImageFormatR8Snorm] = {VKML_I8, 1, true, false},
+        [SpvImageFormatRgba32i] = {VKML_I32, 4, false, false},
+        [SpvImageFormatRg32i] = {VKML_I32, 2, false, false},
+        [SpvImageFormatR32i] = {VKML_I32, 1, false, false},
+        [SpvImageFormatRgba16i] = {VKML_I16, 4, false, false},
+        [SpvImageFormatRg16i] = {VKML_I16, 2, false, false},
+        [SpvImageFormatR16i] = {VKML_I16, 1, false, false},
+        [SpvImageFormatRgba8i] = {VKML_I8, 4, false, false},
+        [SpvImageFormatRg8i] = {VKML_I8, 2, false, false},
+        [SpvImageFormatR8i] = {VKML_I8, 1, false, false},
+        [SpvImageFormatRgba32ui] = {VKML_U32, 4, false, false},
+        [SpvImageFormatRg32ui] = {VKML_U32, 2, false, false},
+        [SpvImageFormatR32ui] = {VKML_U32, 1, false, false},
+        [SpvImageFormatRgba16ui] = {VKML_U16, 4, false, false},
+        [SpvImageFormatRg16ui] = {VKML_U16, 2, false, false},
+        [SpvImageFormatR16ui] = {VKML_U16, 1, false, false},
+        [SpvImageFormatRgba8ui] = {VKML_U8, 4, false, false},
+        [SpvImageFormatRg8ui] = {VKML_U8, 2, false, false},
+        [SpvImageFormatR8ui] = {VKML_U8, 1, false, false},
+        [SpvImageFormatR64ui] = {VKML_U64, 1, false, false},
+        [SpvImageFormatR64i] = {VKML_I64, 1, false, false},
+    };
+    return image_format < VKML_COUNT(formats) ? formats[image_format] : (vkml_texel_format){0};
+}
+
+static bool settle_type(vkml_offsets *offsets, const vkml_claim *claim, const vkml_spirv_id *id)
+{
+    enum {
+        IMAGE_FORMAT = 8
+    };
+    uint64_t count = 0;
+    const vkml_spirv_id *held =
+        vkml_spirv_unarray(offsets->module, vkml_spirv_held(offsets->module, id), &count);
+    vkml_type *type = claim->type;
+    offsets->parameter = claim->name;
+    if (held->opcode == SpvOpTypeImage) {
+        type->format = format_of(vkml_word(held->definition, IMAGE_FORMAT));
+    }
+    if (claim->slot != &type->slot || !type->element) {
+        return true;
+    }
+    if (type->kind == VKML_TYPE_BLOCK) {
+        return vkml_offsets_of_block(offsets, type, held);
+    }
+    return type->kind != VKML_TYPE_BUFFER || vkml_offsets_of_buffer(offsets, type, held);
+}
+
+static bool take(vkml_offsets *offsets, variable_list *variables, variable *found,
+                 const vkml_claim *claim)
+{
+    *claim->slot = (vkml_slot){.set = found->id->set,
+                               .binding = found->id->binding,
+                               .push_constants = is_push_block(found->id),
+                               .live = true};
+    found->taken = true;
+    VKML_EACH(variable, view, variables) {
+        view->taken |= matches(view->id, claim, BY_NAME | BY_PLACE);
+    }
+    return settle_type(offsets, claim, found->id);
+}
+
+static bool match_all(vkml_offsets *offsets, variable_list *variables, const vkml_claims *claims,
+                      evidence needed)
+{
+    VKML_EACH(const vkml_claim, claim, claims) {
+        VKML_EACH(variable, candidate, variables) {
+            if (!claim->slot->live && !candidate->taken && matches(candidate->id, claim, needed) &&
+                !take(offsets, variables, candidate, claim)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool is_claimed(const vkml_claims *claims, const vkml_spirv_id *id)
+{
+    VKML_EACH(const vkml_claim, claim, claims) {
+        if (claim->slot->live && is_at(id, claim->slot)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_variables(const variable_list *variables, const vkml_claims *claims,
+                            const vkml_kernel *kernel, vkml_error *err)
+{
+    const vkml_spirv_id *push_block = NULL;
+    vkml_loc at = {.path = kernel->path};
+    VKML_EACH(const variable, v, variables) {
+        if (push_block && is_push_block(v->id)) {
+            return vkml_fail(err, VKML_ERR_INPUT, at,
+                             "'%s' has two blocks of push constants, '%s' and '%s', and Vulkan "
+                             "allows one; an entry point's uniform parameters make one, so put "
+                             "all the values there or in the [[vk::push_constant]] block",
+                             kernel->entry, push_block->name, v->id->name);
+        }
+        push_block = is_push_block(v->id) ? v->id : push_block;
+        bool is_heap = !is_push_block(v->id) && v->id->set == kernel->bindless_set;
+        if (!is_heap && !is_claimed(claims, v->id)) {
+            return vkml_fail(err, VKML_ERR_COMPILE, at,
+                             "the SPIR-V has a parameter '%s', at set %u and binding %u, that "
+                             "Slang's reflection lacks, so nothing can be bound to it",
+                             v->id->name, v->id->set, v->id->binding);
+        }
+    }
+    return true;
+}
+
+bool vkml_spirv_settle(vkml_arena *arena, const vkml_spirv_module *module,
+                       const vkml_claims *claims, vkml_kernel *kernel, vkml_error *err)
+{
+    variable_list variables = {0};
+    VKML_EACH(const vkml_spirv_id, id, &module->ids) {
+        if (id->opcode == SpvOpVariable && (id->has_binding || is_push_block(id)) &&
+            !VKML_APPEND(arena, &variables, (variable){.id = id}, err)) {
+            return false;
+        }
+    }
+    vkml_offsets offsets = {.arena = arena, .module = module, .path = kernel->path, .err = err};
+    if (!match_all(&offsets, &variables, claims, BY_NAME | BY_PLACE) ||
+        !match_all(&offsets, &variables, claims, BY_NAME) ||
+        !match_all(&offsets, &variables, claims, BY_PLACE)) {
+        return false;
+    }
+    VKML_EACH(const vkml_claim, claim, claims) {
+        if (claim->slot->live && claim->slot->push_constants && claim->type->element) {
+            kernel->push_bytes = (uint32_t)vkml_round_up(claim->type->element->size_bytes, 4);
+        }
+    }
+    return check_variables(&variables, claims, kernel, err);
+}
