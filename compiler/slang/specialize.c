@@ -114,10 +114,10 @@ static void spell_number(vkml_text *text, const vkml_knob *knob, const reading *
                          isnan(real) ? 0 : copysign(1, real));
     } else {
         bool is_enum = value->scalar.enumerators.count > 0;
-        vkml_text_printf(text, "%s(%s%" PRIu64 "%s%s)", is_enum ? knob->about.bound : "",
-                         real < 0 ? "-" : "", value->number.magnitude,
+        vkml_text_printf(text, "%s%s%s%" PRIu64 "%s%s%s", is_enum ? knob->about.bound : "",
+                         is_enum ? "(" : "", real < 0 ? "-" : "", value->number.magnitude,
                          !info->is_signed && info->size_bytes >= 4 ? "u" : "",
-                         info->size_bytes == 8 ? "ll" : "");
+                         info->size_bytes == 8 ? "ll" : "", is_enum ? ")" : "");
     }
 }
 
@@ -127,6 +127,12 @@ static const char *spell(const vkml_session *session, const vkml_knob *knob, con
 {
     reading value;
     if (!read_setting(session, knob, setting, &value, err)) {
+        return NULL;
+    }
+    if (!value.is_number && knob->kind == VKML_KNOB_GENERIC && strchr(setting, '(')) {
+        vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                       "Slang crashes on brackets in a generic argument, as in %s=%s",
+                       knob->about.name, setting);
         return NULL;
     }
     if (!value.is_number) {
