@@ -47,9 +47,10 @@ void vkml_arena_release(vkml_arena *arena);
     (VKML_PUSH(arena, list, err) && ((list)->items[(list)->count - 1] = (item), true))
 
 /* Visits each item of `*list` through a pointer to `type`. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 #define VKML_EACH(type, item, list)                                                                \
     for (type *item = (list)->items; item && item < (list)->items + (list)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void *vkml_list_push(vkml_arena *arena, void *items_address, size_t *count, size_t *capacity,
                      size_t item_bytes, vkml_error *err);

@@ -42,10 +42,11 @@ const vkml_json *vkml_json_load(vkml_arena *arena, const char *path, vkml_error 
 const vkml_json *vkml_json_get(const vkml_json *object, const char *key);
 
 /* Visits the items or members of `parent`, which may be NULL. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 #define VKML_JSON_EACH(item, parent)                                                               \
     for (const vkml_json *item = (parent) ? (parent)->items : NULL;                                \
          item && item < (parent)->items + (parent)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* "a number", "an object", ... */
 const char *vkml_json_kind_name(vkml_json_kind kind);

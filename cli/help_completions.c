@@ -148,7 +148,7 @@ static void print_zsh_action(completion action)
         vkml_print("(%s)", action.list);
     } else if (action.kind == COMPLETE_FILES && *action.list) {
         replace_all(action.list, ' ', '|');
-        vkml_print("_files -g \"*.(%s)\"", action.list);
+        vkml_print("_files -g \"*.(%s)(-.)\"", action.list);
     } else if (action.kind != COMPLETE_NOTHING) {
         vkml_print("_files%s", action.kind == COMPLETE_FOLDERS ? " -/" : "");
     }
@@ -230,7 +230,7 @@ static void print_fish_command(const vkml_cli_command *command)
         }
         vkml_print(" -d '");
         print_description(option->help, "\\");
-        vkml_print("'%s", option->value ? " -x" : "");
+        vkml_print("'%s", option->value ? " -r" : "");
         print_fish_arguments(option->value ? complete_value(option) : (completion){0});
     }
 }

@@ -1,12 +1,32 @@
+/* `vkml --version`. It loads the libraries, so that it names those that are really in use. */
 #include "base/version.h"
 
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "cli/worker.h"
+
+static bool add_version(cJSON *result, const char *name, const char *version, vkml_error *err)
+{
+    return version && (cJSON_AddStringToObject(result, name, version) ||
+                       vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory"));
+}
+
+static bool find_versions(vkml_task *task, vkml_error *err)
+{
+    vkml_compiler *compiler = vkml_context_compiler(task->context);
+    return add_version(task->result, "Slang", vkml_compiler_slang_version(compiler, err), err) &&
+           add_version(task->result, "SPIRV-Tools",
+                       vkml_compiler_spirv_tools_version(compiler, err), err);
+}
 
 int vkml_version_main(const vkml_options *options, vkml_arena *arena)
 {
-    (void)options;
-    (void)arena;
     vkml_print("vkml %s\n", VKML_VERSION);
-    return VKML_EXIT_OK;
+    vkml_outcome outcome;
+    vkml_work_once(options, find_versions, arena, &outcome);
+    for (const cJSON *part = outcome.result ? outcome.result->child : NULL; part;
+         part = part->next) {
+        vkml_print("%s %s\n", part->string, part->valuestring);
+    }
+    return outcome.error.status == VKML_OK ? VKML_EXIT_OK : vkml_print_error(&outcome.error);
 }

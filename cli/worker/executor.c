@@ -68,7 +68,7 @@ static vkml_usage usage_so_far(const vkml_executor *executor)
     struct rusage resources = {0};
     getrusage(RUSAGE_SELF, &resources);
     return (vkml_usage){
-        .slang_ns = 0,
+        .slang_ns = vkml_compiler_busy_ns(vkml_context_compiler(executor->context)),
         .driver_ns = vkml_context_driver_ns(executor->context),
         .peak_bytes = (uint64_t)resources.ru_maxrss * 1024,
     };
