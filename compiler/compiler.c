@@ -101,12 +101,17 @@ static bool load_tools(vkml_compiler *compiler, vkml_error *err)
     return compiler->tools != NULL;
 }
 
-bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err)
+static bool start_slang(vkml_compiler *compiler, bool with_glsl, vkml_error *err)
 {
     uint64_t start_ns = vkml_now_ns();
-    bool started = load_slang(compiler, err) && vkml_slang_start(&compiler->slang, err);
+    bool started = load_slang(compiler, err) && vkml_slang_start(&compiler->slang, with_glsl, err);
     compiler->busy_ns += vkml_now_ns() - start_ns;
     return started;
+}
+
+bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err)
+{
+    return start_slang(compiler, false, err);
 }
 
 uint64_t vkml_compiler_busy_ns(const vkml_compiler *compiler)
@@ -198,10 +203,26 @@ static bool read_text(const vkml_request *request, vkml_sources *sources, vkml_b
     return found;
 }
 
-static bool start_slang(vkml_compiler *compiler, const vkml_request *request, vkml_error *err)
+static bool open_once(vkml_compiler *compiler, const vkml_request *request, vkml_bytes text,
+                      vkml_sources *sources, bool with_glsl, vkml_session *session, vkml_error *err)
+{
+    if (!start_slang(compiler, with_glsl, err)) {
+        return false;
+    }
+    uint64_t start_ns = vkml_now_ns();
+    bool opened = vkml_session_open(session, &compiler->slang, request, text, sources, err);
+    compiler->busy_ns += vkml_now_ns() - start_ns;
+    return opened;
+}
+
+/* Slang's GLSL module adds an eighth to its start, so it waits for a source that imports it. */
+static bool open_session(vkml_compiler *compiler, const vkml_request *request, vkml_bytes text,
+                         vkml_sources *sources, vkml_session *session, vkml_error *err)
 {
     vkml_emit(compiler->events, VKML_EVENT_ACTIVITY, "compiling %s", request->path);
-    return vkml_compiler_warm(compiler, err);
+    return open_once(compiler, request, text, sources, request->as_slang_test, session, err) ||
+           (!compiler->slang.has_glsl && strstr(err->message, "[E38201]") &&
+            open_once(compiler, request, text, sources, true, session, err));
 }
 
 /* The kernel belongs to the sources' arena. */
@@ -209,13 +230,12 @@ static const vkml_kernel *build(vkml_compiler *compiler, const vkml_request *req
                                 vkml_bytes text, vkml_sources *sources, vkml_error *err)
 {
     vkml_draft *draft = VKML_NEW(sources->arena, vkml_draft, 1, err);
-    if (!draft || !start_slang(compiler, request, err)) {
+    vkml_session session;
+    if (!draft || !open_session(compiler, request, text, sources, &session, err)) {
         return NULL;
     }
     uint64_t start_ns = vkml_now_ns();
-    vkml_session session;
-    bool built = vkml_session_open(&session, &compiler->slang, request, text, sources, err) &&
-                 vkml_program_build(&session, draft, err);
+    bool built = vkml_program_build(&session, draft, err);
     compiler->busy_ns += vkml_now_ns() - start_ns;
     return built && finish(compiler, &session, draft, err) ? &draft->kernel : NULL;
 }
@@ -355,8 +375,8 @@ bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request,
     vkml_bytes text;
     vkml_session session;
     vkml_outline found;
-    bool ok = read_text(request, &sources, &text, err) && start_slang(compiler, request, err) &&
-              vkml_session_open(&session, &compiler->slang, request, text, &sources, err) &&
+    bool ok = read_text(request, &sources, &text, err) &&
+              open_session(compiler, request, text, &sources, &session, err) &&
               vkml_program_outline(&session, &found, err) &&
               copy_outline(arena, &found, outline, err);
     release_scratch(compiler, &scratch);

@@ -4,6 +4,7 @@
  *      --> kernel.slang:5:17
  *       |
  *     5 |     result[0] = missing;
+ * --'
  *
  * with any notes after it. */
 #include "compiler/diagnostics.h"
@@ -16,8 +17,10 @@
 /* Warnings about what vkml does right anyway. */
 static const char *const noise[] = {
     "[E31106]", /* values beside resources in an entry point's parameters, which are all bound */
-    "[E31107]", "[E39019]", /* a global without `uniform`, which is bound by its name */
+    "[E31107]",
+    "[E39019]", /* a global without `uniform`, which is bound by its name */
     "[E41012]", /* a capability beyond the profile, which is checked against the device */
+    "Link-time constant sized arrays", /* whose lengths are checked against the SPIR-V */
 };
 
 /* Errors that only say that there was another. */
@@ -98,7 +101,9 @@ static bool read_diagnostic(const char **text, diagnostic *found)
     while (end > rest && end[-1] == '\n') {
         end--;
     }
-    found->rest = between(rest, end);
+    const char *last = end > rest ? memrchr(rest, '\n', (size_t)(end - rest)) : NULL;
+    bool has_corner = last && end[-1] == '\'' && last + 1 + strspn(last + 1, "-") == end - 1;
+    found->rest = between(rest, has_corner ? last : end);
     return true;
 }
 
@@ -122,9 +127,10 @@ static void set_error(const diagnostic *found, const char *path, vkml_error *err
     }
     vkml_loc at = {
         .path = *own_path ? own_path : path, .line = found->line, .column = found->column};
-    vkml_error_set(err, VKML_ERR_COMPILE, at, "%.*s%s%.*s%.*s", found->title.length,
-                   found->title.start, found->code.length ? " " : "", found->code.length,
-                   found->code.start, found->rest.length, found->rest.start);
+    vkml_error_set(err, VKML_ERR_COMPILE, at, "%s%.*s%s%.*s%.*s",
+                   found->is_error ? "" : "warning: ", found->title.length, found->title.start,
+                   found->code.length ? " " : "", found->code.length, found->code.start,
+                   found->rest.length, found->rest.start);
 }
 
 void vkml_diagnostics_fail(const char *text, const char *path, vkml_error *err)

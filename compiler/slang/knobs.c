@@ -1,9 +1,9 @@
 #include "compiler/slang/knobs.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "compiler/slang/declarations.h"
 #include "compiler/slang/types.h"
 
 static bool add_value(const vkml_session *session, vkml_knob knob, vkml_knobs *knobs,
@@ -14,19 +14,45 @@ static bool add_value(const vkml_session *session, vkml_knob knob, vkml_knobs *k
     return knob.about.bound && VKML_APPEND(session->arena, knobs, knob, err);
 }
 
-static bool add_generic_value(const vkml_session *session, sl_var *variable, vkml_knobs *knobs,
-                              vkml_error *err)
+static bool declares(const char *text, const char *function, const char *name,
+                     vkml_declaration *found)
 {
-    vkml_knob knob = {.kind = VKML_KNOB_GENERIC, .variable = variable};
-    int64_t value = 0;
-    if (session->api->var_has_default(variable) &&
-        session->api->var_default(variable, &value) >= 0) {
-        knob.fallback = vkml_format(session->arena, err, "%" PRId64, value);
-        if (!knob.fallback) {
-            return false;
+    return text && (function ? vkml_find_generic_parameter(text, function, name, found)
+                             : vkml_find_extern_struct(text, name, found));
+}
+
+/* Of a generic parameter of `function`, or without one of an extern struct. */
+static vkml_declaration find_declaration(const vkml_session *session, const char *function,
+                                         const char *name)
+{
+    vkml_declaration found;
+    if (declares(session->request->text, function, name, &found)) {
+        return found;
+    }
+    VKML_EACH(const vkml_source, source, &session->sources->seen) {
+        if (declares(source->contents.data, function, name, &found)) {
+            return found;
         }
     }
-    return add_value(session, knob, knobs, err);
+    return (vkml_declaration){{"", 0}, {"", 0}};
+}
+
+/* Slang wants an argument even for a parameter with a default, and reflects only integer ones. */
+static bool find_default(const vkml_session *session, const char *function, vkml_knob *knob,
+                         vkml_error *err)
+{
+    const sl_api *api = session->api;
+    int64_t number = 0;
+    if (knob->variable && api->var_has_default(knob->variable) &&
+        api->var_default(knob->variable, &number) >= 0) {
+        knob->fallback = vkml_format(session->arena, err, "%" PRId64, number);
+        return knob->fallback != NULL;
+    }
+    vkml_bytes value = find_declaration(session, function, knob->about.name).value;
+    if (value.size_bytes) {
+        knob->fallback = vkml_arena_copy(session->arena, value.data, value.size_bytes, err);
+    }
+    return knob->fallback || !value.size_bytes;
 }
 
 static bool add_generic_type(const vkml_session *session, sl_generic *generic, sl_var *parameter,
@@ -52,8 +78,10 @@ bool vkml_knobs_of_entry(const vkml_session *session, sl_component *entry, vkml_
                          vkml_error *err)
 {
     const sl_api *api = session->api;
-    sl_generic *generic = api->function_generic(entry->methods->entry_function(entry));
+    sl_function *function = entry->methods->entry_function(entry);
+    sl_generic *generic = api->function_generic(function);
     sl_decl *decl = generic ? api->generic_decl(generic) : NULL;
+    size_t first = knobs->count;
     unsigned types_seen = 0;
     bool ok = true;
     for (unsigned i = 0; ok && decl && i < api->decl_child_count(decl); i++) {
@@ -63,79 +91,28 @@ bool vkml_knobs_of_entry(const vkml_session *session, sl_component *entry, vkml_
                                 ? api->generic_type(generic, types_seen)
                                 : NULL;
         if (api->decl_kind(child) == SL_DECL_VARIABLE) {
-            ok = add_generic_value(session, api->decl_var(child), knobs, err);
+            vkml_knob knob = {.kind = VKML_KNOB_GENERIC, .variable = api->decl_var(child)};
+            ok = add_value(session, knob, knobs, err);
         } else if (name && next_type && strcmp(name, api->var_name(next_type)) == 0) {
             ok = add_generic_type(session, generic, next_type, knobs, err);
             types_seen++;
         }
     }
+    for (size_t i = first; ok && i < knobs->count; i++) {
+        ok = find_default(session, api->function_name(function), &knobs->items[i], err);
+    }
     return ok;
 }
 
-static const char *skip_blanks(const char *text)
-{
-    for (;;) {
-        text += strspn(text, " \t\r\n");
-        if (vkml_starts_with(text, "//")) {
-            text = strchrnul(text, '\n');
-        } else if (vkml_starts_with(text, "/*") && strstr(text + 2, "*/")) {
-            text = strstr(text + 2, "*/") + 2;
-        } else {
-            return text;
-        }
-    }
-}
-
-/* Moves past the next word or character, and tells whether it is `token`. */
-static bool take_token(const char **text, const char *token)
-{
-    const char *start = skip_blanks(*text);
-    const char *end = start;
-    while (isalnum((unsigned char)*end) || *end == '_') {
-        end++;
-    }
-    *text = end + (end == start && *start);
-    return (size_t)(*text - start) == strlen(token) && vkml_starts_with(start, token);
-}
-
-/* What follows "extern struct NAME" in `text`, or NULL. */
-static const char *find_extern_struct(const char *text, const char *name)
-{
-    while (*text) {
-        if (!take_token(&text, "extern")) {
-            continue;
-        }
-        const char *rest = text;
-        bool is_struct = take_token(&rest, "struct");
-        /* A visibility may stand between the two. */
-        if ((is_struct || take_token(&rest, "struct")) && take_token(&rest, name)) {
-            return skip_blanks(rest);
-        }
-    }
-    return NULL;
-}
-
-/* An export must repeat its extern's interfaces, and reflection does not give those. */
+/* An export must repeat its extern's interfaces. */
 static bool add_extern_type(const vkml_session *session, vkml_knob knob, vkml_knobs *knobs,
                             vkml_error *err)
 {
-    const char *rest = NULL;
-    VKML_EACH(const vkml_source, source, &session->sources->seen) {
-        if (!rest && source->found) {
-            rest = find_extern_struct(source->contents.data, knob.about.name);
-        }
-    }
-    if (!rest && session->request->text) {
-        rest = find_extern_struct(session->request->text, knob.about.name);
-    }
-    const char *bound = rest && *rest == ':' ? skip_blanks(rest + 1) : rest ? rest : "";
-    size_t length = strcspn(bound, "=;{");
-    knob.fallback = knob.fallback || bound[length] == '=' ? "" : NULL;
-    while (length && isspace((unsigned char)bound[length - 1])) {
-        length--;
-    }
+    vkml_declaration found = find_declaration(session, NULL, knob.about.name);
+    knob.fallback = found.value.size_bytes ? "" : NULL;
     knob.about.is_type = true;
-    knob.about.bound = vkml_arena_copy(session->arena, bound, length, err);
+    knob.about.bound =
+        vkml_arena_copy(session->arena, found.bound.data, found.bound.size_bytes, err);
     return knob.about.bound && VKML_APPEND(session->arena, knobs, knob, err);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     vkml_blank about;
     const char *scope;    /* the namespace of a link-time one, as "a.b"; or NULL */
     sl_var *variable;     /* of a value */
-    const char *fallback; /* the default of a generic value; "" where Slang supplies the default */
+    const char *fallback; /* a generic parameter's default; "" where Slang supplies the default */
     uint32_t id;          /* of a specialization constant */
 } vkml_knob;
 

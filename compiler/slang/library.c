@@ -112,10 +112,15 @@ bool vkml_slang_load(vkml_slang *slang, const char *path, vkml_error *err)
     return slang->loaded;
 }
 
-bool vkml_slang_start(vkml_slang *slang, vkml_error *err)
+bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
 {
-    sl_global_desc desc = {
-        .size_bytes = sizeof desc, .language_version = SL_LANGUAGE_2025, .enable_glsl = true};
+    if (with_glsl && !slang->has_glsl) {
+        vkml_slang_finish(slang);
+        slang->has_glsl = true;
+    }
+    sl_global_desc desc = {.size_bytes = sizeof desc,
+                           .language_version = SL_LANGUAGE_2025,
+                           .enable_glsl = slang->has_glsl};
     if (!slang->global && slang->api.create_global(&desc, &slang->global) < 0) {
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "Slang %s failed to start",
                          slang->api.version());

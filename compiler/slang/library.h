@@ -9,7 +9,7 @@ const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);
 
 /* Zero is a Slang that is not loaded. It must not move once it is. */
 typedef struct {
-    bool loaded;
+    bool loaded, has_glsl;
     sl_api api;
     sl_global *global;
     vkml_slang_files files;
@@ -18,8 +18,8 @@ typedef struct {
 /* Loads the functions, which is quick. Refuses a release that is too old. */
 bool vkml_slang_load(vkml_slang *slang, const char *path, vkml_error *err);
 
-/* Makes the global session of a loaded Slang, which is slow, unless it has one. */
-bool vkml_slang_start(vkml_slang *slang, vkml_error *err);
+/* Makes the global session of a loaded Slang, which is slow, unless it has one that serves.  */
+bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err);
 
 void vkml_slang_finish(vkml_slang *slang);
 

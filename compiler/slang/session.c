@@ -113,6 +113,12 @@ static bool sort_flags(const vkml_session *session, vkml_strings *flags, vkml_st
                        vkml_error *err)
 {
     const vkml_strings *given = &session->request->flags;
+    /* Flags such as -profile count only beside a target. Slang's runner names none. */
+    if (given->count && !session->request->as_slang_test &&
+        (!VKML_APPEND(session->arena, flags, "-target", err) ||
+         !VKML_APPEND(session->arena, flags, "spirv", err))) {
+        return false;
+    }
     for (size_t i = 0; i < given->count; i++) {
         const char *flag = given->items[i];
         bool sorted = true;
@@ -143,15 +149,28 @@ static bool check_flags(const vkml_session *session, const vkml_strings *flags, 
     if (!good) {
         vkml_error said;
         vkml_diagnostics_fail(api->command_line_diagnostics(line), NULL, &said);
-        vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "Slang rejects the flags: %s",
-                       said.message);
+        vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "Slang rejects the flags: %.*s",
+                       (int)strcspn(said.message, "\n"), said.message);
     }
     vkml_slang_release(line);
     return good;
 }
 
+static bool take_options(vkml_session *session, const sl_option *parsed, uint32_t count,
+                         option_list *options, vkml_error *err)
+{
+    for (const sl_option *option = parsed; count--; option++) {
+        session->skip_validation |=
+            option->name == SL_OPTION_SKIP_VALIDATION && option->value.number;
+        if (!VKML_APPEND(session->arena, options, *option, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool parse_flags(vkml_session *session, const vkml_strings *flags, option_list *options,
-                        vkml_error *err)
+                        sl_target_desc *target, vkml_error *err)
 {
     if (flags->count == 0) {
         return true;
@@ -167,15 +186,12 @@ static bool parse_flags(vkml_session *session, const vkml_strings *flags, option
     if (!vkml_session_take(session, result, &storage, err)) {
         return false;
     }
-    for (uint32_t i = 0; i < parsed.option_count; i++) {
-        const sl_option *option = &parsed.options[i];
-        session->skip_validation |=
-            option->name == SL_OPTION_SKIP_VALIDATION && option->value.number;
-        if (!VKML_APPEND(session->arena, options, *option, err)) {
-            return false;
-        }
+    if (parsed.target_count && !session->request->as_slang_test) {
+        target->profile = parsed.targets->profile;
+        target->options = parsed.targets->options;
+        target->option_count = parsed.targets->option_count;
     }
-    return true;
+    return take_options(session, parsed.options, parsed.option_count, options, err);
 }
 
 static bool add_options(const vkml_session *session, option_list *options, vkml_error *err)
@@ -262,17 +278,12 @@ static bool create(vkml_session *session, const vkml_strings *flags, vkml_error 
     };
     option_list options = {0};
     if (!describe_files(session, &desc, err) || !describe_macros(session, &desc, err) ||
-        !parse_flags(session, flags, &options, err) || !add_options(session, &options, err)) {
+        !parse_flags(session, flags, &options, &target, err) ||
+        !add_options(session, &options, err)) {
         return false;
     }
     desc.options = options.items;
     desc.option_count = (uint32_t)options.count;
-    /* A target's own members override the session's options, so flags such as -profile count only
-     * if the target has them too. In Slang's runner it does not. */
-    if (!request->as_slang_test) {
-        target.options = desc.options;
-        target.option_count = desc.option_count;
-    }
     sl_result result = global->methods->create_session(global, &desc, &session->handle);
     return vkml_session_take(session, result, &session->handle, err);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "compiler/slang/types.h"
 
@@ -39,7 +40,11 @@ static bool fail_unset(const vkml_session *session, const vkml_knobs *knobs, con
     VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
         vkml_suggestion suggestion = {.wrong = setting->name};
         vkml_suggestion_offer(&suggestion, about->name);
-        if (suggestion.nearest && !names_a_knob(knobs, setting->name)) {
+        /* It may name a specialization constant, which is not known yet: all short names are near.
+         */
+        bool is_near = suggestion.nearest && suggestion.distance < strlen(about->name);
+        if ((is_near || strcasecmp(setting->name, about->name) == 0) &&
+            !names_a_knob(knobs, setting->name)) {
             vkml_error_append(err, "; '%s' is given", setting->name);
             vkml_suggestion_append(&suggestion, err);
             break;
@@ -77,6 +82,16 @@ static bool read_number(const vkml_type *scalar, const char *text, vkml_number *
     return *text && vkml_number_scan(text, number) == strlen(text);
 }
 
+static bool fail_value(const vkml_session *session, const vkml_knob *knob, const char *text,
+                       vkml_error *err)
+{
+    bool is_type = knob->about.is_type;
+    return vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                     "the %s '%s' takes %s%s, not '%s'", kind_name(knob), knob->about.name,
+                     is_type ? "a type" : "a value of type ", is_type ? "" : knob->about.bound,
+                     text);
+}
+
 static bool read_setting(const vkml_session *session, const vkml_knob *knob, const char *text,
                          reading *value, vkml_error *err)
 {
@@ -93,10 +108,7 @@ static bool read_setting(const vkml_session *session, const vkml_knob *knob, con
     bool fits = value->is_number ? vkml_dtype_store(value->scalar.dtype, value->number, &bits)
                                  : *text && knob->kind != VKML_KNOB_CONSTANT &&
                                        !(is_number && knob->about.is_type);
-    return fits || vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
-                             "the %s '%s' takes %s%s, not '%s'", kind_name(knob), knob->about.name,
-                             knob->about.is_type ? "a type" : "a value of type ",
-                             knob->about.is_type ? "" : knob->about.bound, text);
+    return fits || fail_value(session, knob, text, err);
 }
 
 /* Slang takes a literal without a suffix for 32 bits, and has none for an infinity or a NaN. */
@@ -104,6 +116,12 @@ static void spell_number(vkml_text *text, const vkml_knob *knob, const reading *
 {
     const vkml_dtype_info *info = vkml_dtype_about(value->scalar.dtype);
     double real = value->number.real;
+    VKML_EACH(const vkml_enumerator, enumerator, &value->scalar.enumerators) {
+        if (vkml_number_compare(enumerator->value, value->number) == 0) {
+            vkml_text_printf(text, "%s.%s", knob->about.bound, enumerator->name);
+            return;
+        }
+    }
     if (value->scalar.dtype == VKML_BOOL) {
         vkml_text_printf(text, "%s", real != 0 ? "true" : "false");
     } else if (info->is_float && isfinite(real)) {
@@ -121,6 +139,12 @@ static void spell_number(vkml_text *text, const vkml_knob *knob, const reading *
     }
 }
 
+/* Slang crashes on a generic argument with a call, an operator or brackets in it. */
+static bool is_safe_argument(const vkml_knob *knob, const char *text)
+{
+    return !strpbrk(text + (*text == '-'), knob->about.is_type ? "(" : "(+-*/%<>=?!~&|^");
+}
+
 /* The setting as a Slang expression or type. */
 static const char *spell(const vkml_session *session, const vkml_knob *knob, const char *setting,
                          vkml_error *err)
@@ -129,18 +153,17 @@ static const char *spell(const vkml_session *session, const vkml_knob *knob, con
     if (!read_setting(session, knob, setting, &value, err)) {
         return NULL;
     }
-    if (!value.is_number && knob->kind == VKML_KNOB_GENERIC && strchr(setting, '(')) {
-        vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
-                       "Slang crashes on brackets in a generic argument, as in %s=%s",
-                       knob->about.name, setting);
+    const char *spelling = setting;
+    if (value.is_number) {
+        vkml_text text = {.arena = session->arena};
+        spell_number(&text, knob, &value);
+        spelling = vkml_text_finish(&text, err);
+    }
+    if (spelling && knob->kind == VKML_KNOB_GENERIC && !is_safe_argument(knob, spelling)) {
+        fail_value(session, knob, setting, err);
         return NULL;
     }
-    if (!value.is_number) {
-        return setting;
-    }
-    vkml_text text = {.arena = session->arena};
-    spell_number(&text, knob, &value);
-    return vkml_text_finish(&text, err);
+    return spelling;
 }
 
 /* Slang's complaint is about text that the user wrote in a job or on the command line. */
