@@ -123,6 +123,7 @@ struct vkml_command {
         struct {
             uint64_t count;
             vkml_commands body;
+            bool for_host; /* only serves host commands, and is left out when they are */
         } loop;
         /* Commands that differ with each pass of the loop around them, and so are made only as
          * they are recorded. `scratch` lasts until they have been. */

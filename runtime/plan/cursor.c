@@ -106,6 +106,7 @@ bool vkml_cursor_enter(vkml_cursor *cursor, vkml_error *err)
         *data = new_data(cursor->arena, block->element->size_bytes, err);
     }
     cursor->type = block->element;
+    cursor->live = block->slot.live;
     cursor->data = *data;
     cursor->offset_bytes = 0;
     return *data != NULL;

@@ -11,6 +11,7 @@ typedef struct {
     const char *name; /* of the last field on the way here */
     vkml_data *data;  /* that holds its ordinary data; the bytes are the arena's, and writable */
     uint64_t offset_bytes;
+    bool live;        /* the SPIR-V has the block of that data */
     uint32_t element; /* its index in the slot, from the arrays around it */
 } vkml_cursor;
 

@@ -1,0 +1,183 @@
+#include "runtime/job/case.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "runtime/job/contents.h"
+#include "runtime/job/expect.h"
+#include "runtime/job/fetch.h"
+#include "runtime/job/output.h"
+#include "runtime/job/params.h"
+#include "runtime/job/steps.h"
+
+static bool note_finish(void *context, vkml_plan *plan, uint64_t pass, vkml_error *err)
+{
+    (void)plan;
+    (void)pass;
+    (void)err;
+    vkml_run *run = context;
+    run->finished = true;
+    return true;
+}
+
+/* The buffers that `gradcheck` names are allocated even if no step uses them. */
+static bool use_named(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
+{
+    vkml_view view;
+    VKML_JSON_EACH(member, json) {
+        bool keyed_by_buffer = json->parent->parent != NULL;
+        if ((keyed_by_buffer && !vkml_view_use(scope, member->key, member, &view, err)) ||
+            !use_named(scope, member, err)) {
+            return false;
+        }
+    }
+    return !json || json->kind != VKML_JSON_STRING ||
+           vkml_view_use(scope, json->string, json, &view, err);
+}
+
+static bool lower(vkml_case *owner, vkml_arena *arena, vkml_commands *commands, vkml_error *err)
+{
+    vkml_scope scope = owner->scope;
+    scope.arena = arena;
+    const vkml_job *job = scope.frame->job;
+    const vkml_json *root = job->root, *expect = vkml_json_get(root, "expect");
+    vkml_loc origin = vkml_json_loc(arena, expect ? expect : root);
+    vkml_command finish = {VKML_COMMAND_HOST, "finish", origin,
+                           .host = {note_finish, &owner->run, 0}};
+    vkml_command judge = {.name = "expect", .origin = origin};
+    vkml_command reference = {VKML_COMMAND_LOOP, "reference", origin,
+                              .loop = {.count = 1, .for_host = true}};
+    return vkml_check_requires(&scope, err) &&
+           vkml_lower_steps(&scope, &job->steps, commands, err) &&
+           vkml_lower_steps(&scope, &job->reference, &reference.loop.body, err) &&
+           (!reference.loop.body.count || VKML_APPEND(arena, commands, reference, err)) &&
+           vkml_lower_expectations(&scope, expect, &judge, err) &&
+           VKML_APPEND(arena, commands, finish, err) && VKML_APPEND(arena, commands, judge, err) &&
+           use_named(&scope, vkml_json_get(root, "gradcheck"), err) &&
+           vkml_output_read_saves(owner, err);
+}
+
+static bool survey(vkml_case *owner, vkml_error *err)
+{
+    vkml_arena scratch = {0};
+    bool surveyed = lower(owner, &scratch, &(vkml_commands){0}, err);
+    vkml_arena_release(&scratch);
+    return surveyed;
+}
+
+vkml_case *vkml_case_create(vkml_context *context, const vkml_job *job,
+                            const vkml_case_options *options, vkml_error *err)
+{
+    vkml_case *owner = malloc(sizeof *owner);
+    if (!owner) {
+        vkml_error_set(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory for a case");
+        return NULL;
+    }
+    *owner = (vkml_case){.context = context, .options = options};
+    vkml_emit(vkml_context_events(context), VKML_EVENT_ACTIVITY, "checking %s", job->root->path);
+    if (!vkml_case_enter(owner, job, err) || !survey(owner, err) ||
+        !vkml_case_settle_buffers(owner, err) ||
+        !lower(owner, &owner->arena, &owner->desc.commands, err)) {
+        vkml_case_destroy(owner);
+        return NULL;
+    }
+    owner->phase = VKML_PHASE_RUN;
+    return owner;
+}
+
+void vkml_case_destroy(vkml_case *job_case)
+{
+    if (!job_case) {
+        return;
+    }
+    vkml_plan_destroy(job_case->plan);
+    vkml_arena_release(&job_case->run.arena);
+    vkml_arena_release(&job_case->arena);
+    free(job_case);
+}
+
+vkml_plan *vkml_case_plan(vkml_case *job_case, vkml_error *err)
+{
+    if (job_case->plan) {
+        return job_case->plan;
+    }
+    /* The plan comes first, so that a buffer too large for the device is never made on the host. */
+    vkml_plan *plan =
+        vkml_plan_create(job_case->context, &job_case->desc, job_case->options->mode, err);
+    for (size_t i = 0; plan && i < job_case->buffers.count; i++) {
+        const vkml_job_buffer *buffer = job_case->buffers.items[i];
+        if (buffer->settled &&
+            !vkml_contents_generate(buffer, &job_case->desc.buffers.items[buffer->index], err)) {
+            vkml_plan_destroy(plan);
+            plan = NULL;
+        }
+    }
+    job_case->plan = plan;
+    return plan;
+}
+
+static bool run_once(vkml_case *owner, bool second, vkml_error *err)
+{
+    vkml_arena_release(&owner->run.arena);
+    owner->run = (vkml_run){.second = second};
+    return vkml_plan_reset(owner->plan, second ? VKML_OTHER_POISON : VKML_POISON, err) &&
+           vkml_plan_run(owner->plan, &(vkml_run_options){.quiet = second}, err);
+}
+
+bool vkml_case_run(vkml_case *job_case, vkml_error *err)
+{
+    const vkml_case_options *options = job_case->options;
+    if (!vkml_case_plan(job_case, err)) {
+        return false;
+    }
+    bool passed = run_once(job_case, false, err) &&
+                  (!job_case->run.doubtful || run_once(job_case, true, err));
+    /* Results that fail their final expectations are saved too: those are the ones to look at. */
+    bool has_results = passed || (job_case->run.finished && err->status == VKML_ERR_CHECK);
+    if (has_results && options->save && !vkml_output_write_saves(job_case, err)) {
+        return false;
+    }
+    return passed && (!options->update || vkml_output_write_updates(job_case, err));
+}
+
+size_t vkml_case_check_count(const vkml_case *job_case)
+{
+    return job_case->check_count;
+}
+
+const vkml_plan_desc *vkml_case_desc(const vkml_case *job_case)
+{
+    return &job_case->desc;
+}
+
+static bool find_typed(vkml_case *owner, const char *name, vkml_view *view, vkml_error *err)
+{
+    vkml_arena scratch = {0};
+    vkml_scope scope = owner->scope;
+    scope.arena = &scratch;
+    const vkml_json *root = scope.frame->job->root;
+    bool found = vkml_case_plan(owner, err) && vkml_view_use(&scope, name, root, view, err);
+    vkml_arena_release(&scratch);
+    return found && (view->buffer->layout.dtype ||
+                     vkml_json_fail(err, view->buffer->json, "'%s' holds %s, which mixes types",
+                                    name, view->buffer->layout.type->name));
+}
+
+bool vkml_case_read(vkml_case *job_case, const char *name, vkml_arena *arena, vkml_tensor *tensor,
+                    vkml_error *err)
+{
+    vkml_view view;
+    return find_typed(job_case, name, &view, err) && vkml_view_fetch(&view, arena, tensor, err);
+}
+
+bool vkml_case_write(vkml_case *job_case, const char *name, const vkml_tensor *tensor,
+                     vkml_error *err)
+{
+    vkml_view view;
+    if (!find_typed(job_case, name, &view, err)) {
+        return false;
+    }
+    assert(tensor->dtype == view.buffer->layout.dtype &&
+           vkml_shape_count(&tensor->shape) == vkml_view_scalars(&view));
+    return vkml_view_store(&view, tensor->data, err);
+}

@@ -1,0 +1,13 @@
+/* What a buffer starts with, in the device's layout. */
+#ifndef VKML_RUNTIME_JOB_CONTENTS_H
+#define VKML_RUNTIME_JOB_CONTENTS_H
+
+#include "runtime/job/buffer.h"
+
+/* Sets what the job itself spells out: `data`, `fill`, or the lack of any contents. */
+bool vkml_contents_encode(const vkml_job_buffer *buffer, vkml_buffer_desc *desc, vkml_error *err);
+
+/* Sets what may be large: `range`, `random` or `file`. Call it once the buffer is known to fit. */
+bool vkml_contents_generate(const vkml_job_buffer *buffer, vkml_buffer_desc *desc, vkml_error *err);
+
+#endif

@@ -1,0 +1,164 @@
+#include "runtime/job/data.h"
+
+#include <inttypes.h>
+
+static bool check_even(const vkml_json *json, const vkml_shape *shape, uint32_t axis, bool objects,
+                       vkml_error *err)
+{
+    bool is_list = json->kind == VKML_JSON_ARRAY;
+    if (axis == shape->rank) {
+        return (!is_list && (json->kind == VKML_JSON_OBJECT) == objects) ||
+               vkml_json_fail(err, json, "the data is ragged: this is %s, unlike the first item",
+                              vkml_json_kind_name(json->kind));
+    }
+    if (!is_list || json->count != shape->dims[axis]) {
+        return vkml_json_fail(err, json,
+                              "the data is ragged: expected a list of %" PRIu64 ", like the first",
+                              shape->dims[axis]);
+    }
+    VKML_JSON_EACH(item, json) {
+        if (!check_even(item, shape, axis + 1, objects, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* For data whose innermost items are objects: the lists that belong to one element are not axes. */
+static bool drop_element_axes(const vkml_json *object, const vkml_layout *layout, vkml_shape *shape,
+                              vkml_error *err)
+{
+    const vkml_type *type = layout ? layout->type : NULL;
+    for (; type && type->kind == VKML_TYPE_ARRAY && shape->rank; type = type->element) {
+        shape->rank--;
+    }
+    if (!type || (type->kind != VKML_TYPE_STRUCT && type->kind != VKML_TYPE_POINTER)) {
+        return vkml_json_fail(
+            err, object,
+            "expected a number: objects are for a buffer of structs, which has no 'dtype'");
+    }
+    return true;
+}
+
+bool vkml_data_shape(const vkml_json *data, const vkml_layout *layout, vkml_shape *shape,
+                     vkml_error *err)
+{
+    const vkml_json *first = data;
+    for (*shape = (vkml_shape){0}; first && first->kind == VKML_JSON_ARRAY;) {
+        if (shape->rank == VKML_MAX_RANK) {
+            return vkml_json_fail(err, first, "data has at most %d axes", VKML_MAX_RANK);
+        }
+        shape->dims[shape->rank++] = first->count;
+        first = first->count ? first->items : NULL;
+    }
+    bool objects = first && first->kind == VKML_JSON_OBJECT;
+    if (!check_even(data, shape, 0, objects, err)) {
+        return false;
+    }
+    if (objects) {
+        return drop_element_axes(first, layout, shape, err);
+    }
+    return !layout || vkml_shape_group(shape, layout->leaves.count) ||
+           vkml_json_fail(err, data,
+                          "data of shape %s does not divide into rows of %s, which has %zu scalars",
+                          vkml_shape_format(shape).text, layout->type->name, layout->leaves.count);
+}
+
+typedef struct {
+    const vkml_encoder *encoder;
+    const vkml_layout *layout;
+    vkml_cursor cursor;
+    uint64_t scalar; /* the next to be written */
+} writer;
+
+static bool start(const vkml_encoder *encoder, const vkml_layout *layout, uint64_t scalars,
+                  vkml_data *bytes, writer *w)
+{
+    vkml_arena *arena = encoder->scope->arena;
+    uint64_t size_bytes = vkml_layout_size(layout, vkml_round_up(scalars, layout->leaves.count));
+    *bytes =
+        (vkml_data){vkml_arena_alloc(arena, size_bytes, 1, encoder->err), .size_bytes = size_bytes};
+    *w = (writer){encoder, layout, .cursor = {.arena = arena, .name = "element", .data = bytes}};
+    return bytes->bytes != NULL;
+}
+
+static bool write_scalar(writer *w, const vkml_json *json)
+{
+    w->cursor.type = vkml_layout_leaf(w->layout, w->scalar)->type;
+    w->cursor.offset_bytes = vkml_layout_offset(w->layout, w->scalar++);
+    return vkml_encode_value(w->encoder, &w->cursor, json);
+}
+
+static bool write_element(writer *w, const vkml_json *json)
+{
+    w->cursor.type = w->layout->type;
+    w->cursor.offset_bytes = vkml_layout_size(w->layout, w->scalar);
+    w->scalar += w->layout->leaves.count;
+    return vkml_encode_value(w->encoder, &w->cursor, json);
+}
+
+/* Whether this is one element written with objects: an object, or an array of them. */
+static bool is_element(const vkml_json *json, const vkml_type *type)
+{
+    for (; type->kind == VKML_TYPE_ARRAY && json->kind == VKML_JSON_ARRAY && json->count;
+         type = type->element) {
+        json = json->items;
+    }
+    return json->kind == VKML_JSON_OBJECT;
+}
+
+static bool write_data(writer *w, const vkml_json *json)
+{
+    if (is_element(json, w->layout->type)) {
+        return write_element(w, json);
+    }
+    VKML_JSON_EACH(item, json) {
+        if (!write_data(w, item)) {
+            return false;
+        }
+    }
+    return json->kind == VKML_JSON_ARRAY || write_scalar(w, json);
+}
+
+bool vkml_encode_data(const vkml_encoder *encoder, const vkml_layout *layout, const vkml_json *data,
+                      uint64_t scalars, vkml_data *bytes)
+{
+    writer w;
+    return start(encoder, layout, scalars, bytes, &w) && write_data(&w, data);
+}
+
+bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout, const vkml_json *fill,
+                      vkml_data *bytes)
+{
+    writer w;
+    if (!start(encoder, layout, layout->leaves.count, bytes, &w)) {
+        return false;
+    }
+    if (fill->kind == VKML_JSON_ARRAY || fill->kind == VKML_JSON_OBJECT) {
+        return write_element(&w, fill);
+    }
+    /* A zero serves for a null pointer too, so any struct can be cleared. */
+    bool zero = fill->kind == VKML_JSON_NUMBER && fill->number.real == 0;
+    VKML_EACH(const vkml_leaf, leaf, &layout->leaves) {
+        if (zero && leaf->type->kind == VKML_TYPE_POINTER) {
+            w.scalar++;
+        } else if (!write_scalar(&w, fill)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool vkml_load_file(const vkml_scope *scope, const vkml_json *object, vkml_dtype dtype,
+                    vkml_tensor *tensor, vkml_error *err)
+{
+    const vkml_json *file = vkml_json_get(object, "file"), *key = vkml_json_get(object, "tensor");
+    const char *path = vkml_scope_path(scope, file, err);
+    const char *name = path && key ? vkml_scope_text(scope, key, err) : NULL;
+    if (!path || (key && !name)) {
+        return false;
+    }
+    vkml_emit(vkml_context_events(scope->owner->context), VKML_EVENT_FILE_READ, "%s", path);
+    return vkml_placed_under(vkml_tensor_load(scope->arena, path, name, dtype, tensor, err), file,
+                             err);
+}

@@ -1,0 +1,327 @@
+#include "runtime/job/scope.h"
+
+#include <string.h>
+
+#include "runtime/job/view.h"
+
+static const char device_prefix[] = "device.";
+
+vkml_frame *vkml_frame_create(vkml_arena *arena, const vkml_job *job, vkml_site *site,
+                              unsigned loops, vkml_error *err)
+{
+    vkml_frame *frame = VKML_NEW(arena, vkml_frame, 1, err);
+    vkml_param_state *params = VKML_NEW(arena, vkml_param_state, job->params.count, err);
+    if (!frame || !params) {
+        return NULL;
+    }
+    for (size_t i = 0; i < job->params.count; i++) {
+        const vkml_param *param = &job->params.items[i];
+        const vkml_json *values = param->matrix ? param->matrix : param->tune;
+        params[i].json = param->value ? param->value : values->items;
+    }
+    *frame = (vkml_frame){job, site, arena, loops, .params = params};
+    return frame;
+}
+
+vkml_scope vkml_frame_scope(vkml_case *owner, vkml_frame *frame)
+{
+    return (vkml_scope){owner, frame, frame->arena, .loops = frame->loops};
+}
+
+static vkml_frame *copy_frame(vkml_arena *arena, const vkml_frame *frame, vkml_error *err)
+{
+    vkml_frame *copy = vkml_frame_create(arena, frame->job, frame->site, frame->loops, err);
+    for (size_t i = 0; copy && i < frame->job->params.count; i++) {
+        vkml_param_state *param = &copy->params[i];
+        if (frame->params[i].state == VKML_PARAM_KNOWN) {
+            *param = frame->params[i];
+        }
+        if (param->value.text &&
+            !(param->value.text = vkml_format(arena, err, "%s", param->value.text))) {
+            return NULL;
+        }
+    }
+    VKML_EACH(const vkml_passed, passed, &frame->passed) {
+        if (!copy || !VKML_APPEND(arena, &copy->passed, *passed, err)) {
+            return NULL;
+        }
+    }
+    return copy;
+}
+
+bool vkml_scope_keep(const vkml_scope *scope, vkml_scope *kept, vkml_error *err)
+{
+    vkml_arena *arena = &scope->owner->arena;
+    *kept = *scope;
+    kept->arena = arena;
+    for (const vkml_counter **link = &kept->counters; *link;) {
+        vkml_counter *copy = vkml_arena_copy(arena, *link, sizeof **link, err);
+        if (!copy) {
+            return false;
+        }
+        *link = copy;
+        link = &copy->outer;
+    }
+    if (scope->frame->arena != arena) {
+        kept->frame = copy_frame(arena, scope->frame, err);
+    }
+    return kept->frame != NULL;
+}
+
+static const vkml_counter *find_counter(const vkml_scope *scope, const char *name)
+{
+    const vkml_counter *counter = scope->counters;
+    while (counter && strcmp(counter->name, name) != 0) {
+        counter = counter->outer;
+    }
+    return counter;
+}
+
+bool vkml_scope_has(const vkml_scope *scope, const char *name)
+{
+    return find_counter(scope, name) || vkml_job_find_param(scope->frame->job, name);
+}
+
+const vkml_passed *vkml_scope_passed(const vkml_scope *scope, const char *name)
+{
+    VKML_EACH(const vkml_passed, passed, &scope->frame->passed) {
+        if (strcmp(passed->name, name) == 0) {
+            vkml_reads_add(scope->owner, passed->counters);
+            return passed;
+        }
+    }
+    return NULL;
+}
+
+static bool evaluate_param(const vkml_scope *scope, vkml_param_state *param, vkml_error *err)
+{
+    vkml_scope top = vkml_frame_scope(scope->owner, scope->frame);
+    vkml_environment environment = vkml_scope_environment(&top);
+    vkml_reads before = vkml_reads_begin(scope->owner);
+    vkml_value value = {0};
+    param->state = VKML_PARAM_BUSY;
+    bool known = param->value.text ? vkml_interpolate(&environment, param->value.text, &value, err)
+                                   : vkml_scope_value(&top, param->json, &value, err);
+    param->counters = vkml_reads_end(scope->owner, before).any;
+    param->state = known ? VKML_PARAM_KNOWN : VKML_PARAM_UNREAD;
+    param->value = known ? value : param->value;
+    return known;
+}
+
+static bool refuse_name(const vkml_scope *scope, const char *name, vkml_error *err)
+{
+    if (vkml_view_exists(scope, name)) {
+        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                         "'%s' is a buffer, where a number is wanted; did you mean 'size(%s)'?",
+                         name, name);
+    }
+    vkml_suggestion suggestion = {.wrong = name};
+    vkml_job_offer_params(scope->frame->job, &suggestion);
+    for (const vkml_counter *counter = scope->counters; counter; counter = counter->outer) {
+        vkml_suggestion_offer(&suggestion, counter->name);
+    }
+    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "unknown name '%s'", name);
+    vkml_suggestion_append(&suggestion, err);
+    return false;
+}
+
+bool vkml_scope_lookup(const vkml_scope *scope, const char *name, vkml_value *value,
+                       vkml_error *err)
+{
+    const vkml_counter *counter = find_counter(scope, name);
+    if (counter) {
+        vkml_reads_add(scope->owner, counter->bit);
+        *value = (vkml_value){.number = vkml_number_from_uint(counter->value)};
+        return true;
+    }
+    const vkml_name *found = vkml_job_find(scope->frame->job, name);
+    if (!found || !found->is_param) {
+        return refuse_name(scope, name, err);
+    }
+    vkml_param_state *param = &scope->frame->params[found->param];
+    if (param->state == VKML_PARAM_BUSY) {
+        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "param '%s' depends on itself", name);
+    }
+    if (param->state == VKML_PARAM_UNREAD && !evaluate_param(scope, param, err)) {
+        return false;
+    }
+    vkml_reads_add(scope->owner, param->counters);
+    *value = param->value;
+    return true;
+}
+
+static bool ask_device(const vkml_scope *scope, vkml_question question, const char *name,
+                       vkml_value *value, vkml_error *err)
+{
+    const vkml_device_info *info = vkml_context_device_info(scope->owner->context, err);
+    if (!info) {
+        return false;
+    }
+    vkml_suggestion suggestion = {.wrong = name};
+    if (question == VKML_ASK_FEATURE) {
+        const vkml_device_feature *feature = vkml_device_find_feature(info, name);
+        if (feature) {
+            *value = (vkml_value){.number = vkml_number_from_int(feature->present)};
+            return true;
+        }
+        VKML_EACH(const vkml_device_feature, known, &info->features) {
+            vkml_suggestion_offer(&suggestion, known->name);
+        }
+    } else {
+        const vkml_device_property *property = vkml_device_find_property(info, name);
+        if (property) {
+            *value = (vkml_value){property->text, vkml_number_from_uint(property->number)};
+            return true;
+        }
+        VKML_EACH(const vkml_device_property, known, &info->properties) {
+            vkml_suggestion_offer(&suggestion, known->name);
+        }
+    }
+    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "`vkml devices` lists no %s '%s'",
+                   question == VKML_ASK_FEATURE ? "feature" : "property", name);
+    vkml_suggestion_append(&suggestion, err);
+    return false;
+}
+
+static bool ask(const void *context, vkml_question question, const char *subject, vkml_value *value,
+                vkml_error *err)
+{
+    const vkml_scope *scope = context;
+    switch (question) {
+    case VKML_ASK_NAME:
+        return vkml_starts_with(subject, device_prefix)
+                   ? ask_device(scope, question, subject + strlen(device_prefix), value, err)
+                   : vkml_scope_lookup(scope, subject, value, err);
+    case VKML_ASK_FEATURE:
+        return ask_device(scope, question, subject, value, err);
+    default:
+        return vkml_view_answer(scope, question, subject, value, err);
+    }
+}
+
+vkml_environment vkml_scope_environment(const vkml_scope *scope)
+{
+    return (vkml_environment){ask, scope, scope->arena, &scope->owner->expression_depth};
+}
+
+bool vkml_scope_value(const vkml_scope *scope, const vkml_json *json, vkml_value *value,
+                      vkml_error *err)
+{
+    if (json->kind != VKML_JSON_STRING) {
+        *value = (vkml_value){0};
+        return vkml_scope_number(scope, json, &value->number, err);
+    }
+    vkml_environment environment = vkml_scope_environment(scope);
+    return vkml_placed(vkml_interpolate(&environment, json->string, value, err), json, err);
+}
+
+const char *vkml_scope_text(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
+{
+    vkml_value value;
+    return vkml_scope_value(scope, json, &value, err) ? vkml_value_text(scope->arena, value, err)
+                                                      : NULL;
+}
+
+const char *vkml_scope_path(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
+{
+    const char *text = vkml_scope_text(scope, json, err);
+    return text ? vkml_path_beside(scope->arena, json->path, text, err) : NULL;
+}
+
+bool vkml_scope_number(const vkml_scope *scope, const vkml_json *json, vkml_number *number,
+                       vkml_error *err)
+{
+    if (!json) {
+        return true;
+    }
+    if (json->kind == VKML_JSON_NUMBER || json->kind == VKML_JSON_BOOL) {
+        *number = json->number;
+        return true;
+    }
+    if (json->kind != VKML_JSON_STRING) {
+        return vkml_json_fail(err, json, "expected a number, not %s",
+                              vkml_json_kind_name(json->kind));
+    }
+    vkml_environment environment = vkml_scope_environment(scope);
+    vkml_value value = {0};
+    if (!vkml_placed(vkml_evaluate(&environment, json->string, &value, err), json, err)) {
+        return false;
+    }
+    *number = value.number;
+    return !value.text || vkml_json_fail(err, json,
+                                         "\"%s\" is the text '%s', where a number is wanted; in "
+                                         "params, only \"${...}\" is evaluated",
+                                         json->string, value.text);
+}
+
+bool vkml_scope_count(const vkml_scope *scope, const vkml_json *json, uint64_t *count,
+                      vkml_error *err)
+{
+    vkml_number number = vkml_number_from_uint(*count);
+    if (!vkml_scope_number(scope, json, &number, err)) {
+        return false;
+    }
+    *count = number.magnitude;
+    return (number.exact && number.real >= 0) ||
+           vkml_json_fail(err, json, "expected a whole number from 0 to 2^64 - 1, not %s",
+                          vkml_number_format(number).text);
+}
+
+bool vkml_scope_flag(const vkml_scope *scope, const vkml_json *json, bool *flag, vkml_error *err)
+{
+    vkml_number number = vkml_number_from_int(*flag);
+    bool evaluated = vkml_scope_number(scope, json, &number, err);
+    *flag = number.real != 0;
+    return evaluated;
+}
+
+bool vkml_scope_dtype(const vkml_scope *scope, const vkml_json *json, vkml_dtype *dtype,
+                      vkml_error *err)
+{
+    if (!json) {
+        return true;
+    }
+    const char *name = vkml_scope_text(scope, json, err);
+    return name && vkml_placed(vkml_dtype_parse(name, dtype, err), json, err);
+}
+
+bool vkml_scope_shape(const vkml_scope *scope, const vkml_json *json, vkml_shape *shape,
+                      vkml_error *err)
+{
+    *shape = (vkml_shape){0};
+    if (json->kind != VKML_JSON_ARRAY) {
+        return vkml_scope_count(scope, json, &shape->dims[shape->rank++], err);
+    }
+    if (json->count > VKML_MAX_RANK) {
+        return vkml_json_fail(err, json, "a shape has at most %d axes", VKML_MAX_RANK);
+    }
+    VKML_JSON_EACH(item, json) {
+        if (!vkml_scope_count(scope, item, &shape->dims[shape->rank++], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool vkml_scope_choice(const vkml_scope *scope, const vkml_json *json, const char *const *choices,
+                       unsigned *index, vkml_error *err)
+{
+    if (!json) {
+        return true;
+    }
+    const char *text = vkml_scope_text(scope, json, err);
+    if (!text) {
+        return false;
+    }
+    for (*index = 0; choices[*index]; ++*index) {
+        if (strcasecmp(text, choices[*index]) == 0) {
+            return true;
+        }
+    }
+    (void)vkml_json_fail(err, json, "expected '%s'", choices[0]);
+    while (*++choices) {
+        vkml_error_append(err, " or '%s'", *choices);
+    }
+    vkml_error_append(err, ", not '%s'", text);
+    return false;
+}
