@@ -4,6 +4,7 @@
 #define VKML_RUNTIME_PLAN_COMMANDS_H
 
 #include "compiler/kernel.h"
+#include "runtime/vulkan/sampler.h"
 
 #define VKML_NO_BUFFER UINT32_MAX
 
@@ -48,19 +49,6 @@ typedef struct {
     uint32_t stored_levels; /* in the span; each later level is the average of the one before */
     uint32_t samples;       /* above 1, the image is cleared to the span's first texel */
 } vkml_image_desc;
-
-typedef enum {
-    VKML_ADDRESS_REPEAT,
-    VKML_ADDRESS_MIRROR,
-    VKML_ADDRESS_CLAMP,
-    VKML_ADDRESS_BORDER, /* zeros */
-} vkml_address_mode;
-
-typedef struct {
-    bool nearest;
-    vkml_address_mode address;
-    bool compare_less;
-} vkml_sampler_desc;
 
 /* What one descriptor gets. The kind of the kernel's descriptor says which members count. */
 typedef struct {

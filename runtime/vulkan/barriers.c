@@ -1,0 +1,100 @@
+#include "runtime/vulkan/private/batch.h"
+
+#define ALL_STAGES                                                                                 \
+    (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT |                       \
+     VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT)
+#define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
+#define ALL_ACCESS                                                                                 \
+    (SHADER_ACCESS | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT |                    \
+     VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT)
+
+vkml_access vkml_access_range(vkml_gpu_range range, bool writes)
+{
+    return (vkml_access){range.buffer ? &range.buffer->history : NULL,
+                         {range.offset_bytes, range.offset_bytes + range.size_bytes},
+                         writes};
+}
+
+vkml_access vkml_access_image(vkml_gpu_image *image, bool writes)
+{
+    return (vkml_access){&image->history, {0, 1}, writes};
+}
+
+static bool overlap(vkml_interval a, vkml_interval b)
+{
+    return a.start < b.end && b.start < a.end;
+}
+
+void vkml_barriers_foresee(vkml_barriers *barriers, vkml_access access)
+{
+    const vkml_history *history = access.history;
+    if (history && history->epoch == barriers->epoch) {
+        barriers->wanted |= overlap(access.bytes, history->written) ||
+                            (access.writes && overlap(access.bytes, history->read));
+    }
+}
+
+void vkml_barriers_note(const vkml_barriers *barriers, vkml_access access)
+{
+    vkml_history *history = access.history;
+    if (!history) {
+        return;
+    }
+    if (history->epoch != barriers->epoch) {
+        *history = (vkml_history){barriers->epoch, {UINT64_MAX, 0}, {UINT64_MAX, 0}};
+    }
+    vkml_interval *bounds = access.writes ? &history->written : &history->read;
+    bounds->start = vkml_min(bounds->start, access.bytes.start);
+    bounds->end = vkml_max(bounds->end, access.bytes.end);
+}
+
+void vkml_barriers_drain(vkml_device *device, VkCommandBuffer commands, bool for_host)
+{
+    VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
+        .dstAccessMask = ALL_ACCESS | (for_host ? VK_ACCESS_HOST_READ_BIT : 0)};
+    device->vk->CmdPipelineBarrier(commands, ALL_STAGES,
+                                   ALL_STAGES | (for_host ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1,
+                                   &barrier, 0, NULL, 0, NULL);
+    vkml_barriers *barriers = &device->stream->barriers;
+    *barriers = (vkml_barriers){.epoch = barriers->epoch + 1, .only_plain = true};
+}
+
+/* Between two dispatches a GPU need not empty the caches of its other stages. The debt is paid
+ * with a full barrier before the next command of another kind. */
+static void order_dispatches(vkml_device *device, VkCommandBuffer commands)
+{
+    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                               .dstAccessMask = SHADER_ACCESS};
+    device->vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                                   VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
+                                   NULL);
+    vkml_barriers *barriers = &device->stream->barriers;
+    *barriers = (vkml_barriers){.epoch = barriers->epoch + 1, .only_plain = true, .narrowed = true};
+}
+
+void vkml_barriers_place(vkml_device *device, VkCommandBuffer commands, bool plain_dispatch)
+{
+    vkml_barriers *barriers = &device->stream->barriers;
+    bool wanted = barriers->wanted || barriers->unbounded;
+    if (wanted && plain_dispatch && barriers->only_plain) {
+        order_dispatches(device, commands);
+    } else if (wanted || (!plain_dispatch && barriers->narrowed)) {
+        vkml_barriers_drain(device, commands, false);
+    }
+    barriers->busy = true;
+    barriers->only_plain &= plain_dispatch;
+}
+
+void vkml_barriers_order(vkml_device *device, VkCommandBuffer commands, vkml_access source,
+                         vkml_access target)
+{
+    vkml_barriers *barriers = &device->stream->barriers;
+    vkml_barriers_foresee(barriers, source);
+    vkml_barriers_foresee(barriers, target);
+    vkml_barriers_place(device, commands, false);
+    vkml_barriers_note(barriers, source);
+    vkml_barriers_note(barriers, target);
+}

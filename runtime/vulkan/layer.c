@@ -1,0 +1,158 @@
+#include "runtime/vulkan/private/layer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
+};
+
+#ifdef VK_EXT_layer_settings
+static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
+                                  VkInstanceCreateInfo info, VkInstance *instance)
+{
+    /* The layer cannot both rewrite kernels for --check and judge the calls that carry them. */
+    bool core = tasks.validate && !tasks.checked;
+    const struct {
+        const char *name;
+        VkBool32 value;
+    } switches[] = {
+        {"validate_core", core},
+        {"validate_sync", core},
+        {"syncval_shader_accesses_heuristic", core},
+        {"stateless_param", core},
+        {"object_lifetime", core},
+        {"thread_safety", false},
+        {"check_shaders_caching", false},
+        {"enable_message_limit", false},
+        {"printf_enable", tasks.prints},
+        {"printf_to_stdout", false},
+        {"gpuav_enable", tasks.checked},
+        {"gpuav_safe_mode", true},
+        {"gpuav_shader_sanitizer", false},
+        {"gpuav_post_process_descriptor_indexing", false},
+        {"gpuav_buffer_copies", false},
+    };
+    const char *name = info.ppEnabledLayerNames[0];
+    VkLayerSettingEXT settings[VKML_COUNT(switches) + 1] = {
+        {name, "printf_buffer_size", VK_LAYER_SETTING_TYPE_UINT32_EXT, 1, &(uint32_t){PRINT_BYTES}}};
+    for (size_t i = 0; i < VKML_COUNT(switches); i++) {
+        settings[i + 1] = (VkLayerSettingEXT){
+            name, switches[i].name, VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &switches[i].value};
+    }
+    info.pNext =
+        &(VkLayerSettingsCreateInfoEXT){.sType = VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
+                                        .settingCount = VKML_COUNT(settings),
+                                        .pSettings = settings};
+    return create(&info, NULL, instance);
+}
+#else
+/* A layer as old as these headers either checks kernels or lets them print. */
+static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
+                                  VkInstanceCreateInfo info, VkInstance *instance)
+{
+    VkValidationFeatureEnableEXT enable =
+        tasks.checked  ? VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT
+        : tasks.prints ? VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT
+                       : VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
+    /* Its validator of SPIR-V rejects what Slang writes. */
+    const VkValidationFeatureDisableEXT disable[] = {VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT,
+                                                     VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT};
+    info.pNext = &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                            .enabledValidationFeatureCount = 1,
+                                            .pEnabledValidationFeatures = &enable,
+                                            .disabledValidationFeatureCount = tasks.validate ? 1 : 2,
+                                            .pDisabledValidationFeatures = disable};
+    return create(&info, NULL, instance);
+}
+#endif
+
+VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
+                                    VkInstanceCreateInfo info, VkInstance *instance)
+{
+    info.enabledLayerCount = 1;
+    info.ppEnabledLayerNames = (const char *const[]){"VK_LAYER_KHRONOS_validation"};
+    info.enabledExtensionCount = 1;
+    info.ppEnabledExtensionNames = (const char *const[]){VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
+    return create_with_tasks(layer->tasks, create, info, instance);
+}
+
+static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                         const char *id, const char *text)
+{
+    if (strstr(id, "DEBUG-PRINTF") && severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT) {
+        layer->printed.arena = &layer->arena;
+        vkml_text_append(&layer->printed, text, strlen(text));
+    } else if (layer->tasks.validate && severity > VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT &&
+               !layer->complaint[0]) {
+        snprintf(layer->complaint, sizeof layer->complaint, "%s: %s", id, text);
+    }
+}
+
+static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                              VkDebugUtilsMessageTypeFlagsEXT types,
+                                              const VkDebugUtilsMessengerCallbackDataEXT *data,
+                                              void *context)
+{
+    (void)types;
+    vkml_layer *layer = context;
+    pthread_mutex_lock(&layer->lock);
+    keep_message(layer, severity, data->pMessageIdName ? data->pMessageIdName : "",
+                 data->pMessage ? data->pMessage : "");
+    pthread_mutex_unlock(&layer->lock);
+    return VK_FALSE;
+}
+
+VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer)
+{
+    return (VkDebugUtilsMessengerCreateInfoEXT){
+        .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+        .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
+        .pfnUserCallback = receive,
+        .pUserData = layer,
+    };
+}
+
+bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, vkml_error *err)
+{
+    pthread_mutex_lock(&layer->lock);
+    bool ok = true;
+    if (events && layer->printed.length) {
+        const char *text = vkml_text_finish(&layer->printed, err);
+        ok = text;
+        if (text) {
+            vkml_emit(events, VKML_EVENT_PRINT, "%s", text);
+        }
+    }
+    if (events && layer->print_overflowed) {
+        vkml_emit(events, VKML_EVENT_WARNING,
+                  "a dispatch printed more than there is room for, and the rest is lost");
+    }
+    if (layer->complaint[0]) {
+        ok = vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the validation layer reports %s",
+                       layer->complaint);
+    }
+    vkml_arena_clear(&layer->arena);
+    layer->printed = (vkml_text){0};
+    layer->print_overflowed = false;
+    layer->complaint[0] = '\0';
+    pthread_mutex_unlock(&layer->lock);
+    return ok;
+}
+
+bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault)
+{
+    pthread_mutex_lock(&layer->lock);
+    bool found = layer->has_fault;
+    if (found) {
+        *fault = layer->fault;
+    }
+    layer->has_fault = false;
+    pthread_mutex_unlock(&layer->lock);
+    return found;
+}

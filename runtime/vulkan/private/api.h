@@ -1,0 +1,94 @@
+/* Vulkan's functions, as the loader hands them out. Nothing outside runtime/vulkan/ includes the
+ * headers in this folder. */
+#ifndef VKML_RUNTIME_VULKAN_PRIVATE_API_H
+#define VKML_RUNTIME_VULKAN_PRIVATE_API_H
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+#define VKML_VK_FUNCTIONS(X)                                                                       \
+    X(AllocateCommandBuffers) \
+    X(AllocateDescriptorSets) \
+    X(AllocateMemory) \
+    X(BeginCommandBuffer) \
+    X(BindBufferMemory) \
+    X(BindImageMemory) \
+    X(CmdBindDescriptorSets) \
+    X(CmdBindPipeline) \
+    X(CmdBlitImage) \
+    X(CmdClearColorImage) \
+    X(CmdClearDepthStencilImage) \
+    X(CmdCopyBuffer) \
+    X(CmdCopyBufferToImage) \
+    X(CmdCopyImageToBuffer) \
+    X(CmdDispatch) \
+    X(CmdDispatchIndirect) \
+    X(CmdFillBuffer) \
+    X(CmdPipelineBarrier) \
+    X(CmdPushConstants) \
+    X(CmdWriteTimestamp) \
+    X(CreateBuffer) \
+    X(CreateBufferView) \
+    X(CreateCommandPool) \
+    X(CreateComputePipelines) \
+    X(CreateDebugUtilsMessengerEXT) \
+    X(CreateDescriptorPool) \
+    X(CreateDescriptorSetLayout) \
+    X(CreateDevice) \
+    X(CreateFence) \
+    X(CreateImage) \
+    X(CreateImageView) \
+    X(CreatePipelineLayout) \
+    X(CreateQueryPool) \
+    X(CreateSampler) \
+    X(CreateShaderModule) \
+    X(DestroyBuffer) \
+    X(DestroyBufferView) \
+    X(DestroyCommandPool) \
+    X(DestroyDebugUtilsMessengerEXT) \
+    X(DestroyDescriptorPool) \
+    X(DestroyDescriptorSetLayout) \
+    X(DestroyDevice) \
+    X(DestroyFence) \
+    X(DestroyImage) \
+    X(DestroyImageView) \
+    X(DestroyInstance) \
+    X(DestroyPipeline) \
+    X(DestroyPipelineLayout) \
+    X(DestroyQueryPool) \
+    X(DestroySampler) \
+    X(DestroyShaderModule) \
+    X(EndCommandBuffer) \
+    X(EnumerateDeviceExtensionProperties) \
+    X(EnumeratePhysicalDevices) \
+    X(FreeMemory) \
+    X(GetBufferDeviceAddress) \
+    X(GetBufferMemoryRequirements) \
+    X(GetDeviceQueue) \
+    X(GetImageMemoryRequirements) \
+    X(GetInstanceProcAddr) \
+    X(GetPhysicalDeviceFeatures2) \
+    X(GetPhysicalDeviceFormatProperties) \
+    X(GetPhysicalDeviceImageFormatProperties) \
+    X(GetPhysicalDeviceMemoryProperties) \
+    X(GetPhysicalDeviceProperties) \
+    X(GetPhysicalDeviceProperties2) \
+    X(GetPhysicalDeviceQueueFamilyProperties) \
+    X(GetPipelineExecutableStatisticsKHR) \
+    X(GetQueryPoolResults) \
+    X(MapMemory) \
+    X(QueueSubmit) \
+    X(ResetCommandPool) \
+    X(ResetDescriptorPool) \
+    X(ResetFences) \
+    X(ResetQueryPool) \
+    X(UpdateDescriptorSets) \
+    X(WaitForFences)
+
+typedef struct {
+#define VKML_VK_MEMBER(name) PFN_vk##name name;
+    VKML_VK_FUNCTIONS(VKML_VK_MEMBER)
+#undef VKML_VK_MEMBER
+} vkml_vk;
+
+#endif
