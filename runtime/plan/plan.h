@@ -27,13 +27,29 @@ void vkml_plan_destroy(vkml_plan *plan);
 /* Gives every buffer its first contents. Needed before the first run. */
 bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err);
 
-/* These wait for the device, and take spans of any size and alignment. */
+/* These come after all earlier commands, and take spans of any size and alignment. */
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
 bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
+
+/* A buffer that a dispatch can reach. One with pointers can reach all that any pointer leads to. */
+typedef struct {
+    uint32_t buffer;
+    bool writes;
+} vkml_buffer_use;
+
+typedef VKML_LIST(vkml_buffer_use) vkml_buffer_uses;
+
+/* Called before and after each dispatch, with nothing under way; it may read buffers. */
+typedef struct {
+    bool (*observe)(void *context, const vkml_command *command, const vkml_buffer_uses *uses,
+                    bool after, vkml_error *err);
+    void *context;
+} vkml_observer;
 
 typedef struct {
     bool skip_host; /* leaves out the host commands: prints and expectations */
     bool quiet;     /* drops what kernels print */
+    vkml_observer observer;
 } vkml_run_options;
 
 /* Runs the commands to their end, or to the first that fails. */

@@ -17,9 +17,9 @@ typedef VKML_LIST(vkml_timed_step) vkml_timed_steps;
 
 typedef struct vkml_timer vkml_timer;
 
-/* Keeps a copy, on the device, of the present contents of every input that the plan may write: so
+/* Keeps a copy, on the device, of the present contents of every buffer that is no output: so
  * call vkml_plan_reset just before. Each sample starts from those contents. The plan must outlive
- * the timer. VKML_ERR_UNSUPPORTED if the device has no timestamps. */
+ * the timer. Sampling is VKML_ERR_UNSUPPORTED on a device without timestamps. */
 vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err);
 void vkml_timer_destroy(vkml_timer *timer);
 

@@ -1,0 +1,190 @@
+/* Finds accesses out of bounds in a checked plan, and tells them in the job's terms. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/plan/private/state.h"
+
+static void add_use(vkml_buffer_use *all, uint32_t buffer, bool writes)
+{
+    all[buffer].buffer = buffer + 1;
+    all[buffer].writes |= writes;
+}
+
+static void add_pointer_uses(vkml_buffer_use *all, const vkml_data *data)
+{
+    for (size_t i = 0; data && i < data->relocations.count; i++) {
+        if (!vkml_span_is_null(data->relocations.items[i].target)) {
+            add_use(all, data->relocations.items[i].target.buffer, true);
+        }
+    }
+}
+
+/* The span that a binding gives its descriptor, which may be null. */
+static vkml_span bound_span(const vkml_plan *plan, const vkml_binding *binding,
+                            vkml_descriptor_kind kind)
+{
+    if (vkml_descriptor_is_image(kind) && binding->image < plan->desc->images.count) {
+        return plan->desc->images.items[binding->image].texels;
+    }
+    return vkml_descriptor_is_span(kind) ? binding->span : (vkml_span){.buffer = VKML_NO_BUFFER};
+}
+
+bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+                         vkml_buffer_uses *uses, vkml_error *err)
+{
+    /* First by buffer, where a use is marked by its index plus one; then packed. */
+    const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
+    vkml_buffer_use *all = VKML_NEW(arena, vkml_buffer_use, plan->desc->buffers.count, err);
+    if (!all) {
+        return false;
+    }
+    add_pointer_uses(all, dispatch->arguments.push_constants);
+    VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
+        const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
+        if (descriptor && !vkml_span_is_null(bound_span(plan, binding, descriptor->kind))) {
+            add_use(all, bound_span(plan, binding, descriptor->kind).buffer, descriptor->writes);
+        }
+        add_pointer_uses(all, binding->block);
+    }
+    uses->items = all;
+    for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
+        bool reachable = kernel->uses_pointers && plan->buffers[i].addressed;
+        if (all[i].buffer || reachable) {
+            all[uses->count++] = (vkml_buffer_use){i, all[i].writes || reachable};
+        }
+    }
+    return true;
+}
+
+static vkml_gpu_range guard(const vkml_plan *plan, uint32_t buffer, bool after)
+{
+    uint64_t size_bytes = plan->desc->buffers.items[buffer].size_bytes;
+    return (vkml_gpu_range){plan->buffers[buffer].surround,
+                            after ? VKML_GUARD_BYTES + size_bytes : 0, VKML_GUARD_BYTES};
+}
+
+bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err)
+{
+    const uint32_t *poison = &plan->poison;
+    return vkml_stream_fill(plan->device, guard(plan, buffer, false), poison, sizeof *poison, err) &&
+           vkml_stream_fill(plan->device, guard(plan, buffer, true), poison, sizeof *poison, err);
+}
+
+static bool check_guard(vkml_plan *plan, const vkml_command *command, uint32_t buffer, bool after,
+                        vkml_error *err)
+{
+    uint32_t words[VKML_GUARD_BYTES / sizeof(uint32_t)];
+    if (!vkml_stream_download(plan->device, guard(plan, buffer, after), words, err)) {
+        return false;
+    }
+    const vkml_buffer_desc *desc = &plan->desc->buffers.items[buffer];
+    for (size_t i = 0; i < VKML_COUNT(words); i++) {
+        if (words[i] != plan->poison) {
+            return vkml_fail(err, VKML_ERR_CHECK, command->origin,
+                             "step '%s' writes '%s' out of bounds: %s of its %" PRIu64 " bytes",
+                             command->name, desc->name, after ? "past the end" : "before the start",
+                             desc->size_bytes);
+        }
+    }
+    return true;
+}
+
+static const vkml_binding *find_binding(const vkml_command *command, const vkml_fault *fault)
+{
+    VKML_EACH(const vkml_binding, binding, &command->dispatch.arguments.bindings) {
+        if (binding->set == fault->set && binding->binding == fault->binding &&
+            (binding->element == fault->element || fault->kind == VKML_FAULT_INDEX)) {
+            return binding;
+        }
+    }
+    return NULL;
+}
+
+static void tell_descriptor(const vkml_plan *plan, const vkml_binding *binding,
+                            const vkml_fault *fault, vkml_error *err)
+{
+    vkml_span span = bound_span(plan, binding, binding->kind);
+    if (vkml_span_is_null(span)) {
+        vkml_error_append(err, "'%s' out of bounds", binding->name);
+        return;
+    }
+    const vkml_buffer_desc *buffer = &plan->desc->buffers.items[span.buffer];
+    vkml_error_append(err, "'%s' out of bounds: up to byte %" PRIu64 " of %s %" PRIu64 " bytes",
+                      buffer->name, fault->last_byte,
+                      span.size_bytes < buffer->size_bytes ? "a slice of" : "its", span.size_bytes);
+    if (strcmp(buffer->name, binding->name) != 0) {
+        vkml_error_append(err, ", through '%s'", binding->name);
+    }
+}
+
+/* Takes the buffer whose end the address follows, or whose start it is just short of. */
+static void tell_pointer(const vkml_plan *plan, const vkml_buffer_uses *uses, uint64_t address,
+                         vkml_error *err)
+{
+    const vkml_buffer_desc *nearest = NULL;
+    uint64_t least = UINT32_MAX;
+    int64_t offset = 0;
+    VKML_EACH(const vkml_buffer_use, use, uses) {
+        const vkml_buffer_desc *buffer = &plan->desc->buffers.items[use->buffer];
+        uint64_t start = vkml_gpu_buffer_address(plan->buffers[use->buffer].gpu);
+        uint64_t end = start + buffer->size_bytes;
+        uint64_t distance = address < start ? start - address : vkml_max(address, end) - end;
+        if (plan->buffers[use->buffer].addressed && distance < least) {
+            nearest = buffer;
+            least = distance;
+            offset = (int64_t)(address - start);
+        }
+    }
+    if (nearest) {
+        vkml_error_append(err,
+                          "'%s' out of bounds: at byte %" PRId64 " of its %" PRIu64
+                          " bytes, through a pointer",
+                          nearest->name, offset, nearest->size_bytes);
+    } else {
+        vkml_error_append(err, "out of bounds: through a %s pointer, 0x%" PRIx64,
+                          address < UINT32_MAX ? "null or tiny" : "wild", address);
+    }
+}
+
+static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
+                       const vkml_buffer_uses *uses, const vkml_fault *fault, vkml_error *err)
+{
+    const vkml_binding *binding = find_binding(command, fault);
+    const char *verb = fault->writes ? "writes" : "reads";
+    vkml_error_set(err, VKML_ERR_CHECK, command->origin, "step '%s' ", command->name);
+    if (fault->kind == VKML_FAULT_POINTER) {
+        vkml_error_append(err, "%s ", verb);
+        tell_pointer(plan, uses, fault->address, err);
+    } else if (fault->kind == VKML_FAULT_DESCRIPTOR && binding) {
+        vkml_error_append(err, "%s ", verb);
+        tell_descriptor(plan, binding, fault, err);
+    } else if (fault->kind == VKML_FAULT_INDEX && binding) {
+        vkml_error_append(err, "indexes the array '%s' out of bounds, with %u", binding->name,
+                          fault->element);
+    } else {
+        vkml_error_append(err, "breaks a rule of Vulkan: %s", fault->text);
+    }
+    if (fault->place[0]) {
+        vkml_error_append(err, "\n  at %s", fault->place);
+    }
+    if (fault->thread[0]) {
+        vkml_error_append(err, "%s in thread (%s)", fault->place[0] ? "," : "\n ", fault->thread);
+    }
+    return false;
+}
+
+bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
+                            const vkml_buffer_uses *uses, vkml_error *err)
+{
+    vkml_fault fault;
+    if (vkml_device_take_fault(plan->device, &fault)) {
+        return tell_fault(plan, command, uses, &fault, err);
+    }
+    VKML_EACH(const vkml_buffer_use, use, uses) {
+        if (use->writes && (!check_guard(plan, command, use->buffer, true, err) ||
+                            !check_guard(plan, command, use->buffer, false, err))) {
+            return false;
+        }
+    }
+    return true;
+}

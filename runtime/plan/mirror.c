@@ -1,0 +1,83 @@
+/* Keeps each image and the span that it mirrors alike. */
+#include <assert.h>
+
+#include "runtime/plan/private/state.h"
+
+vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc)
+{
+    return (vkml_image_shape){.kind = desc->kind,
+                              .arrayed = desc->arrayed,
+                              .format = desc->format,
+                              .extent = {desc->extent[0], desc->extent[1], desc->extent[2]},
+                              .layers = desc->layers,
+                              .levels = desc->levels,
+                              .samples = desc->samples,
+                              .stored_levels = desc->stored_levels};
+}
+
+static vkml_gpu_range locate(const vkml_plan *plan, vkml_span span)
+{
+    assert(span.buffer < plan->desc->buffers.count);
+    assert(span.offset_bytes + span.size_bytes <= plan->desc->buffers.items[span.buffer].size_bytes);
+    return (vkml_gpu_range){plan->buffers[span.buffer].gpu, span.offset_bytes, span.size_bytes};
+}
+
+static bool overlap(vkml_span a, vkml_span b)
+{
+    return a.offset_bytes < b.offset_bytes + b.size_bytes &&
+           b.offset_bytes < a.offset_bytes + a.size_bytes;
+}
+
+bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
+                        vkml_error *err)
+{
+    *range = locate(plan, span);
+    vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
+    buffer->written |= writes;
+    for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
+        if (!overlap(mirror->desc->texels, span)) {
+            continue;
+        }
+        if (mirror->ahead &&
+            !vkml_gpu_image_store(mirror->gpu, locate(plan, mirror->desc->texels), err)) {
+            return false;
+        }
+        mirror->ahead = false;
+        mirror->stale |= writes;
+    }
+    return true;
+}
+
+bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err)
+{
+    if (!mirror->stale) {
+        return true;
+    }
+    vkml_gpu_range texels;
+    if (!vkml_plan_use_span(plan, mirror->desc->texels, false, &texels, err)) {
+        return false;
+    }
+    mirror->stale = false;
+    if (mirror->desc->samples <= 1) {
+        return vkml_gpu_image_load(mirror->gpu, texels, err);
+    }
+    uint64_t first[4] = {0};
+    texels.size_bytes = vkml_min(texels.size_bytes, sizeof first);
+    return vkml_stream_download(plan->device, texels, first, err) &&
+           vkml_gpu_image_clear(mirror->gpu, first, err);
+}
+
+void vkml_mirror_wrote(vkml_plan *plan, vkml_mirror *mirror)
+{
+    const vkml_image_desc *desc = mirror->desc;
+    vkml_plan_buffer *buffer = &plan->buffers[desc->texels.buffer];
+    buffer->written = true;
+    if (desc->samples > 1) {
+        return;
+    }
+    for (vkml_mirror *other = buffer->mirrors; other; other = other->next) {
+        other->stale |= overlap(other->desc->texels, desc->texels);
+    }
+    mirror->ahead = true;
+    mirror->stale = desc->stored_levels < desc->levels;
+}

@@ -1,0 +1,170 @@
+#include "runtime/plan/plan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/plan/private/state.h"
+
+void vkml_plan_announce(vkml_plan *plan, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(plan->activity, sizeof plan->activity, format, args);
+    va_end(args);
+    vkml_emit(plan->events, VKML_EVENT_ACTIVITY, "%s", plan->activity);
+}
+
+bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
+{
+    if (!ok && err->status == VKML_ERR_ENVIRONMENT && !strstr(err->message, plan->activity)) {
+        vkml_error_append(err, " while %s", plan->activity);
+    }
+    return ok;
+}
+
+static bool build_pipelines(vkml_plan *plan, vkml_error *err)
+{
+    vkml_device_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
+                             .checked = plan->mode == VKML_PLAN_CHECKED,
+                             .statistics = plan->mode == VKML_PLAN_FAST};
+    for (size_t i = 0; i < plan->desc->kernels.count; i++) {
+        vkml_device_mode_add(&mode, plan->desc->kernels.items[i]);
+    }
+    /* The layer that serves printf would be timed with the kernel. */
+    mode.prints &= plan->mode != VKML_PLAN_FAST;
+    plan->opened = vkml_device_open(plan->device, mode, err);
+    bool ok = plan->opened;
+    for (size_t i = 0; ok && i < plan->desc->kernels.count; i++) {
+        const vkml_kernel *kernel = plan->desc->kernels.items[i];
+        vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry, kernel->path);
+        plan->kernels[i].pipeline = vkml_pipeline_create(plan->device, &plan->arena, kernel,
+                                                         plan->kernels[i].unbounded_count, err);
+        ok = vkml_plan_blame(plan, plan->kernels[i].pipeline, err);
+    }
+    return ok;
+}
+
+vkml_plan *vkml_plan_prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                             vkml_error *err)
+{
+    vkml_arena arena = {0};
+    vkml_device *device = vkml_context_device(context, err);
+    vkml_plan *plan = device ? VKML_NEW(&arena, vkml_plan, 1, err) : NULL;
+    if (!plan) {
+        return NULL;
+    }
+    *plan = (vkml_plan){.arena = arena,
+                        .context = context,
+                        .events = vkml_context_events(context),
+                        .device = device,
+                        .desc = desc,
+                        .mode = mode,
+                        .heap = {.device = device, .arena = &plan->arena},
+                        .poison = VKML_POISON};
+    plan->kernels = VKML_NEW(&plan->arena, vkml_plan_kernel, desc->kernels.count, err);
+    plan->buffers = VKML_NEW(&plan->arena, vkml_plan_buffer, desc->buffers.count, err);
+    plan->mirrors = VKML_NEW(&plan->arena, vkml_mirror, desc->images.count, err);
+    if (!plan->kernels || !plan->buffers || !plan->mirrors || !vkml_plan_survey(plan, err) ||
+        !build_pipelines(plan, err)) {
+        vkml_plan_destroy(plan);
+        return NULL;
+    }
+    return plan;
+}
+
+static bool fail_to_allocate(const vkml_buffer_desc *buffer, vkml_error *err)
+{
+    vkml_error_append(err, " for '%s', of %" PRIu64 " bytes", buffer->name, buffer->size_bytes);
+    vkml_error_move(err, buffer->origin);
+    return false;
+}
+
+static bool allocate(vkml_plan *plan, vkml_error *err)
+{
+    const vkml_plan_desc *desc = plan->desc;
+    vkml_plan_announce(plan, "allocating the buffers");
+    for (size_t i = 0; i < desc->buffers.count; i++) {
+        vkml_plan_buffer *buffer = &plan->buffers[i];
+        uint64_t size_bytes = desc->buffers.items[i].size_bytes;
+        buffer->gpu =
+            plan->mode == VKML_PLAN_CHECKED
+                ? vkml_gpu_buffer_create_guarded(&plan->heap, size_bytes, &buffer->surround, err)
+                : vkml_gpu_buffer_create(&plan->heap, size_bytes, err);
+        if (!buffer->gpu) {
+            return fail_to_allocate(&desc->buffers.items[i], err);
+        }
+    }
+    for (size_t i = 0; i < desc->images.count; i++) {
+        const vkml_image_desc *image = &desc->images.items[i];
+        vkml_plan_buffer *buffer = &plan->buffers[image->texels.buffer];
+        vkml_image_shape shape = vkml_image_desc_shape(image);
+        plan->mirrors[i] = (vkml_mirror){.desc = image,
+                                         .gpu = vkml_gpu_image_create(&plan->heap, &shape, err),
+                                         .stale = true,
+                                         .next = buffer->mirrors};
+        if (!plan->mirrors[i].gpu) {
+            return fail_to_allocate(&desc->buffers.items[image->texels.buffer], err);
+        }
+        buffer->mirrors = &plan->mirrors[i];
+    }
+    return true;
+}
+
+vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                            vkml_error *err)
+{
+    vkml_plan *plan = vkml_plan_prepare(context, desc, mode, err);
+    if (plan && !allocate(plan, err)) {
+        vkml_plan_destroy(plan);
+        return NULL;
+    }
+    return plan;
+}
+
+void vkml_plan_destroy(vkml_plan *plan)
+{
+    if (!plan) {
+        return;
+    }
+    /* Only a run that failed leaves work behind, and its error has been told. */
+    if (plan->opened) {
+        vkml_stream_finish(plan->device, &(vkml_error){0});
+        vkml_device_take_fault(plan->device, &(vkml_fault){0});
+    }
+    vkml_arena_release(&plan->scratch);
+    vkml_arena arena = plan->arena;
+    vkml_arena_release(&arena);
+}
+
+bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
+{
+    vkml_plan_announce(plan, "filling the buffers");
+    plan->poison = poison;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
+        ok = vkml_plan_reset_buffer(plan, i, err) &&
+             (!plan->buffers[i].surround || vkml_plan_fill_guards(plan, i, err));
+    }
+    return vkml_plan_blame(plan, ok, err);
+}
+
+bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err)
+{
+    vkml_gpu_range range;
+    return vkml_span_is_null(span) ||
+           vkml_plan_blame(plan,
+                           vkml_plan_use_span(plan, span, true, &range, err) &&
+                               vkml_stream_upload(plan->device, range, bytes, err),
+                           err);
+}
+
+bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err)
+{
+    vkml_gpu_range range;
+    return vkml_span_is_null(span) ||
+           vkml_plan_blame(plan,
+                           vkml_plan_use_span(plan, span, false, &range, err) &&
+                               vkml_stream_download(plan->device, range, bytes, err),
+                           err);
+}

@@ -1,0 +1,140 @@
+/* The inside of a plan, shared by the files of runtime/plan/. */
+#ifndef VKML_RUNTIME_PLAN_PRIVATE_STATE_H
+#define VKML_RUNTIME_PLAN_PRIVATE_STATE_H
+
+#include "runtime/plan/plan.h"
+#include "runtime/vulkan/stream.h"
+
+typedef struct {
+    vkml_pipeline *pipeline;
+    uint32_t unbounded_count; /* the length of each of its unbounded arrays */
+} vkml_plan_kernel;
+
+/* An image and the span that it mirrors are made alike only when the other is needed. */
+typedef struct vkml_mirror {
+    const vkml_image_desc *desc;
+    vkml_gpu_image *gpu;
+    bool stale;               /* it must be loaded before it is used */
+    bool ahead;               /* it must be stored before its buffer is used */
+    struct vkml_mirror *next; /* of the same buffer */
+} vkml_mirror;
+
+typedef struct {
+    vkml_gpu_buffer *gpu;
+    vkml_gpu_buffer *surround; /* with the guards, in a checked plan */
+    vkml_mirror *mirrors;
+    bool addressed; /* a pointer has led to it */
+    bool written;   /* other than through a pointer, since the timer last looked */
+} vkml_plan_buffer;
+
+struct vkml_plan {
+    vkml_arena arena; /* owns the plan, and all that it has on the device */
+    vkml_context *context;
+    const vkml_events *events;
+    vkml_device *device;
+    const vkml_plan_desc *desc;
+    vkml_plan_mode mode;
+    bool opened;
+    vkml_heap heap;
+    vkml_plan_kernel *kernels;
+    vkml_plan_buffer *buffers;
+    vkml_mirror *mirrors;
+    uint32_t poison;
+    bool pointers_used; /* since the timer last looked */
+
+    vkml_arena scratch;                   /* for one command */
+    VKML_LIST(vkml_gpu_binding) bindings; /* of the latest dispatch */
+    char activity[512];                   /* what the device may be busy with */
+};
+
+/* Chooses the device on the first call. */
+vkml_device *vkml_context_device(vkml_context *context, vkml_error *err);
+
+/* A plan that has passed its survey and has its pipelines, but no buffers. */
+vkml_plan *vkml_plan_prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                             vkml_error *err);
+
+void vkml_plan_announce(vkml_plan *plan, const char *format, ...) VKML_PRINTF(2, 3);
+
+/* Passes on the result of a call to the stream; a failure then says what was announced. */
+bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err);
+
+/* survey.c */
+
+/* Calls `visit` for each command but loops and deferred ones, which are entered for their first
+ * pass. `passes` is the product of the counts of the loops around the command. */
+typedef bool (*vkml_visit)(void *context, const vkml_command *command, uint64_t passes,
+                           vkml_error *err);
+bool vkml_commands_visit(const vkml_commands *commands, uint64_t passes, vkml_visit visit,
+                         void *context, vkml_error *err);
+
+/* Holds the whole plan against the device, and sizes its kernels' unbounded arrays. */
+bool vkml_plan_survey(vkml_plan *plan, vkml_error *err);
+
+/* For a dispatch that the survey may not have seen. */
+bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command, vkml_error *err);
+
+/* The kernel's descriptor that a binding fills; NULL if there is none. */
+const vkml_descriptor *vkml_binding_descriptor(const vkml_binding *binding,
+                                               const vkml_kernel *kernel);
+
+static inline bool vkml_descriptor_is_image(vkml_descriptor_kind kind)
+{
+    return kind == VKML_DESCRIPTOR_SAMPLED_IMAGE || kind == VKML_DESCRIPTOR_STORAGE_IMAGE ||
+           kind == VKML_DESCRIPTOR_COMBINED_IMAGE;
+}
+
+static inline bool vkml_descriptor_is_span(vkml_descriptor_kind kind)
+{
+    return kind == VKML_DESCRIPTOR_STORAGE_BUFFER || kind == VKML_DESCRIPTOR_UNIFORM_TEXEL_BUFFER ||
+           kind == VKML_DESCRIPTOR_STORAGE_TEXEL_BUFFER;
+}
+
+static inline bool vkml_span_is_null(vkml_span span)
+{
+    return span.buffer == VKML_NO_BUFFER || !span.size_bytes;
+}
+
+/* mirror.c */
+
+vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc);
+
+/* Readies a span for a command that reads or writes it, and gives its place on the device. */
+bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
+                        vkml_error *err);
+
+/* Readies an image; once the command that writes it is recorded, vkml_mirror_wrote follows. */
+bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err);
+void vkml_mirror_wrote(vkml_plan *plan, vkml_mirror *mirror);
+
+/* record.c */
+
+/* Records a dispatch, fill, copy or reset. */
+bool vkml_plan_record(vkml_plan *plan, const vkml_command *command, vkml_error *err);
+
+bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err);
+
+/* Whether a dispatch has no group to run. */
+bool vkml_dispatch_is_empty(const vkml_dispatch *dispatch);
+
+/* run.c */
+
+/* As vkml_plan_run, but it never waits for the end, and leaves out all that is no part of the work:
+ * host commands, and the poisoning of scratch buffers. */
+bool vkml_plan_record_for_timing(vkml_plan *plan, vkml_error *err);
+
+/* Whether a timed run leaves the command out. */
+bool vkml_plan_is_untimed(const vkml_plan *plan, const vkml_command *command);
+
+/* bounds.c */
+
+bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+                         vkml_buffer_uses *uses, vkml_error *err);
+
+bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err);
+
+/* Fails with VKML_ERR_CHECK if the dispatch, which has ended, went out of bounds. */
+bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
+                            const vkml_buffer_uses *uses, vkml_error *err);
+
+#endif

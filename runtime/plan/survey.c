@@ -1,0 +1,243 @@
+/* Holds a plan against the device's features and limits, before anything is made. */
+#include <inttypes.h>
+
+#include "runtime/plan/private/state.h"
+
+static bool visit_deferred(const vkml_command *command, uint64_t passes, vkml_visit visit,
+                           void *context, vkml_error *err)
+{
+    vkml_arena scratch = {0};
+    vkml_commands commands = {0};
+    bool ok = command->deferred.expand(command->deferred.context, 0, &scratch, &commands, err) &&
+              vkml_commands_visit(&commands, passes, visit, context, err);
+    vkml_arena_release(&scratch);
+    return ok;
+}
+
+bool vkml_commands_visit(const vkml_commands *commands, uint64_t passes, vkml_visit visit,
+                         void *context, vkml_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < commands->count; i++) {
+        const vkml_command *command = &commands->items[i];
+        if (command->kind == VKML_COMMAND_LOOP) {
+            uint64_t inner = 0;
+            inner = vkml_multiply(passes, command->loop.count, &inner) ? inner : UINT64_MAX;
+            ok = !inner || vkml_commands_visit(&command->loop.body, inner, visit, context, err);
+        } else if (command->kind == VKML_COMMAND_DEFERRED) {
+            ok = visit_deferred(command, passes, visit, context, err);
+        } else {
+            ok = visit(context, command, passes, err);
+        }
+    }
+    return ok;
+}
+
+/* The bindless heap takes only the kinds that the kernel fetches from it. Any other descriptor has
+ * one kind, which overrules the binding's. */
+const vkml_descriptor *vkml_binding_descriptor(const vkml_binding *binding,
+                                               const vkml_kernel *kernel)
+{
+    const vkml_descriptor *found = NULL;
+    VKML_EACH(const vkml_descriptor, it, &kernel->descriptors) {
+        if (it->set != binding->set || it->binding != binding->binding ||
+            (it->count && binding->element >= it->count)) {
+            continue;
+        }
+        if (it->kind == binding->kind) {
+            return it;
+        }
+        found = it->count ? it : found;
+    }
+    return found;
+}
+
+static bool check_range(const vkml_plan *plan, const vkml_command *command,
+                        const vkml_binding *binding, uint64_t most_bytes, uint64_t alignment,
+                        vkml_error *err)
+{
+    const char *name = plan->desc->buffers.items[binding->span.buffer].name;
+    if (binding->span.size_bytes > most_bytes) {
+        return vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
+                         "step '%s' binds %" PRIu64 " bytes of '%s' to '%s', and the device's "
+                         "limit is %" PRIu64 "; a pointer has none",
+                         command->name, binding->span.size_bytes, name, binding->name, most_bytes);
+    }
+    return binding->span.offset_bytes % alignment == 0 ||
+           vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
+                     "step '%s' binds '%s' to '%s' from byte %" PRIu64 ", and the device needs an "
+                     "offset alignment of %" PRIu64 " bytes; a pointer takes any",
+                     command->name, name, binding->name, binding->span.offset_bytes, alignment);
+}
+
+static bool check_format(const vkml_plan *plan, const vkml_command *command,
+                         const vkml_binding *binding, vkml_texel_format format,
+                         vkml_descriptor_kind use, vkml_error *err)
+{
+    if (!format.channels) {
+        return vkml_fail(err, VKML_ERR_INPUT, command->origin, "'%s' needs a format", binding->name);
+    }
+    if (!vkml_device_check_format(plan->device, format, use, err)) {
+        vkml_error_append(err, " ('%s' of step '%s')", binding->name, command->name);
+        vkml_error_move(err, command->origin);
+        return false;
+    }
+    return true;
+}
+
+static bool check_binding(const vkml_plan *plan, const vkml_command *command,
+                          const vkml_binding *binding, vkml_descriptor_kind kind, vkml_error *err)
+{
+    const vkml_device_limits *limits = vkml_device_limits_of(plan->device);
+    if (kind == VKML_DESCRIPTOR_UNIFORM_BUFFER && binding->block &&
+        binding->block->size_bytes > limits->uniform_range_bytes) {
+        return vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
+                         "'%s' of step '%s' is a uniform block of %" PRIu64 " bytes, and the "
+                         "device's limit is %" PRIu64,
+                         binding->name, command->name, binding->block->size_bytes,
+                         limits->uniform_range_bytes);
+    }
+    if (vkml_descriptor_is_image(kind) && binding->image < plan->desc->images.count) {
+        return check_format(plan, command, binding, plan->desc->images.items[binding->image].format,
+                            kind, err);
+    }
+    if (!vkml_descriptor_is_span(kind) || vkml_span_is_null(binding->span)) {
+        return true;
+    }
+    if (kind == VKML_DESCRIPTOR_STORAGE_BUFFER) {
+        return check_range(plan, command, binding, limits->storage_range_bytes,
+                           limits->storage_alignment, err);
+    }
+    vkml_texel_format format = binding->format;
+    return check_format(plan, command, binding, format, kind, err) &&
+           check_range(plan, command, binding,
+                       limits->texel_count * format.channels * vkml_dtype_size(format.dtype),
+                       limits->texel_alignment, err);
+}
+
+static bool check_groups(const vkml_plan *plan, const vkml_command *command, vkml_error *err)
+{
+    const vkml_dispatch *dispatch = &command->dispatch;
+    if (dispatch->indirect) {
+        return dispatch->counts.offset_bytes % 4 == 0 ||
+               vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
+                         "the group counts of step '%s' must start at a multiple of 4 bytes",
+                         command->name);
+    }
+    const uint32_t *limits = vkml_device_about(plan->device)->max_groups;
+    for (int axis = 0; axis < 3 && !vkml_dispatch_is_empty(dispatch); axis++) {
+        if (dispatch->groups[axis] > limits[axis]) {
+            return vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
+                             "step '%s' needs %" PRIu64 " groups along %c, and the device's limit "
+                             "is %u",
+                             command->name, dispatch->groups[axis], "xyz"[axis], limits[axis]);
+        }
+    }
+    return true;
+}
+
+bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command, vkml_error *err)
+{
+    const vkml_dispatch *dispatch = &command->dispatch;
+    const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
+    VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
+        const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
+        if (descriptor && !descriptor->count &&
+            binding->element >= plan->kernels[dispatch->kernel].unbounded_count) {
+            return vkml_fail(err, VKML_ERR_INPUT, command->origin,
+                             "'%s' of step '%s' may not grow longer than on the loop's first pass",
+                             binding->name, command->name);
+        }
+        if (descriptor && !check_binding(plan, command, binding, descriptor->kind, err)) {
+            return false;
+        }
+    }
+    return check_groups(plan, command, err);
+}
+
+static bool survey_command(void *context, const vkml_command *command, uint64_t passes,
+                           vkml_error *err)
+{
+    (void)passes;
+    vkml_plan *plan = context;
+    if (command->kind != VKML_COMMAND_DISPATCH) {
+        return true;
+    }
+    uint32_t index = command->dispatch.kernel;
+    uint32_t *count = &plan->kernels[index].unbounded_count;
+    VKML_EACH(const vkml_binding, binding, &command->dispatch.arguments.bindings) {
+        const vkml_descriptor *descriptor =
+            vkml_binding_descriptor(binding, plan->desc->kernels.items[index]);
+        if (descriptor && !descriptor->count) {
+            *count = (uint32_t)vkml_max(*count, (uint64_t)binding->element + 1);
+        }
+    }
+    return vkml_plan_check_dispatch(plan, command, err);
+}
+
+static bool check_kernels(vkml_plan *plan, vkml_error *err)
+{
+    for (size_t i = 0; i < plan->desc->kernels.count; i++) {
+        const vkml_kernel *kernel = plan->desc->kernels.items[i];
+        uint32_t *count = &plan->kernels[i].unbounded_count;
+        *count = *count ? *count : 1;
+        vkml_error lack;
+        if (!vkml_device_check_kernel(plan->device, kernel, *count, &lack)) {
+            return vkml_fail(err, lack.status, (vkml_loc){.path = kernel->path}, "'%s' %s",
+                             kernel->entry, lack.message);
+        }
+    }
+    return true;
+}
+
+static bool check_memory(const vkml_plan *plan, vkml_error *err)
+{
+    const vkml_device_limits *limits = vkml_device_limits_of(plan->device);
+    const vkml_buffer_desc *largest = NULL;
+    uint64_t total_bytes = 0;
+    VKML_EACH(const vkml_buffer_desc, buffer, &plan->desc->buffers) {
+        largest = !largest || buffer->size_bytes > largest->size_bytes ? buffer : largest;
+        if (!vkml_add(total_bytes, buffer->size_bytes, &total_bytes)) {
+            total_bytes = UINT64_MAX;
+        }
+    }
+    if (largest && total_bytes > limits->memory_bytes) {
+        return vkml_fail(err, VKML_ERR_MEMORY, largest->origin,
+                         "out of device memory: the buffers take %" PRIu64 " bytes ('%s' %" PRIu64
+                         "), and the device has %" PRIu64,
+                         total_bytes, largest->name, largest->size_bytes, limits->memory_bytes);
+    }
+    return !largest || largest->size_bytes <= limits->buffer_bytes ||
+           vkml_fail(err, VKML_ERR_UNSUPPORTED, largest->origin,
+                     "'%s' takes %" PRIu64 " bytes of memory, and the device's limit for one "
+                     "buffer is %" PRIu64,
+                     largest->name, largest->size_bytes, limits->buffer_bytes);
+}
+
+static bool check_images(const vkml_plan *plan, vkml_error *err)
+{
+    VKML_EACH(const vkml_image_desc, image, &plan->desc->images) {
+        const vkml_buffer_desc *buffer = &plan->desc->buffers.items[image->texels.buffer];
+        vkml_image_shape shape = vkml_image_desc_shape(image);
+        if (!vkml_device_check_image(plan->device, &shape, err)) {
+            vkml_error_append(err, " ('%s')", buffer->name);
+            vkml_error_move(err, buffer->origin);
+            return false;
+        }
+        size_t texel_bytes = image->format.channels * vkml_dtype_size(image->format.dtype);
+        if (image->texels.offset_bytes % texel_bytes) {
+            return vkml_fail(err, VKML_ERR_UNSUPPORTED, buffer->origin,
+                             "a texture in '%s' must start at a multiple of %zu bytes", buffer->name,
+                             texel_bytes);
+        }
+    }
+    return true;
+}
+
+/* Kernels go first, as a missing feature says more than a limit; and last, with their arrays. */
+bool vkml_plan_survey(vkml_plan *plan, vkml_error *err)
+{
+    return check_kernels(plan, err) && check_memory(plan, err) && check_images(plan, err) &&
+           vkml_commands_visit(&plan->desc->commands, 1, survey_command, plan, err) &&
+           check_kernels(plan, err);
+}

@@ -1,0 +1,367 @@
+#include "runtime/plan/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "runtime/plan/private/state.h"
+
+enum {
+    /* Twice the largest cache of any GPU, unless that is much of its memory. */
+    SWEEP_BYTES = 256 << 20,
+    CHORE_THREADS = 256,
+    CHORE_GROUPS_ACROSS = 32768,
+    BATCH_STRETCHES = 128,
+};
+
+/* Filling or copying would leave the caches full of dirty lines, whose write-back the next kernel
+ * would pay for; so the sweep only reads, and writes only on a value that never comes. */
+static const char chores_source[] =
+    "static const uint threads = 256, groupsAcross = 32768;\n"
+    "\n"
+    "[shader(\"compute\")] [numthreads(threads, 1, 1)]\n"
+    "void chore<let width : uint, let copies : bool>(\n"
+    "    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,\n"
+    "    uniform uint4* from, uniform uint4* to, uniform uint count)\n"
+    "{\n"
+    "    uint first = (group.y * groupsAcross + group.x) * threads * width + thread;\n"
+    "    uint4 values[width];\n"
+    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
+    "        values[i] = loadAligned<16>(from + min(first + i * threads, count - 1));\n"
+    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
+    "        if (copies ? first + i * threads < count : all(values[i] == uint4(1, 2, 3, 4)))\n"
+    "            storeAligned<16>(to + first + i * threads, values[i]);\n"
+    "}\n";
+
+typedef enum {
+    SWEEP,
+    NARROW_COPY,
+    WIDE_COPY,
+    TRANSFER_COPY /* the driver's own, which needs no kernel */
+} chore;
+
+static const struct {
+    uint32_t width; /* 16-byte vectors to a thread */
+    const char *width_text, *copies;
+} chores[] = {
+    [SWEEP] = {4, "4", "false"}, [NARROW_COPY] = {1, "1", "true"}, [WIDE_COPY] = {4, "4", "true"}};
+
+struct vkml_timer {
+    vkml_arena arena; /* owns the timer */
+    vkml_plan *plan;
+    vkml_heap heap;
+    vkml_timed_steps steps;
+    vkml_gpu_buffer **originals; /* by buffer; NULL for an output */
+    vkml_pipeline *pipelines[VKML_COUNT(chores)];
+    vkml_gpu_range sweep;
+};
+
+static vkml_span whole_buffer(const vkml_plan *plan, uint32_t buffer)
+{
+    return (vkml_span){buffer, 0, plan->desc->buffers.items[buffer].size_bytes};
+}
+
+static bool keep_originals(vkml_timer *timer, vkml_error *err)
+{
+    vkml_plan *plan = timer->plan;
+    timer->originals = VKML_NEW(&timer->arena, vkml_gpu_buffer *, plan->desc->buffers.count, err);
+    bool ok = timer->originals;
+    for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
+        vkml_span span = whole_buffer(plan, i);
+        if (plan->desc->buffers.items[i].poisoned || !span.size_bytes) {
+            continue;
+        }
+        vkml_gpu_range from;
+        vkml_gpu_range to = {vkml_gpu_buffer_create(&timer->heap, span.size_bytes, err), 0,
+                             span.size_bytes};
+        ok = to.buffer && vkml_plan_use_span(plan, span, false, &from, err) &&
+             vkml_stream_copy(plan->device, from, to, err);
+        timer->originals[i] = to.buffer;
+        plan->buffers[i].written = false;
+    }
+    plan->pointers_used = false;
+    return ok;
+}
+
+/* Puts back the inputs that may have changed, and brings their images up to date. */
+static bool restore(vkml_timer *timer, vkml_error *err)
+{
+    vkml_plan *plan = timer->plan;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
+        vkml_plan_buffer *buffer = &plan->buffers[i];
+        if (timer->originals[i] && (buffer->written || (buffer->addressed && plan->pointers_used))) {
+            vkml_gpu_range to;
+            ok = vkml_plan_use_span(plan, whole_buffer(plan, i), true, &to, err) &&
+                 vkml_stream_copy(plan->device,
+                                  (vkml_gpu_range){timer->originals[i], 0, to.size_bytes}, to, err);
+            buffer->written = false;
+        }
+    }
+    plan->pointers_used = false;
+    for (size_t i = 0; ok && i < plan->desc->images.count; i++) {
+        ok = vkml_plan_use_image(plan, &plan->mirrors[i], err);
+    }
+    return ok;
+}
+
+static const char *keep_text(vkml_arena *arena, const char *text, bool *ok, vkml_error *err)
+{
+    const char *copy = text ? vkml_arena_copy(arena, text, strlen(text), err) : NULL;
+    *ok &= copy || !text;
+    return copy;
+}
+
+static bool is_step(const vkml_command *command)
+{
+    return command->kind == VKML_COMMAND_DISPATCH && !vkml_dispatch_is_empty(&command->dispatch);
+}
+
+static bool list_step(void *context, const vkml_command *command, uint64_t passes, vkml_error *err)
+{
+    vkml_timer *timer = context;
+    if (!is_step(command)) {
+        return true;
+    }
+    bool ok = true;
+    vkml_timed_step step = {.name = keep_text(&timer->arena, command->name, &ok, err),
+                            .origin = command->origin,
+                            .kernel = command->dispatch.kernel,
+                            .flops = command->dispatch.flops,
+                            .bytes = command->dispatch.bytes,
+                            .passes = passes};
+    step.origin.key = keep_text(&timer->arena, step.origin.key, &ok, err);
+    return ok && VKML_APPEND(&timer->arena, &timer->steps, step, err);
+}
+
+vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
+{
+    vkml_arena arena = {0};
+    vkml_timer *timer = VKML_NEW(&arena, vkml_timer, 1, err);
+    if (!timer) {
+        return NULL;
+    }
+    *timer = (vkml_timer){
+        .arena = arena, .plan = plan, .heap = {.device = plan->device, .arena = &timer->arena}};
+    if (!vkml_commands_visit(&plan->desc->commands, 1, list_step, timer, err) ||
+        !keep_originals(timer, err)) {
+        vkml_timer_destroy(timer);
+        return NULL;
+    }
+    return timer;
+}
+
+/* Frees what commands may still use, after a failure whose error has been told. */
+static void release_when_idle(vkml_device *device, vkml_arena arena)
+{
+    vkml_stream_finish(device, &(vkml_error){0});
+    vkml_arena_release(&arena);
+}
+
+void vkml_timer_destroy(vkml_timer *timer)
+{
+    if (timer) {
+        release_when_idle(timer->plan->device, timer->arena);
+    }
+}
+
+const vkml_timed_steps *vkml_timer_steps(const vkml_timer *timer)
+{
+    return &timer->steps;
+}
+
+static bool build_chore(vkml_timer *timer, chore which, vkml_error *err)
+{
+    if (timer->pipelines[which]) {
+        return true;
+    }
+    vkml_setting values[] = {{"width", chores[which].width_text}, {"copies", chores[which].copies}};
+    vkml_request request = {.path = "vkml-timer.slang",
+                            .text = chores_source,
+                            .entry = "chore",
+                            .specialize = {.items = values, .count = VKML_COUNT(values)}};
+    vkml_plan *plan = timer->plan;
+    const vkml_kernel *kernel =
+        vkml_compile(vkml_context_compiler(plan->context), &request, &timer->arena, err);
+    if (kernel && vkml_device_check_kernel(plan->device, kernel, 1, err)) {
+        timer->pipelines[which] = vkml_pipeline_create(plan->device, &timer->arena, kernel, 1, err);
+    }
+    return timer->pipelines[which];
+}
+
+static bool record_chore(vkml_timer *timer, chore which, vkml_gpu_range from, vkml_gpu_range to,
+                         vkml_error *err)
+{
+    if (which == TRANSFER_COPY) {
+        return vkml_stream_copy(timer->plan->device, from, to, err);
+    }
+    const struct {
+        uint64_t from, to;
+        uint32_t count;
+    } arguments = {vkml_gpu_buffer_address(from.buffer), vkml_gpu_buffer_address(to.buffer),
+                   (uint32_t)(from.size_bytes / 16)};
+    uint64_t groups = vkml_divide_up(arguments.count, CHORE_THREADS * chores[which].width);
+    vkml_launch launch = {.pipeline = timer->pipelines[which],
+                          .push_constants = &arguments,
+                          .groups = {(uint32_t)vkml_min(groups, CHORE_GROUPS_ACROSS),
+                                     (uint32_t)vkml_divide_up(groups, CHORE_GROUPS_ACROSS), 1}};
+    return vkml_stream_dispatch(timer->plan->device, &launch, err);
+}
+
+/* Not zeros, which a GPU may compress, and which take less power to move. */
+static bool create_filled(vkml_heap *heap, uint64_t size_bytes, vkml_gpu_range *range,
+                          vkml_error *err)
+{
+    uint64_t noise[512];
+    for (size_t i = 0; i < VKML_COUNT(noise); i++) {
+        noise[i] = vkml_random_bits(0, i);
+    }
+    *range = (vkml_gpu_range){vkml_gpu_buffer_create(heap, size_bytes, err), 0, size_bytes};
+    return range->buffer && vkml_stream_fill(heap->device, *range, noise, sizeof noise, err);
+}
+
+/* One call's measurements. */
+typedef struct {
+    vkml_timer *timer;
+    vkml_arena arena;
+    vkml_stopwatch *stopwatch;
+    bool flushes;
+    uint32_t stretches;
+} session;
+
+static bool begin(session *it, vkml_timer *timer, const vkml_timing_options *options,
+                  uint64_t stretches_per_sample, const char *subject, vkml_error *err)
+{
+    vkml_device *device = timer->plan->device;
+    *it = (session){.timer = timer,
+                    .flushes = options->flush_cache && !vkml_device_about(device)->software};
+    uint64_t sweep_bytes = vkml_min(SWEEP_BYTES, vkml_device_limits_of(device)->memory_bytes / 16);
+    if (it->flushes && !timer->sweep.buffer &&
+        (!build_chore(timer, SWEEP, err) ||
+         !create_filled(&timer->heap, sweep_bytes, &timer->sweep, err))) {
+        return false;
+    }
+    uint64_t stretches = stretches_per_sample * options->samples;
+    if (stretches > UINT32_MAX / 2) {
+        return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "too many samples to time at once");
+    }
+    vkml_device_mute(device, true);
+    vkml_plan_announce(timer->plan, "timing %s", subject);
+    it->stopwatch = vkml_stopwatch_create(device, &it->arena, (uint32_t)stretches, err);
+    return it->stopwatch;
+}
+
+/* Submits between stretches, so that a batch seldom ends inside one. */
+static bool start(session *it, vkml_error *err)
+{
+    vkml_timer *timer = it->timer;
+    return (++it->stretches % BATCH_STRETCHES || vkml_stream_submit(timer->plan->device, err)) &&
+           (!it->flushes || record_chore(timer, SWEEP, timer->sweep, timer->sweep, err)) &&
+           vkml_stopwatch_start(it->stopwatch, err);
+}
+
+static bool end(session *it, bool ok, double *elapsed_ns, vkml_error *err)
+{
+    ok = ok && vkml_stopwatch_read(it->stopwatch, elapsed_ns, err);
+    release_when_idle(it->timer->plan->device, it->arena);
+    return vkml_plan_blame(it->timer->plan, ok, err);
+}
+
+bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *options,
+                             double *elapsed_ns, vkml_error *err)
+{
+    session it;
+    bool ok = begin(&it, timer, options, 1, "the whole sequence", err);
+    for (uint32_t i = 0; ok && i < options->samples; i++) {
+        ok = restore(timer, err) && start(&it, err) &&
+             vkml_plan_record_for_timing(timer->plan, err) &&
+             vkml_stopwatch_stop(it.stopwatch, err) &&
+             (timer->steps.count == 1 || vkml_stream_submit(timer->plan->device, err));
+    }
+    return end(&it, ok, elapsed_ns, err);
+}
+
+static bool time_step(void *context, const vkml_command *command, uint64_t passes, vkml_error *err)
+{
+    (void)passes;
+    session *it = context;
+    vkml_plan *plan = it->timer->plan;
+    if (!is_step(command)) {
+        return vkml_plan_is_untimed(plan, command) || vkml_plan_record(plan, command, err);
+    }
+    return start(it, err) && vkml_plan_record(plan, command, err) &&
+           vkml_stopwatch_stop(it->stopwatch, err);
+}
+
+bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *options,
+                             double *elapsed_ns, vkml_error *err)
+{
+    session it;
+    bool ok = begin(&it, timer, options, timer->steps.count, "each step", err);
+    for (uint32_t i = 0; ok && i < options->samples; i++) {
+        ok = restore(timer, err) &&
+             vkml_commands_visit(&timer->plan->desc->commands, 1, time_step, &it, err);
+    }
+    return end(&it, ok, elapsed_ns, err);
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static bool time_copy(vkml_timer *timer, const vkml_timing_options *options, chore which,
+                      const vkml_gpu_range ends[static 2], double *elapsed_ns, vkml_error *err)
+{
+    session it;
+    bool ok = begin(&it, timer, options, 1, "a copy", err);
+    for (uint32_t i = 0; ok && i < options->samples; i++) {
+        ok = start(&it, err) && record_chore(timer, which, ends[0], ends[1], err) &&
+             vkml_stopwatch_stop(it.stopwatch, err);
+    }
+    return end(&it, ok, elapsed_ns, err);
+}
+
+bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
+                          uint64_t traffic_bytes, double *bytes_per_second, vkml_error *err)
+{
+    /* Past a gibibyte the rate no longer changes. */
+    vkml_device *device = timer->plan->device;
+    uint64_t most_bytes = vkml_min(1 << 30, vkml_device_limits_of(device)->memory_bytes / 16);
+    uint64_t size_bytes = vkml_round_up(vkml_max(vkml_min(traffic_bytes / 2, most_bytes), 1), 16);
+    vkml_arena arena = {0};
+    vkml_heap heap = {.device = device, .arena = &arena};
+    vkml_gpu_range ends[2];
+    double *elapsed_ns = VKML_NEW(&arena, double, options->samples, err);
+    bool ok = elapsed_ns && create_filled(&heap, size_bytes, &ends[0], err) &&
+              create_filled(&heap, size_bytes, &ends[1], err);
+    *bytes_per_second = 0;
+    /* No kernel on a software device beats its memcpy. */
+    chore first = vkml_device_about(device)->software ? TRANSFER_COPY : NARROW_COPY;
+    for (chore which = first; ok && options->samples && which <= TRANSFER_COPY; which++) {
+        ok = (which == TRANSFER_COPY || build_chore(timer, which, err)) &&
+             time_copy(timer, options, which, ends, elapsed_ns, err);
+        qsort(elapsed_ns, options->samples, sizeof *elapsed_ns, compare_doubles);
+        double median_ns = fmax(elapsed_ns[options->samples / 2], 1);
+        *bytes_per_second = fmax(*bytes_per_second, 2e9 * (double)size_bytes / median_ns);
+    }
+    release_when_idle(device, arena);
+    return ok;
+}
+
+bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
+                          vkml_statistics *statistics, vkml_error *err)
+{
+    return vkml_pipeline_statistics(plan->kernels[kernel].pipeline, arena, statistics, err);
+}
+
+bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                    vkml_error *err)
+{
+    vkml_plan *plan = vkml_plan_prepare(context, desc, mode, err);
+    bool ok = plan;
+    vkml_plan_destroy(plan);
+    return ok;
+}
