@@ -66,7 +66,8 @@ static vkml_gpu_range guard(const vkml_plan *plan, uint32_t buffer, bool after)
 bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err)
 {
     const uint32_t *poison = &plan->poison;
-    return vkml_stream_fill(plan->device, guard(plan, buffer, false), poison, sizeof *poison, err) &&
+    return vkml_stream_fill(plan->device, guard(plan, buffer, false), poison, sizeof *poison,
+                            err) &&
            vkml_stream_fill(plan->device, guard(plan, buffer, true), poison, sizeof *poison, err);
 }
 

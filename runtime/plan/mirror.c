@@ -18,7 +18,8 @@ vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc)
 static vkml_gpu_range locate(const vkml_plan *plan, vkml_span span)
 {
     assert(span.buffer < plan->desc->buffers.count);
-    assert(span.offset_bytes + span.size_bytes <= plan->desc->buffers.items[span.buffer].size_bytes);
+    assert(span.offset_bytes + span.size_bytes <=
+           plan->desc->buffers.items[span.buffer].size_bytes);
     return (vkml_gpu_range){plan->buffers[span.buffer].gpu, span.offset_bytes, span.size_bytes};
 }
 

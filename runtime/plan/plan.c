@@ -37,7 +37,8 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
     bool ok = plan->opened;
     for (size_t i = 0; ok && i < plan->desc->kernels.count; i++) {
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
-        vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry, kernel->path);
+        vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry,
+                           kernel->path);
         plan->kernels[i].pipeline = vkml_pipeline_create(plan->device, &plan->arena, kernel,
                                                          plan->kernels[i].unbounded_count, err);
         ok = vkml_plan_blame(plan, plan->kernels[i].pipeline, err);

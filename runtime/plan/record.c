@@ -144,10 +144,10 @@ static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *e
         .groups = {(uint32_t)dispatch->groups[0], (uint32_t)dispatch->groups[1],
                    (uint32_t)dispatch->groups[2]},
     };
-    bool ok =
-        it.push_constants && (!kernel->uses_pointers || release_images(plan, err)) &&
-        (!dispatch->indirect || vkml_plan_use_span(plan, dispatch->counts, false, &it.counts, err)) &&
-        vkml_stream_dispatch(plan->device, &it, err);
+    bool ok = it.push_constants && (!kernel->uses_pointers || release_images(plan, err)) &&
+              (!dispatch->indirect ||
+               vkml_plan_use_span(plan, dispatch->counts, false, &it.counts, err)) &&
+              vkml_stream_dispatch(plan->device, &it, err);
     if (ok && plan->desc->images.count) {
         note_written_images(plan, dispatch);
     }

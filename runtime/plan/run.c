@@ -79,7 +79,8 @@ static bool submit_if_due(runner *run, vkml_error *err)
     if (wait_ns < SHORT_WAIT_NS && run->batch_limit < LARGEST_BATCH_COMMANDS) {
         run->batch_limit *= 2;
     } else if (wait_ns > LONG_WAIT_NS) {
-        run->batch_limit = (uint32_t)vkml_max(run->batch_limit * (uint64_t)LONG_WAIT_NS / wait_ns, 1);
+        run->batch_limit =
+            (uint32_t)vkml_max(run->batch_limit * (uint64_t)LONG_WAIT_NS / wait_ns, 1);
     }
     report_progress(run);
     return vkml_plan_blame(run->plan, ok, err);
@@ -113,11 +114,12 @@ static bool run_inspected(runner *run, const vkml_command *command, vkml_error *
     vkml_plan *plan = run->plan;
     vkml_arena arena = {0};
     vkml_buffer_uses uses = {0};
-    bool ok = vkml_plan_list_uses(plan, &command->dispatch, &arena, &uses, err) &&
-              observe(run, command, &uses, false, err) && vkml_plan_record(plan, command, err) &&
-              finish(run, err) &&
-              (plan->mode != VKML_PLAN_CHECKED || vkml_plan_check_bounds(plan, command, &uses, err)) &&
-              observe(run, command, &uses, true, err);
+    bool ok =
+        vkml_plan_list_uses(plan, &command->dispatch, &arena, &uses, err) &&
+        observe(run, command, &uses, false, err) && vkml_plan_record(plan, command, err) &&
+        finish(run, err) &&
+        (plan->mode != VKML_PLAN_CHECKED || vkml_plan_check_bounds(plan, command, &uses, err)) &&
+        observe(run, command, &uses, true, err);
     vkml_arena_release(&arena);
     return ok;
 }
@@ -223,13 +225,13 @@ static bool run_commands(runner *run, const vkml_commands *commands, place at, v
 
 bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error *err)
 {
-    runner run = {
-        .plan = plan,
-        .options = options,
-        .solos_left = vkml_device_about(plan->device)->software ? UINT64_MAX : GPU_SOLO_DISPATCHES,
-        .batch_limit = FIRST_BATCH_COMMANDS,
-        .total = count_commands(&plan->desc->commands),
-        .progress_ns = vkml_now_ns()};
+    runner run = {.plan = plan,
+                  .options = options,
+                  .solos_left =
+                      vkml_device_about(plan->device)->software ? UINT64_MAX : GPU_SOLO_DISPATCHES,
+                  .batch_limit = FIRST_BATCH_COMMANDS,
+                  .total = count_commands(&plan->desc->commands),
+                  .progress_ns = vkml_now_ns()};
     vkml_device_mute(plan->device, options->quiet);
     bool ok = run_commands(&run, &plan->desc->commands, (place){0}, err) && finish(&run, err);
     vkml_arena_release(&run.spare);

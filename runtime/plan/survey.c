@@ -75,7 +75,8 @@ static bool check_format(const vkml_plan *plan, const vkml_command *command,
                          vkml_descriptor_kind use, vkml_error *err)
 {
     if (!format.channels) {
-        return vkml_fail(err, VKML_ERR_INPUT, command->origin, "'%s' needs a format", binding->name);
+        return vkml_fail(err, VKML_ERR_INPUT, command->origin, "'%s' needs a format",
+                         binding->name);
     }
     if (!vkml_device_check_format(plan->device, format, use, err)) {
         vkml_error_append(err, " ('%s' of step '%s')", binding->name, command->name);
@@ -227,8 +228,8 @@ static bool check_images(const vkml_plan *plan, vkml_error *err)
         size_t texel_bytes = image->format.channels * vkml_dtype_size(image->format.dtype);
         if (image->texels.offset_bytes % texel_bytes) {
             return vkml_fail(err, VKML_ERR_UNSUPPORTED, buffer->origin,
-                             "a texture in '%s' must start at a multiple of %zu bytes", buffer->name,
-                             texel_bytes);
+                             "a texture in '%s' must start at a multiple of %zu bytes",
+                             buffer->name, texel_bytes);
         }
     }
     return true;

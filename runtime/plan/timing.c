@@ -91,7 +91,8 @@ static bool restore(vkml_timer *timer, vkml_error *err)
     bool ok = true;
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
         vkml_plan_buffer *buffer = &plan->buffers[i];
-        if (timer->originals[i] && (buffer->written || (buffer->addressed && plan->pointers_used))) {
+        if (timer->originals[i] &&
+            (buffer->written || (buffer->addressed && plan->pointers_used))) {
             vkml_gpu_range to;
             ok = vkml_plan_use_span(plan, whole_buffer(plan, i), true, &to, err) &&
                  vkml_stream_copy(plan->device,

@@ -79,8 +79,12 @@ static bool add_products(vkml_physical *physical, const vkml_instance *instance,
                                             "list the device's cooperative matrices", err);
     for (uint32_t i = 0; ok && i < count; i++) {
         const product *it = &products[i];
-        vkml_coopmat shape = {it->m, it->n, it->k, component_dtype(it->a),
-                              component_dtype(it->result), it->scope == WORKGROUP_SCOPE};
+        vkml_coopmat shape = {it->m,
+                              it->n,
+                              it->k,
+                              component_dtype(it->a),
+                              component_dtype(it->result),
+                              it->scope == WORKGROUP_SCOPE};
         if (flexible) {
             ok = VKML_APPEND(arena, &physical->coopmat_units, shape, err);
         } else if (shape.input && shape.sum && !is_listed(physical, &shape)) {

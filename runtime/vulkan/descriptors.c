@@ -103,10 +103,9 @@ static bool create_view(vkml_device *device, vkml_batch *batch, const vkml_gpu_b
                                    .offset = binding->range.offset_bytes,
                                    .range = binding->range.size_bytes / texel_bytes * texel_bytes};
     texel_view *view = VKML_NEW(&batch->scratch, texel_view, 1, err);
-    if (!view ||
-        !vkml_device_succeeded(device,
-                               device->vk->CreateBufferView(device->handle, &info, NULL, handle),
-                               "make a texel buffer", err)) {
+    if (!view || !vkml_device_succeeded(
+                     device, device->vk->CreateBufferView(device->handle, &info, NULL, handle),
+                     "make a texel buffer", err)) {
         return false;
     }
     *view = (texel_view){device, *handle};
@@ -122,7 +121,8 @@ static VkDescriptorBufferInfo place_block(vkml_batch *batch, const vkml_gpu_bind
     memcpy(bytes, binding->block, size_bytes);
     memset(bytes + size_bytes, 0, padded_bytes - size_bytes);
     batch->uniforms.used_bytes += vkml_round_up(size_bytes, VKML_UNIFORM_ALIGNMENT);
-    const vkml_region *seen = batch->device_uniforms.buffer ? &batch->device_uniforms : &batch->uniforms;
+    const vkml_region *seen =
+        batch->device_uniforms.buffer ? &batch->device_uniforms : &batch->uniforms;
     return (VkDescriptorBufferInfo){seen->buffer->handle, offset_bytes, padded_bytes};
 }
 
@@ -233,8 +233,8 @@ static XXH128_hash_t hash_launch(const vkml_launch *launch)
 
 static vkml_batch_needs measure(const vkml_launch *launch)
 {
-    vkml_batch_needs needs = {.descriptors = launch->pipeline->descriptor_count +
-                                             launch->pipeline->set_count};
+    vkml_batch_needs needs = {.descriptors =
+                                  launch->pipeline->descriptor_count + launch->pipeline->set_count};
     for (size_t i = 0; i < launch->binding_count; i++) {
         if (launch->bindings[i].block) {
             needs.uniform_bytes +=

@@ -90,7 +90,8 @@ static const struct {
     [EXPECT_ASSUME] = {"VK_KHR_shader_expect_assume", .type = 1000544000},
     [EXPLICIT_LAYOUT] = {"VK_KHR_workgroup_memory_explicit_layout",
                          .type = TYPE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
-    [FOOTPRINT] = {"VK_NV_shader_image_footprint", .type = TYPE(SHADER_IMAGE_FOOTPRINT_FEATURES_NV)},
+    [FOOTPRINT] = {"VK_NV_shader_image_footprint",
+                   .type = TYPE(SHADER_IMAGE_FOOTPRINT_FEATURES_NV)},
     [SM_BUILTINS] = {"VK_NV_shader_sm_builtins", .type = TYPE(SHADER_SM_BUILTINS_FEATURES_NV)},
     [ACCELERATION] = {"VK_KHR_acceleration_structure",
                       .type = TYPE(ACCELERATION_STRUCTURE_FEATURES_KHR), FOR_RAY_QUERY},
@@ -331,9 +332,9 @@ static bool find_offered_groups(vkml_features *features, const vkml_vk *vk,
     uint32_t count = 0;
     vk->EnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
     VkExtensionProperties *offered = VKML_NEW(&arena, VkExtensionProperties, count, err);
-    bool ok = offered && vkml_vk_succeeded(
-                             vk->EnumerateDeviceExtensionProperties(physical, NULL, &count, offered),
-                             "list the device's extensions", err);
+    bool ok = offered && vkml_vk_succeeded(vk->EnumerateDeviceExtensionProperties(physical, NULL,
+                                                                                  &count, offered),
+                                           "list the device's extensions", err);
     for (size_t i = 0; ok && i < VKML_COUNT(groups); i++) {
         bool found = !groups[i].extension;
         for (uint32_t j = 0; !found && j < count; j++) {

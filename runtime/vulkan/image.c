@@ -195,7 +195,8 @@ vkml_gpu_image *vkml_gpu_image_create(vkml_heap *heap, const vkml_image_shape *s
     VkMemoryRequirements needs;
     device->vk->GetImageMemoryRequirements(device->handle, image->handle, &needs);
     /* An image may not share a page with a buffer. */
-    needs.alignment = vkml_max(needs.alignment, device->physical.core.limits.bufferImageGranularity);
+    needs.alignment =
+        vkml_max(needs.alignment, device->physical.core.limits.bufferImageGranularity);
     needs.size = vkml_round_up(needs.size, needs.alignment);
     vkml_placement at;
     if (!vkml_heap_place(heap, needs, &at, err)) {
@@ -246,7 +247,8 @@ static VkExtent3D level_extent(const vkml_gpu_image *image, uint32_t level)
                         (uint32_t)vkml_max(extent[2] >> level, 1)};
 }
 
-static bool copy_levels(vkml_gpu_image *image, vkml_gpu_range texels, bool to_image, vkml_error *err)
+static bool copy_levels(vkml_gpu_image *image, vkml_gpu_range texels, bool to_image,
+                        vkml_error *err)
 {
     VkCommandBuffer commands = begin_transfer(image, texels, to_image, err);
     const vkml_image_shape *shape = &image->shape;
@@ -258,8 +260,8 @@ static bool copy_levels(vkml_gpu_image *image, vkml_gpu_range texels, bool to_im
             image->device->vk->CmdCopyBufferToImage(commands, texels.buffer->handle, image->handle,
                                                     VK_IMAGE_LAYOUT_GENERAL, 1, &copy);
         } else {
-            image->device->vk->CmdCopyImageToBuffer(commands, image->handle, VK_IMAGE_LAYOUT_GENERAL,
-                                                    texels.buffer->handle, 1, &copy);
+            image->device->vk->CmdCopyImageToBuffer(
+                commands, image->handle, VK_IMAGE_LAYOUT_GENERAL, texels.buffer->handle, 1, &copy);
         }
         copy.bufferOffset += (uint64_t)copy.imageExtent.width * copy.imageExtent.height *
                              copy.imageExtent.depth * shape->layers * shape->format.channels *

@@ -88,8 +88,9 @@ static bool select_drivers(vkml_arena *arena, vkml_drivers drivers, vkml_error *
     if (!bundled) {
         return false;
     }
-    return access(bundled, F_OK) == 0 ? set_variable(arena, "VK_DRIVER_FILES", bundled, err)
-                                      : set_variable(arena, "VK_LOADER_DRIVERS_SELECT", "*lvp*", err);
+    return access(bundled, F_OK) == 0
+               ? set_variable(arena, "VK_DRIVER_FILES", bundled, err)
+               : set_variable(arena, "VK_LOADER_DRIVERS_SELECT", "*lvp*", err);
 }
 
 static bool select_layers(vkml_arena *arena, vkml_error *err)

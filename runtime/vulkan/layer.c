@@ -35,8 +35,9 @@ static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance c
         {"gpuav_buffer_copies", false},
     };
     const char *name = info.ppEnabledLayerNames[0];
-    VkLayerSettingEXT settings[VKML_COUNT(switches) + 1] = {
-        {name, "printf_buffer_size", VK_LAYER_SETTING_TYPE_UINT32_EXT, 1, &(uint32_t){PRINT_BYTES}}};
+    VkLayerSettingEXT settings[VKML_COUNT(switches) + 1] = {{name, "printf_buffer_size",
+                                                             VK_LAYER_SETTING_TYPE_UINT32_EXT, 1,
+                                                             &(uint32_t){PRINT_BYTES}}};
     for (size_t i = 0; i < VKML_COUNT(switches); i++) {
         settings[i + 1] = (VkLayerSettingEXT){
             name, switches[i].name, VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &switches[i].value};
@@ -59,11 +60,12 @@ static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance c
     /* Its validator of SPIR-V rejects what Slang writes. */
     const VkValidationFeatureDisableEXT disable[] = {VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT,
                                                      VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT};
-    info.pNext = &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
-                                            .enabledValidationFeatureCount = 1,
-                                            .pEnabledValidationFeatures = &enable,
-                                            .disabledValidationFeatureCount = tasks.validate ? 1 : 2,
-                                            .pDisabledValidationFeatures = disable};
+    info.pNext =
+        &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                   .enabledValidationFeatureCount = 1,
+                                   .pEnabledValidationFeatures = &enable,
+                                   .disabledValidationFeatureCount = tasks.validate ? 1 : 2,
+                                   .pDisabledValidationFeatures = disable};
     return create(&info, NULL, instance);
 }
 #endif

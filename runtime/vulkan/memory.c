@@ -191,9 +191,9 @@ vkml_gpu_buffer *vkml_gpu_buffer_create_guarded(vkml_heap *heap, uint64_t size_b
 {
     VkMemoryRequirements inner, outer;
     vkml_gpu_buffer *buffer = create_unbound(heap, size_bytes, KERNEL_USAGE, &inner, err);
-    *surround =
-        buffer ? create_unbound(heap, size_bytes + 2 * VKML_GUARD_BYTES, TRANSFER_USAGE, &outer, err)
-               : NULL;
+    *surround = buffer ? create_unbound(heap, size_bytes + 2 * VKML_GUARD_BYTES, TRANSFER_USAGE,
+                                        &outer, err)
+                       : NULL;
     if (!*surround) {
         return NULL;
     }

@@ -63,7 +63,8 @@ static vkml_device_limits gather_limits(const vkml_physical *physical)
     }
     return (vkml_device_limits){
         .memory_bytes = memory_bytes,
-        .buffer_bytes = vkml_min(physical->v11.maxMemoryAllocationSize, physical->v13.maxBufferSize),
+        .buffer_bytes =
+            vkml_min(physical->v11.maxMemoryAllocationSize, physical->v13.maxBufferSize),
         .storage_range_bytes = limits->maxStorageBufferRange,
         .storage_alignment = limits->minStorageBufferOffsetAlignment,
         .uniform_range_bytes = limits->maxUniformBufferRange,
@@ -77,8 +78,9 @@ static const char *vendor_name(uint32_t id)
     static const struct {
         uint32_t id;
         const char *name;
-    } vendors[] = {{0x10DE, "nvidia"},      {0x1002, "amd"},      {0x8086, "intel"},
-                   {0x106B, "apple"},       {0x13B5, "arm"},      {0x5143, "qualcomm"},
+    } vendors[] = {{0x10DE, "nvidia"},      {0x1002, "amd"},
+                   {0x8086, "intel"},       {0x106B, "apple"},
+                   {0x13B5, "arm"},         {0x5143, "qualcomm"},
                    {0x1010, "imagination"}, {VK_VENDOR_ID_MESA, "mesa"}};
     for (size_t i = 0; i < VKML_COUNT(vendors); i++) {
         if (vendors[i].id == id) {

@@ -197,8 +197,10 @@ static bool create_set_layout(vkml_pipeline *pipeline, vkml_arena *arena, uint32
                               vkml_error *err)
 {
     size_t most = pipeline->slots.count;
-    VkDescriptorSetLayoutBinding *bindings = VKML_NEW(arena, VkDescriptorSetLayoutBinding, most, err);
-    VkMutableDescriptorTypeListEXT *lists = VKML_NEW(arena, VkMutableDescriptorTypeListEXT, most, err);
+    VkDescriptorSetLayoutBinding *bindings =
+        VKML_NEW(arena, VkDescriptorSetLayoutBinding, most, err);
+    VkMutableDescriptorTypeListEXT *lists =
+        VKML_NEW(arena, VkMutableDescriptorTypeListEXT, most, err);
     VkDescriptorType *types = VKML_NEW(arena, VkDescriptorType, most * KIND_COUNT, err);
     if (!bindings || !lists || !types) {
         return false;
@@ -270,7 +272,8 @@ static bool keeps_statistics(const vkml_device *device)
 static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkShaderModule module)
 {
     vkml_device *device = pipeline->device;
-    uint32_t size = kernel->subgroup_size ? kernel->subgroup_size : device->physical.v11.subgroupSize;
+    uint32_t size =
+        kernel->subgroup_size ? kernel->subgroup_size : device->physical.v11.subgroupSize;
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
         .requiredSubgroupSize = size};
@@ -280,7 +283,8 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .flags = keeps_statistics(device) ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                  .pNext = can_tell && can_require_subgroups(device, kernel, size) ? &required : NULL,
+                  .pNext =
+                      can_tell && can_require_subgroups(device, kernel, size) ? &required : NULL,
                   .flags = full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = module,

@@ -209,7 +209,8 @@ static bool grow_region(vkml_device *device, vkml_region *region, bool on_host, 
     }
     vkml_arena_release(&region->arena);
     vkml_heap heap = {.device = device, .arena = &region->arena, .on_host = on_host};
-    uint64_t step_bytes = size_bytes <= SMALL_REGION_BYTES ? SMALL_REGION_BYTES : VKML_STAGING_BYTES;
+    uint64_t step_bytes =
+        size_bytes <= SMALL_REGION_BYTES ? SMALL_REGION_BYTES : VKML_STAGING_BYTES;
     region->buffer = vkml_gpu_buffer_create(&heap, vkml_round_up(size_bytes, step_bytes), err);
     return region->buffer;
 }

@@ -84,7 +84,8 @@ static bool request_pieces(vkml_device *device, vkml_gpu_range from, unsigned ch
         vkml_gpu_range piece = part(from, done, VKML_STAGING_BYTES);
         vkml_batch *batch = NULL;
         const unsigned char *staged = stage(device, piece, false, &batch, err);
-        vkml_delivery *delivery = staged ? VKML_PUSH(&batch->scratch, &batch->deliveries, err) : NULL;
+        vkml_delivery *delivery =
+            staged ? VKML_PUSH(&batch->scratch, &batch->deliveries, err) : NULL;
         if (!delivery) {
             return false;
         }

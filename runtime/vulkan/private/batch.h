@@ -66,7 +66,7 @@ typedef struct vkml_stream {
     uint32_t current;
     vkml_barriers barriers;
     vkml_arena scratch; /* for one call */
-    bool unfinished; /* something was recorded since the last wait for everything */
+    bool unfinished;    /* something was recorded since the last wait for everything */
 } vkml_stream;
 
 vkml_stream *vkml_stream_create(vkml_error *err);
