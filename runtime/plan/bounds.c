@@ -4,13 +4,13 @@
 
 #include "runtime/plan/private/state.h"
 
-static void add_use(vkml_buffer_use *all, uint32_t buffer, bool writes)
+static void add_use(vkml_reach *all, uint32_t buffer, bool writes)
 {
     all[buffer].buffer = buffer + 1;
     all[buffer].writes |= writes;
 }
 
-static void add_pointer_uses(vkml_buffer_use *all, const vkml_data *data)
+static void add_pointer_uses(vkml_reach *all, const vkml_data *data)
 {
     for (size_t i = 0; data && i < data->relocations.count; i++) {
         if (!vkml_span_is_null(data->relocations.items[i].target)) {
@@ -30,11 +30,11 @@ static vkml_span bound_span(const vkml_plan *plan, const vkml_binding *binding,
 }
 
 bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
-                         vkml_buffer_uses *uses, vkml_error *err)
+                         vkml_reaches *uses, vkml_error *err)
 {
     /* First by buffer, where a use is marked by its index plus one; then packed. */
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
-    vkml_buffer_use *all = VKML_NEW(arena, vkml_buffer_use, plan->desc->buffers.count, err);
+    vkml_reach *all = VKML_NEW(arena, vkml_reach, plan->desc->buffers.count, err);
     if (!all) {
         return false;
     }
@@ -50,7 +50,7 @@ bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, v
     for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
         bool reachable = kernel->uses_pointers && plan->buffers[i].addressed;
         if (all[i].buffer || reachable) {
-            all[uses->count++] = (vkml_buffer_use){i, all[i].writes || reachable};
+            all[uses->count++] = (vkml_reach){i, all[i].writes || reachable};
         }
     }
     return true;
@@ -119,13 +119,13 @@ static void tell_descriptor(const vkml_plan *plan, const vkml_binding *binding,
 }
 
 /* Takes the buffer whose end the address follows, or whose start it is just short of. */
-static void tell_pointer(const vkml_plan *plan, const vkml_buffer_uses *uses, uint64_t address,
+static void tell_pointer(const vkml_plan *plan, const vkml_reaches *uses, uint64_t address,
                          vkml_error *err)
 {
     const vkml_buffer_desc *nearest = NULL;
     uint64_t least = UINT32_MAX;
     int64_t offset = 0;
-    VKML_EACH(const vkml_buffer_use, use, uses) {
+    VKML_EACH(const vkml_reach, use, uses) {
         const vkml_buffer_desc *buffer = &plan->desc->buffers.items[use->buffer];
         uint64_t start = vkml_gpu_buffer_address(plan->buffers[use->buffer].gpu);
         uint64_t end = start + buffer->size_bytes;
@@ -148,7 +148,7 @@ static void tell_pointer(const vkml_plan *plan, const vkml_buffer_uses *uses, ui
 }
 
 static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
-                       const vkml_buffer_uses *uses, const vkml_fault *fault, vkml_error *err)
+                       const vkml_reaches *uses, const vkml_fault *fault, vkml_error *err)
 {
     const vkml_binding *binding = find_binding(command, fault);
     const char *verb = fault->writes ? "writes" : "reads";
@@ -175,13 +175,13 @@ static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
 }
 
 bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
-                            const vkml_buffer_uses *uses, vkml_error *err)
+                            const vkml_reaches *uses, vkml_error *err)
 {
     vkml_fault fault;
     if (vkml_device_take_fault(plan->device, &fault)) {
         return tell_fault(plan, command, uses, &fault, err);
     }
-    VKML_EACH(const vkml_buffer_use, use, uses) {
+    VKML_EACH(const vkml_reach, use, uses) {
         if (use->writes && (!check_guard(plan, command, use->buffer, true, err) ||
                             !check_guard(plan, command, use->buffer, false, err))) {
             return false;

@@ -35,13 +35,13 @@ bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *er
 typedef struct {
     uint32_t buffer;
     bool writes;
-} vkml_buffer_use;
+} vkml_reach;
 
-typedef VKML_LIST(vkml_buffer_use) vkml_buffer_uses;
+typedef VKML_LIST(vkml_reach) vkml_reaches;
 
 /* Called before and after each dispatch, with nothing under way; it may read buffers. */
 typedef struct {
-    bool (*observe)(void *context, const vkml_command *command, const vkml_buffer_uses *uses,
+    bool (*observe)(void *context, const vkml_command *command, const vkml_reaches *uses,
                     bool after, vkml_error *err);
     void *context;
 } vkml_observer;

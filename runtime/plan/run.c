@@ -102,7 +102,7 @@ static void announce(runner *run, const vkml_command *command)
     }
 }
 
-static bool observe(runner *run, const vkml_command *command, const vkml_buffer_uses *uses,
+static bool observe(runner *run, const vkml_command *command, const vkml_reaches *uses,
                     bool after, vkml_error *err)
 {
     const vkml_observer *observer = &run->options->observer;
@@ -113,7 +113,7 @@ static bool run_inspected(runner *run, const vkml_command *command, vkml_error *
 {
     vkml_plan *plan = run->plan;
     vkml_arena arena = {0};
-    vkml_buffer_uses uses = {0};
+    vkml_reaches uses = {0};
     bool ok =
         vkml_plan_list_uses(plan, &command->dispatch, &arena, &uses, err) &&
         observe(run, command, &uses, false, err) && vkml_plan_record(plan, command, err) &&

@@ -129,12 +129,12 @@ bool vkml_plan_is_untimed(const vkml_plan *plan, const vkml_command *command);
 /* bounds.c */
 
 bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
-                         vkml_buffer_uses *uses, vkml_error *err);
+                         vkml_reaches *uses, vkml_error *err);
 
 bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err);
 
 /* Fails with VKML_ERR_CHECK if the dispatch, which has ended, went out of bounds. */
 bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
-                            const vkml_buffer_uses *uses, vkml_error *err);
+                            const vkml_reaches *uses, vkml_error *err);
 
 #endif
