@@ -1,0 +1,79 @@
+#include "cli/fields.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+cJSON *vkml_field(const cJSON *object, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+const char *vkml_field_text(const cJSON *object, const char *key)
+{
+    const char *text = cJSON_GetStringValue(vkml_field(object, key));
+    return text ? text : "";
+}
+
+double vkml_field_number(const cJSON *object, const char *key)
+{
+    const cJSON *number = vkml_field(object, key);
+    return number ? number->valuedouble : 0;
+}
+
+bool vkml_field_add_text(cJSON *object, const char *key, const char *text)
+{
+    return !text || !*text || cJSON_AddStringToObject(object, key, text);
+}
+
+bool vkml_field_add_figure(cJSON *object, const char *key, double figure)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.6g", figure);
+    return figure == 0 || cJSON_AddNumberToObject(object, key, strtod(digits, NULL));
+}
+
+bool vkml_field_add_all(cJSON *object, const cJSON *source)
+{
+    VKML_FIELD_EACH(member, source) {
+        cJSON *copy = cJSON_Duplicate(member, true);
+        if (!cJSON_AddItemToObject(object, member->string, copy)) {
+            cJSON_Delete(copy);
+            return false;
+        }
+    }
+    return true;
+}
+
+cJSON *vkml_field_add_item(cJSON *array)
+{
+    cJSON *item = array ? cJSON_CreateObject() : NULL;
+    cJSON_AddItemToArray(array, item);
+    return item;
+}
+
+bool vkml_field_add_settings(cJSON *object, const char *key, const vkml_settings *settings)
+{
+    cJSON *added = cJSON_AddObjectToObject(object, key);
+    VKML_EACH(const vkml_setting, setting, settings) {
+        cJSON_DeleteItemFromObjectCaseSensitive(added, setting->name); /* the last one holds */
+        if (!cJSON_AddStringToObject(added, setting->name, setting->value)) {
+            return false;
+        }
+    }
+    return added != NULL;
+}
+
+bool vkml_field_settings(const cJSON *object, const char *key, vkml_arena *arena,
+                         vkml_settings *settings, vkml_error *err)
+{
+    VKML_FIELD_EACH(member, vkml_field(object, key)) {
+        vkml_setting setting = {vkml_format(arena, err, "%s", member->string),
+                                vkml_format(arena, err, "%s", member->valuestring)};
+        if (!setting.name || !setting.value || !VKML_APPEND(arena, settings, setting, err)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,173 @@
+#include "runtime/tools/bench.h"
+
+#include <math.h>
+
+#include "runtime/plan/timing.h"
+
+/* A GPU lowers its clocks after about a second without work, and raises them within tens of
+ * milliseconds. */
+#define IDLE_NS UINT64_C(1000000000)
+#define WARM_UP_SECONDS 0.1
+
+/* Past these sizes a copy's rate no longer changes. */
+#define LARGEST_COPY_BYTES (UINT64_C(2) << 30)
+#define LARGEST_SOFTWARE_COPY_BYTES (UINT64_C(128) << 20)
+
+enum {
+    COPY_SAMPLES = 21
+};
+
+struct vkml_copy_rate {
+    uint64_t traffic_bytes;
+    double bytes_per_second;
+};
+
+typedef struct {
+    vkml_context *context;
+    const vkml_bench_options *options;
+    vkml_bench_memo *memo;
+    vkml_arena *arena;
+    const vkml_plan_desc *desc;
+    vkml_plan *plan;
+    vkml_timer *timer;
+} bench;
+
+static bool take_whole(void *context, uint32_t samples, double *elapsed_ns, vkml_error *err)
+{
+    const bench *b = context;
+    vkml_timing_options options = {.samples = samples, .flush_cache = b->options->flush_cache};
+    return vkml_timer_sample_whole(b->timer, &options, elapsed_ns, err);
+}
+
+static bool take_steps(void *context, uint32_t samples, double *elapsed_ns, vkml_error *err)
+{
+    const bench *b = context;
+    vkml_timing_options options = {.samples = samples, .flush_cache = b->options->flush_cache};
+    return vkml_timer_sample_steps(b->timer, &options, elapsed_ns, err);
+}
+
+static bool measure(bench *b, vkml_sampler sampler, vkml_timing *timings, vkml_error *err)
+{
+    bool is_idle = !b->memo->last_busy_ns || vkml_now_ns() - b->memo->last_busy_ns > IDLE_NS;
+    sampler.context = b;
+    sampler.warm_up_seconds = is_idle ? WARM_UP_SECONDS : 0;
+    sampler.budget_seconds = b->options->budget_seconds;
+    bool ok = vkml_sampler_measure(&sampler, timings, err);
+    b->memo->last_busy_ns = vkml_now_ns();
+    return ok;
+}
+
+static bool list_steps(bench *b, vkml_bench_result *result, vkml_error *err)
+{
+    VKML_EACH(const vkml_timed_step, timed, vkml_timer_steps(b->timer)) {
+        vkml_bench_step *step = VKML_PUSH(b->arena, &result->steps, err);
+        if (!step) {
+            return false;
+        }
+        *step = (vkml_bench_step){
+            .name = vkml_format(b->arena, err, "%s", timed->name),
+            .passes = timed->passes,
+            .measurement = {.flops = timed->flops, .bytes = timed->bytes},
+            .shared_bytes = b->desc->kernels.items[timed->kernel]->shared_bytes,
+        };
+        if (!step->name ||
+            !vkml_plan_statistics(b->plan, timed->kernel, b->arena, &step->statistics, err)) {
+            return false;
+        }
+        result->total.flops += timed->flops * (double)timed->passes;
+        result->total.bytes += timed->bytes * (double)timed->passes;
+    }
+    return true;
+}
+
+static bool is_one_dispatch(const vkml_commands *commands)
+{
+    size_t dispatches = 0;
+    VKML_EACH(const vkml_command, command, commands) {
+        if (command->kind == VKML_COMMAND_DISPATCH) {
+            dispatches++;
+        } else if (command->kind != VKML_COMMAND_HOST) {
+            return false;
+        }
+    }
+    return dispatches == 1;
+}
+
+static bool time_steps(bench *b, vkml_bench_result *result, vkml_error *err)
+{
+    size_t count = result->steps.count;
+    vkml_timing *timings = is_one_dispatch(&b->desc->commands) ? &result->total.timing : NULL;
+    if (!timings && count) {
+        timings = VKML_NEW(b->arena, vkml_timing, count, err);
+        if (!timings || !measure(b, (vkml_sampler){.take = take_steps, .series = count}, timings, err)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        result->steps.items[i].measurement.timing = timings[i];
+    }
+    return true;
+}
+
+static bool find_copy_rate(bench *b, vkml_measurement *measurement, vkml_error *err)
+{
+    const vkml_device_info *device = vkml_context_device_info(b->context, err);
+    if (!device || !(measurement->bytes >= 1)) {
+        return device != NULL;
+    }
+    uint64_t largest_bytes = device->software ? LARGEST_SOFTWARE_COPY_BYTES : LARGEST_COPY_BYTES;
+    struct vkml_copy_rate rate = {(uint64_t)fmin(measurement->bytes, (double)largest_bytes), 0};
+    VKML_EACH(const struct vkml_copy_rate, known, &b->memo->copy_rates) {
+        if (known->traffic_bytes == rate.traffic_bytes) {
+            measurement->copy_bytes_per_second = known->bytes_per_second;
+            return true;
+        }
+    }
+    vkml_timing_options options = {.samples = COPY_SAMPLES, .flush_cache = b->options->flush_cache};
+    if (!vkml_timer_copy_rate(b->timer, &options, rate.traffic_bytes, &rate.bytes_per_second, err)) {
+        if (err->status != VKML_ERR_MEMORY) {
+            return false;
+        }
+        vkml_emit(vkml_context_events(b->context), VKML_EVENT_WARNING,
+                  "the copy rate is not measured: %s", err->message);
+    }
+    measurement->copy_bytes_per_second = rate.bytes_per_second;
+    return VKML_APPEND(b->memo->arena, &b->memo->copy_rates, rate, err);
+}
+
+static bool time_plan(bench *b, vkml_bench_result *result, vkml_error *err)
+{
+    vkml_sampler whole = {.take = take_whole, .series = 1, .rival_seconds = b->options->rival_seconds};
+    bool ok = list_steps(b, result, err) && measure(b, whole, &result->total.timing, err);
+    if (!ok || b->options->total_only) {
+        return ok;
+    }
+    ok = time_steps(b, result, err) && find_copy_rate(b, &result->total, err);
+    VKML_EACH(vkml_bench_step, step, &result->steps) {
+        ok = ok && find_copy_rate(b, &step->measurement, err);
+    }
+    return ok;
+}
+
+bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case_options *which,
+                     const vkml_bench_options *options, vkml_bench_memo *memo, vkml_arena *arena,
+                     vkml_bench_result *result, vkml_error *err)
+{
+    vkml_case *job_case = vkml_case_create(context, job, which, err);
+    if (!job_case) {
+        return false;
+    }
+    *result = (vkml_bench_result){.checked = vkml_case_check_count(job_case) > 0};
+    bench b = {.context = context, .options = options, .memo = memo, .arena = arena};
+    if (vkml_case_run(job_case, err)) {
+        b.plan = vkml_case_plan(job_case, err);
+        b.desc = vkml_case_desc(job_case);
+    }
+    if (b.plan && vkml_plan_reset(b.plan, VKML_POISON, err)) {
+        b.timer = vkml_timer_create(b.plan, err);
+    }
+    bool ok = b.timer && time_plan(&b, result, err);
+    vkml_timer_destroy(b.timer);
+    vkml_case_destroy(job_case);
+    return ok;
+}
