@@ -56,6 +56,37 @@ void vkml_text_append_utf8(vkml_text *text, const char *string)
     }
 }
 
+/* Appends up to `length` bytes of UTF-8. XML has no way to hold most control characters, U+FFFE or
+ * U+FFFF, and an attribute turns plain tabs and line ends into spaces. */
+static void append_escaped_utf8(vkml_text *xml, const char *text, size_t length, bool attribute)
+{
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (strchr(attribute ? "&<>\"\r\n\t" : "&<>\r", byte)) {
+            vkml_text_printf(xml, "&#%d;", byte);
+        } else if (byte < ' ' && byte != '\n' && byte != '\t') {
+            vkml_text_printf(xml, "\\x%02x", byte);
+        } else if (vkml_starts_with(text + i, "\xEF\xBF\xBE") ||
+                   vkml_starts_with(text + i, "\xEF\xBF\xBF")) {
+            vkml_text_printf(xml, "\xEF\xBF\xBD");
+            i += 2;
+        } else {
+            vkml_text_append(xml, &byte, 1);
+        }
+    }
+}
+
+void vkml_text_append_xml(vkml_text *xml, const char *text, bool attribute)
+{
+    vkml_text valid = {.arena = xml->arena};
+    vkml_error ignored;
+    vkml_text_append_utf8(&valid, text);
+    if (vkml_text_finish(&valid, &ignored)) {
+        append_escaped_utf8(xml, valid.data, valid.length, attribute);
+    }
+    xml->failed |= valid.failed;
+}
+
 void vkml_text_vprintf(vkml_text *text, const char *format, va_list args)
 {
     va_list measured;

@@ -20,6 +20,9 @@ void vkml_text_vprintf(vkml_text *text, const char *format, va_list args) VKML_P
 /* Appends a string with U+FFFD for each byte that is not part of a UTF-8 character. */
 void vkml_text_append_utf8(vkml_text *text, const char *string);
 
+/* Likewise, and escaped for an XML element's text or an attribute's value. */
+void vkml_text_append_xml(vkml_text *xml, const char *text, bool attribute);
+
 /* The terminated string, which the arena owns; NULL if any addition failed. */
 const char *vkml_text_finish(vkml_text *text, vkml_error *err);
 

@@ -7,7 +7,8 @@
 #include "cli/timing/tasks.h"
 
 enum {
-    /* A slowdown must show each time, since another program may have had the device for a moment. */
+    /* A slowdown must show each time, since another program may have had the device for a moment.
+     */
     TRIES_AGAINST_BASELINE = 3
 };
 
@@ -16,12 +17,14 @@ static bool bench_case(vkml_session *session, vkml_pool *pool, const vkml_baseli
 {
     vkml_outcome outcome;
     for (int tries = 0; tries < TRIES_AGAINST_BASELINE; tries++) {
-        vkml_print_progress("timing case %zu of %zu", index - session->first + 1, session->end - session->first);
+        vkml_print_progress("timing case %zu of %zu", index - session->first + 1,
+                            session->end - session->first);
         vkml_pool_run(pool, vkml_timing_bench_case, vkml_timing_request(index, NULL, 0), &outcome);
         if (!vkml_session_note_device(session, &outcome, err)) {
             return false;
         }
-        if (outcome.error.status || vkml_baseline_check(baseline, session, index, outcome.result, &outcome.error)) {
+        if (outcome.error.status ||
+            vkml_baseline_check(baseline, session, index, outcome.result, &outcome.error)) {
             break;
         }
         if (outcome.error.status != VKML_ERR_CHECK) {
@@ -30,7 +33,8 @@ static bool bench_case(vkml_session *session, vkml_pool *pool, const vkml_baseli
         }
     }
     cJSON *result = cJSON_CreateObject();
-    bool ok = ((vkml_field_add_all(result, outcome.result) && vkml_baseline_describe(baseline, index, result)) ||
+    bool ok = ((vkml_field_add_all(result, outcome.result) &&
+                vkml_baseline_describe(baseline, index, result)) ||
                vkml_fail_memory(err)) &&
               vkml_session_add_case(session, index, &outcome.error, result, err);
     cJSON_Delete(result);
@@ -41,7 +45,8 @@ static bool bench_cases(vkml_session *session, vkml_error *err)
 {
     vkml_baseline baseline;
     vkml_pool_desc desc = {.options = session->options, .shared = session->job};
-    vkml_pool *pool = vkml_baseline_load(session, &baseline, err) ? vkml_pool_create(&desc, err) : NULL;
+    vkml_pool *pool =
+        vkml_baseline_load(session, &baseline, err) ? vkml_pool_create(&desc, err) : NULL;
     bool ok = pool != NULL;
     for (size_t i = session->first; ok && i < session->end; i++) {
         ok = bench_case(session, pool, &baseline, i, err);
@@ -73,8 +78,9 @@ static void add_rows(vkml_table *table, const cJSON *item)
 {
     const char *name = vkml_field_text(item, "case");
     const cJSON *total = vkml_field(item, "total"), *steps = vkml_field(item, "steps");
-    bool is_one_row = cJSON_GetArraySize(steps) == 1 &&
-                      vkml_field_number(steps->child, "seconds") == vkml_field_number(total, "seconds");
+    bool is_one_row =
+        cJSON_GetArraySize(steps) == 1 &&
+        vkml_field_number(steps->child, "seconds") == vkml_field_number(total, "seconds");
     VKML_FIELD_EACH(step, steps) {
         add_row(table, name, vkml_field_text(step, "name"), step, is_one_row ? item : NULL);
         name = "";

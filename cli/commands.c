@@ -103,18 +103,22 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = BENCH,
         .name = "bench",
+        .main = vkml_bench_main,
         .operands = "JOB.json",
         .min_operands = 1,
         .max_operands = 1,
         .extensions = "json",
         .summary = "check a job, then time its steps",
-        .description = "Times each dispatch, and the whole sequence, with device timestamps.",
+        .description = "Checks each case, and then times each dispatch and the whole sequence "
+                       "with device timestamps. A step's \"bytes\" and \"flops\" give its rates.",
         .examples = {{"vkml bench softmax.json --json > old.json", "Save a baseline"},
-                     {"vkml bench softmax.json --baseline old.json", "Fail on a slowdown"}},
+                     {"vkml bench softmax.json --baseline old.json", "Fail on a slowdown"},
+                     {"vkml bench softmax.json --plot rates.svg", "Draw the cases of a matrix"}},
     },
     {
         .bit = TUNE,
         .name = "tune",
+        .main = vkml_tune_main,
         .operands = "JOB.json",
         .min_operands = 1,
         .max_operands = 1,
@@ -122,7 +126,8 @@ const vkml_cli_command vkml_cli_commands[] = {
         .summary = "find the fastest correct point of a job's tune space",
         .description = "Checks and times each variant, and stores the choice for this device "
                        "beside the job, where the other commands find it.",
-        .examples = {{"vkml tune matmul.json", "Tune each case of a job"}},
+        .examples = {{"vkml tune matmul.json", "Tune each case of a job"},
+                     {"vkml tune matmul.json -p tile=32", "Pin one axis, and search the others"}},
     },
     {
         .bit = DEVICES,
@@ -205,7 +210,15 @@ const vkml_cli_option vkml_cli_options[] = {
 
     {BENCH, 0, "baseline", "FILE", IN(baseline, TEXT),
      "fail on a slowdown against this earlier output of --json"},
+    {BENCH, 0, "threshold", "PERCENT", IN(threshold, REAL),
+     "how much of a slowdown to allow beyond the noise (default: 5)"},
     {BENCH, 0, "plot", "FILE", IN(plot, TEXT), "draw the cases as an SVG plot"},
+    {BENCH | TUNE, 0, "seconds", "SECONDS", IN(seconds, REAL),
+     "the most time to spend on one measurement (default: 1, or 0.25 for tune)"},
+    {BENCH | TUNE, 0, "no-flush", NULL, IN(no_flush, FLAG),
+     "leave the device's caches warm between samples"},
+    {BENCH | TUNE, 0, "robust", NULL, IN(robust, FLAG),
+     "keep the guards against accesses out of bounds that 'run' has"},
 
     {HELP, 0, "man", NULL, IN(man, FLAG), "print the man page"},
     {HELP, 0, "markdown", NULL, IN(markdown, FLAG), "print the same reference in Markdown"},

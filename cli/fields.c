@@ -5,6 +5,17 @@
 
 #include "base/text.h"
 
+static void delete_value(void *value)
+{
+    cJSON_Delete(value);
+}
+
+cJSON *vkml_field_keep(vkml_arena *arena, cJSON *value, vkml_error *err)
+{
+    bool kept = value ? vkml_arena_defer(arena, delete_value, value, err) : vkml_fail_memory(err);
+    return kept ? value : NULL;
+}
+
 cJSON *vkml_field(const cJSON *object, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(object, key);

@@ -9,6 +9,9 @@
 
 #define vkml_fail_memory(err) vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory")
 
+/* Has the arena delete `value`, and returns it. NULL counts as a lack of memory. */
+cJSON *vkml_field_keep(vkml_arena *arena, cJSON *value, vkml_error *err);
+
 /* NULL, "" and 0 stand for a member that is absent. */
 cJSON *vkml_field(const cJSON *object, const char *key);
 const char *vkml_field_text(const cJSON *object, const char *key);

@@ -48,8 +48,10 @@ typedef struct {
     uint64_t samples;
     vkml_integer seed;
 
-    /* bench */
+    /* bench, and the last three of tune too */
     const char *baseline, *plot;
+    double threshold, seconds;
+    bool no_flush, robust;
 
     /* help */
     bool man, markdown;

@@ -21,8 +21,11 @@ typedef struct {
 static vkml_pool *start_pool(const tuner *t, size_t size, double timeout_seconds, vkml_error *err)
 {
     /* Captured, since each variant would repeat the same warnings and prints. */
-    vkml_pool_desc desc = {.options = t->session.options, .shared = t->session.job, .size = size,
-                           .timeout_seconds = timeout_seconds, .capture = true};
+    vkml_pool_desc desc = {.options = t->session.options,
+                           .shared = t->session.job,
+                           .size = size,
+                           .timeout_seconds = timeout_seconds,
+                           .capture = true};
     return vkml_pool_create(&desc, err);
 }
 
@@ -74,8 +77,9 @@ static bool compile_variants(tuner *t, vkml_pool *pool, vkml_error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < t->variants.count; i++) {
         const vkml_variant *variant = t->variants.items[i];
-        ok = vkml_pool_submit(pool, vkml_timing_prepare_variant,
-                              vkml_timing_request(variant->case_index, &variant->values, 0), i, err);
+        ok =
+            vkml_pool_submit(pool, vkml_timing_prepare_variant,
+                             vkml_timing_request(variant->case_index, &variant->values, 0), i, err);
     }
     vkml_outcome outcome;
     for (size_t done = 0; ok && done < t->variants.count; done++) {
@@ -106,7 +110,8 @@ static bool prepare(tuner *t, vkml_error *err)
 static const vkml_variant *find_twin(const vkml_ranking *ranking, const vkml_variant *variant)
 {
     for (const vkml_variant *other = ranking->variants.items; other < variant; other++) {
-        if (other->measurement && *other->fingerprint && strcmp(other->fingerprint, variant->fingerprint) == 0) {
+        if (other->measurement && *other->fingerprint &&
+            strcmp(other->fingerprint, variant->fingerprint) == 0) {
             return other;
         }
     }
@@ -119,18 +124,21 @@ static bool time_variant(tuner *t, vkml_pool *pool, vkml_variant *variant, vkml_
     double best_seconds = vkml_variant_seconds(ranking->best);
     vkml_outcome outcome;
     vkml_pool_run(pool, vkml_timing_time_variant,
-                  vkml_timing_request(variant->case_index, &variant->values, best_seconds), &outcome);
+                  vkml_timing_request(variant->case_index, &variant->values, best_seconds),
+                  &outcome);
     if (outcome.error.status) {
         return drop(t, variant, &outcome.error, err);
     }
-    variant->measurement = vkml_field_keep(t->session.arena, cJSON_Duplicate(outcome.result, true), err);
+    variant->measurement =
+        vkml_field_keep(t->session.arena, cJSON_Duplicate(outcome.result, true), err);
     if (!ranking->best || vkml_variant_seconds(variant) < best_seconds) {
         ranking->best = variant;
     }
     return variant->measurement != NULL;
 }
 
-/* A mistake in the job, or a feature that the device lacks, stops every variant in the same words. */
+/* A mistake in the job, or a feature that the device lacks, stops every variant in the same words.
+ */
 static bool is_fault_of_case(const vkml_ranking *ranking)
 {
     const vkml_variant *first = ranking->variants.items;
@@ -147,8 +155,8 @@ static void conclude(const tuner *t, vkml_ranking *ranking)
 {
     if (ranking->best) {
         ranking->verdict = (vkml_error){0};
-        vkml_tuning_store(&ranking->key, &ranking->best->values, vkml_variant_seconds(ranking->best),
-                          &ranking->verdict);
+        vkml_tuning_store(&ranking->key, &ranking->best->values,
+                          vkml_variant_seconds(ranking->best), &ranking->verdict);
     } else if (is_fault_of_case(ranking)) {
         ranking->variants.count = 0;
     } else {
@@ -178,11 +186,13 @@ static bool tune(tuner *t, vkml_error *err)
     const vkml_json *root = vkml_job_json(session->job);
     const vkml_json *space = vkml_json_get(root, "tune");
     if (!space || !space->count) {
-        return vkml_json_fail(err, root, "the job has nothing to tune; list the values to choose "
-                                         "among, as in \"tune\": {\"tile\": [8, 16, 32]}");
+        return vkml_json_fail(err, root,
+                              "the job has nothing to tune; list the values to choose "
+                              "among, as in \"tune\": {\"tile\": [8, 16, 32]}");
     }
     t->rankings = VKML_NEW(session->arena, vkml_ranking, session->end - session->first, err);
-    vkml_pool *pool = t->rankings && prepare(t, err) ? start_pool(t, 1, RUN_TIMEOUT_SECONDS, err) : NULL;
+    vkml_pool *pool =
+        t->rankings && prepare(t, err) ? start_pool(t, 1, RUN_TIMEOUT_SECONDS, err) : NULL;
     bool ok = pool != NULL;
     for (size_t i = session->first; ok && i < session->end; i++) {
         ok = tune_case(t, pool, i, err);

@@ -3,41 +3,10 @@
 
 #include "cli/suite/report.h"
 
-/* Appends up to `length` bytes of UTF-8. XML has no way to hold most control characters, U+FFFE or
- * U+FFFF, and an attribute turns plain tabs and line ends into spaces. */
-static void append_escaped_utf8(vkml_text *xml, const char *text, size_t length, bool attribute)
-{
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        if (strchr(attribute ? "&<>\"\r\n\t" : "&<>\r", byte)) {
-            vkml_text_printf(xml, "&#%d;", byte);
-        } else if (byte < ' ' && byte != '\n' && byte != '\t') {
-            vkml_text_printf(xml, "\\x%02x", byte);
-        } else if (vkml_starts_with(text + i, "\xEF\xBF\xBE") ||
-                   vkml_starts_with(text + i, "\xEF\xBF\xBF")) {
-            vkml_text_printf(xml, "\xEF\xBF\xBD");
-            i += 2;
-        } else {
-            vkml_text_append(xml, &byte, 1);
-        }
-    }
-}
-
-static void append_escaped(vkml_text *xml, const char *text, bool attribute)
-{
-    vkml_text valid = {.arena = xml->arena};
-    vkml_error ignored;
-    vkml_text_append_utf8(&valid, text);
-    if (vkml_text_finish(&valid, &ignored)) {
-        append_escaped_utf8(xml, valid.data, valid.length, attribute);
-    }
-    xml->failed |= valid.failed;
-}
-
 static void append_attribute(vkml_text *xml, const char *name, const char *value)
 {
     vkml_text_printf(xml, " %s=\"", name);
-    append_escaped(xml, value, true);
+    vkml_text_append_xml(xml, value, true);
     vkml_text_printf(xml, "\"");
 }
 
@@ -52,7 +21,7 @@ static void append_element(vkml_text *xml, const char *name, const char *summary
         append_attribute(xml, "message", summary);
     }
     vkml_text_printf(xml, ">");
-    append_escaped(xml, text, false);
+    vkml_text_append_xml(xml, text, false);
     vkml_text_printf(xml, "</%s>\n", name);
 }
 

@@ -48,14 +48,16 @@ static bool read_timings(const vkml_session *session, const vkml_json *cases, vk
         }
         found = found || total;
     }
-    return found || vkml_json_fail(err, cases, "the baseline has a time for none of the cases of %s",
-                                   session->path);
+    return found ||
+           vkml_json_fail(err, cases, "the baseline has a time for none of the cases of %s",
+                          session->path);
 }
 
 static bool has_same_params(const vkml_json *params, const cJSON *current)
 {
     VKML_JSON_EACH(param, params) {
-        if (param->kind != VKML_JSON_STRING || strcmp(param->string, vkml_field_text(current, param->key)) != 0) {
+        if (param->kind != VKML_JSON_STRING ||
+            strcmp(param->string, vkml_field_text(current, param->key)) != 0) {
             return false;
         }
     }
@@ -80,14 +82,17 @@ bool vkml_baseline_load(const vkml_session *session, vkml_baseline *baseline, vk
     const vkml_json *cases = member(root, "cases", VKML_JSON_ARRAY);
     baseline->device = member(root, "device", VKML_JSON_STRING);
     if (version && version->number.real != VKML_REPORT_VERSION) {
-        return vkml_json_fail(err, version, "this baseline has version %s, and this vkml reads version %d",
+        return vkml_json_fail(err, version,
+                              "this baseline has version %s, and this vkml reads version %d",
                               vkml_number_format(version->number).text, VKML_REPORT_VERSION);
     }
     if (!version || !cases || !baseline->device) {
         return vkml_json_fail(err, root, "not a baseline: make one with 'vkml bench --json'");
     }
-    if (!has_same_params(member(root, "params", VKML_JSON_OBJECT), vkml_field(session->report, "params"))) {
-        vkml_print_styled(stderr, VKML_YELLOW, "%s: warning: the baseline was made with other -p values\n",
+    if (!has_same_params(member(root, "params", VKML_JSON_OBJECT),
+                         vkml_field(session->report, "params"))) {
+        vkml_print_styled(stderr, VKML_YELLOW,
+                          "%s: warning: the baseline was made with other -p values\n",
                           options->baseline);
     }
     return read_timings(session, cases, baseline->timings, err);
@@ -112,7 +117,8 @@ bool vkml_baseline_check(const vkml_baseline *baseline, const vkml_session *sess
     const vkml_timing *old = &baseline->timings[index];
     vkml_timing now = total_of(result);
     return old->seconds == 0 || !vkml_timing_exceeds(&now, old, baseline->margin) ||
-           vkml_fail(err, VKML_ERR_CHECK, VKML_NOWHERE, "%.0f%% slower than the baseline: %s against %s",
+           vkml_fail(err, VKML_ERR_CHECK, VKML_NOWHERE,
+                     "%.0f%% slower than the baseline: %s against %s",
                      100 * (now.seconds / old->seconds - 1), vkml_seconds_format(now.seconds).text,
                      vkml_seconds_format(old->seconds).text);
 }

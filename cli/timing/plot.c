@@ -42,7 +42,7 @@ typedef struct {
 static void draw_text(canvas *c, double x, int y, const char *attributes, const char *text)
 {
     vkml_text_printf(&c->svg, "<text x=\"%.1f\" y=\"%d\"%s>", x, y, attributes);
-    vkml_text_append_xml(&c->svg, text);
+    vkml_text_append_xml(&c->svg, text, false);
     vkml_text_printf(&c->svg, "</text>\n");
 }
 
@@ -73,12 +73,14 @@ static double draw_axis(canvas *c, const quantity *q, double largest, int height
     return BARS_WIDTH / (step * ticks);
 }
 
-static void draw_bar(canvas *c, const quantity *q, const char *name, const cJSON *total, double scale)
+static void draw_bar(canvas *c, const quantity *q, const char *name, const cJSON *total,
+                     double scale)
 {
     double value = vkml_field_number(total, q->key), mark = vkml_field_number(total, q->mark_key);
     int baseline = c->top + ROW_HEIGHT - 8;
     draw_text(c, c->left - 8, baseline, " text-anchor=\"end\"", name);
-    vkml_text_printf(&c->svg, "<rect class=\"bar\" x=\"%d\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
+    vkml_text_printf(&c->svg,
+                     "<rect class=\"bar\" x=\"%d\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
                      c->left, c->top + (ROW_HEIGHT - BAR_HEIGHT) / 2, value * scale, BAR_HEIGHT);
     if (mark > 0) {
         draw_line(c, c->left + mark * scale, c->top + 1, ROW_HEIGHT - 2, "mark");
@@ -95,7 +97,8 @@ static int draw_panel(canvas *c, const quantity *q)
     VKML_FIELD_EACH(item, c->cases) {
         const cJSON *total = vkml_field(item, "total");
         count += vkml_field_number(total, q->key) > 0;
-        largest = fmax(largest, fmax(vkml_field_number(total, q->key), vkml_field_number(total, q->mark_key)));
+        largest = fmax(
+            largest, fmax(vkml_field_number(total, q->key), vkml_field_number(total, q->mark_key)));
     }
     if (!count) {
         return 0;
@@ -120,7 +123,8 @@ bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, v
         longest = vkml_max(longest, strlen(vkml_field_text(item, "case")));
     }
     c.left = MARGIN + LETTER_WIDTH * (int)longest;
-    draw_text(&c, MARGIN, 26, " font-size=\"16\" font-weight=\"bold\"", vkml_field_text(report, "job"));
+    draw_text(&c, MARGIN, 26, " font-size=\"16\" font-weight=\"bold\"",
+              vkml_field_text(report, "job"));
     draw_text(&c, MARGIN, 44, " class=\"dim\"", vkml_field_text(report, "device"));
     int bars = 0;
     for (size_t i = 0; i < VKML_COUNT(rates); i++) {
@@ -140,5 +144,6 @@ bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, v
         "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
         width, c.top, width, c.top);
     return head && vkml_text_finish(&c.svg, err) &&
-           vkml_file_write(path, (vkml_bytes[]){{head, strlen(head)}, {c.svg.data, c.svg.length}}, 2, err);
+           vkml_file_write(path, (vkml_bytes[]){{head, strlen(head)}, {c.svg.data, c.svg.length}},
+                           2, err);
 }

@@ -43,7 +43,8 @@ static bool add_variant(cJSON *list, const vkml_variant *variant)
     return vkml_field_add_all(item, variant->measurement);
 }
 
-static bool describe(const vkml_ranking *ranking, vkml_arena *arena, cJSON *details, vkml_error *err)
+static bool describe(const vkml_ranking *ranking, vkml_arena *arena, cJSON *details,
+                     vkml_error *err)
 {
     size_t count = ranking->variants.count;
     const vkml_variant **sorted = VKML_NEW(arena, const vkml_variant *, count, err);
@@ -54,8 +55,9 @@ static bool describe(const vkml_ranking *ranking, vkml_arena *arena, cJSON *deta
         sorted[i] = &ranking->variants.items[i];
     }
     qsort(sorted, count, sizeof *sorted, by_time);
-    bool ok = !ranking->best || (vkml_field_add_settings(details, "choice", &ranking->best->values) &&
-                                 vkml_field_add_figure(details, "seconds", vkml_variant_seconds(ranking->best)));
+    bool ok = !ranking->best ||
+              (vkml_field_add_settings(details, "choice", &ranking->best->values) &&
+               vkml_field_add_figure(details, "seconds", vkml_variant_seconds(ranking->best)));
     cJSON *list = cJSON_AddArrayToObject(details, "variants");
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_variant(list, sorted[i]);
@@ -80,7 +82,8 @@ static bool print_timed(const cJSON *details, vkml_arena *arena, vkml_error *err
             vkml_table_add_words(&table, value->string, "%s", value->valuestring);
         }
         vkml_table_add_figure(&table, "of best", "%.2f×",
-                              vkml_field_number(variant, "seconds") / vkml_field_number(details, "seconds"));
+                              vkml_field_number(variant, "seconds") /
+                                  vkml_field_number(details, "seconds"));
         vkml_table_add_measurement(&table, variant);
         vkml_table_add_words(&table, "", "%s", has_status(variant, "slow") ? "(few samples)" : "");
     }
@@ -88,8 +91,8 @@ static bool print_timed(const cJSON *details, vkml_arena *arena, vkml_error *err
 }
 
 /* A heading, and then the values. */
-static bool print_values(const char *heading, vkml_style style, const cJSON *values, vkml_arena *arena,
-                         vkml_error *err)
+static bool print_values(const char *heading, vkml_style style, const cJSON *values,
+                         vkml_arena *arena, vkml_error *err)
 {
     vkml_text text = {.arena = arena};
     vkml_values_append(&text, values);
@@ -120,24 +123,27 @@ static bool print_untimed(const cJSON *details, const vkml_session *session, vkm
         if (!has_status(variant, "dropped")) {
             continue;
         }
-        if (!print_values("dropped", VKML_YELLOW, vkml_field(variant, "values"), session->arena, err)) {
+        if (!print_values("dropped", VKML_YELLOW, vkml_field(variant, "values"), session->arena,
+                          err)) {
             return false;
         }
         print_reason(vkml_field_text(variant, "reason"), session->options->verbose);
     }
     if (twins) {
-        vkml_print("%zu more %s the same work as one of these\n", twins, twins == 1 ? "does" : "do");
+        vkml_print("%zu more %s the same work as one of these\n", twins,
+                   twins == 1 ? "does" : "do");
     }
     return true;
 }
 
-static bool print_ranking(const vkml_ranking *ranking, const cJSON *details, const vkml_session *session,
-                          size_t index, vkml_error *err)
+static bool print_ranking(const vkml_ranking *ranking, const cJSON *details,
+                          const vkml_session *session, size_t index, vkml_error *err)
 {
     const char *name = session->names.items[index];
     vkml_print("%s%s%s%s\n", session->path, *name ? " [" : "", name, *name ? "]" : "");
     bool is_brief = session->options->quiet && ranking->best;
-    return (is_brief || (print_timed(details, session->arena, err) && print_untimed(details, session, err))) &&
+    return (is_brief ||
+            (print_timed(details, session->arena, err) && print_untimed(details, session, err))) &&
            (ranking->verdict.status ||
             print_values("chose", VKML_GREEN, vkml_field(details, "choice"), session->arena, err));
 }

@@ -3,15 +3,12 @@
 #include "cli/fields.h"
 #include "cli/print.h"
 
-static void delete_report(void *report)
-{
-    cJSON_Delete(report);
-}
-
 bool vkml_session_open(const vkml_options *options, vkml_arena *arena, vkml_session *session,
                        vkml_error *err)
 {
-    *session = (vkml_session){.options = options, .arena = arena, .path = options->operands.items[0],
+    *session = (vkml_session){.options = options,
+                              .arena = arena,
+                              .path = options->operands.items[0],
                               .code = VKML_EXIT_SKIP};
     session->job = vkml_job_load(arena, session->path, err);
     if (!session->job ||
@@ -19,14 +16,13 @@ bool vkml_session_open(const vkml_options *options, vkml_arena *arena, vkml_sess
         !vkml_options_pick_cases(options, &session->names, &session->first, &session->end, err)) {
         return false;
     }
-    cJSON *report = session->report = cJSON_CreateObject();
-    return vkml_arena_defer(arena, delete_report, report, err) &&
-           ((cJSON_AddNumberToObject(report, "version", VKML_REPORT_VERSION) &&
-             cJSON_AddStringToObject(report, "job", session->path) &&
-             cJSON_AddStringToObject(report, "device", "") &&
-             vkml_field_add_settings(report, "params", &options->params) &&
-             cJSON_AddArrayToObject(report, "cases")) ||
-            vkml_fail_memory(err));
+    cJSON *report = session->report = vkml_field_keep(arena, cJSON_CreateObject(), err);
+    return report && ((cJSON_AddNumberToObject(report, "version", VKML_REPORT_VERSION) &&
+                       cJSON_AddStringToObject(report, "job", session->path) &&
+                       cJSON_AddStringToObject(report, "device", "") &&
+                       vkml_field_add_settings(report, "params", &options->params) &&
+                       cJSON_AddArrayToObject(report, "cases")) ||
+                      vkml_fail_memory(err));
 }
 
 bool vkml_session_note_device(vkml_session *session, const vkml_outcome *outcome, vkml_error *err)
@@ -46,12 +42,15 @@ bool vkml_session_add_case(vkml_session *session, size_t index, const vkml_error
     char message[VKML_ERROR_TEXT_BYTES] = "";
     if (code != VKML_EXIT_OK) {
         vkml_print_styled(stderr, skipped ? VKML_YELLOW : VKML_RED, skipped ? "skip" : "FAIL");
-        vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s\n%s\n", session->path, *name ? " [" : "", name,
-                          *name ? "]" : "", vkml_error_format(verdict, message));
+        vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s\n%s\n", session->path, *name ? " [" : "",
+                          name, *name ? "]" : "", vkml_error_format(verdict, message));
     }
     cJSON *item = vkml_field_add_item(vkml_field(session->report, "cases"));
     return (cJSON_AddStringToObject(item, "case", name) &&
-            cJSON_AddStringToObject(item, "status", code == VKML_EXIT_OK ? "pass" : skipped ? "skip" : "fail") &&
+            cJSON_AddStringToObject(item, "status",
+                                    code == VKML_EXIT_OK ? "pass"
+                                    : skipped            ? "skip"
+                                                         : "fail") &&
             vkml_field_add_text(item, "message", message) && vkml_field_add_all(item, details)) ||
            vkml_fail_memory(err);
 }

@@ -31,7 +31,9 @@ vkml_digits vkml_seconds_format(double seconds)
     vkml_digits digits;
     double scale = seconds >= 1 ? 1 : seconds >= 1e-3 ? 1e3 : 1e6;
     snprintf(digits.text, sizeof digits.text, "%.32s %s", vkml_rate_format(seconds * scale).text,
-             scale == 1 ? "s" : scale == 1e3 ? "ms" : "µs");
+             scale == 1     ? "s"
+             : scale == 1e3 ? "ms"
+                            : "µs");
     return digits;
 }
 
@@ -72,7 +74,8 @@ static void add_digits(vkml_table *table, const char *heading, bool present, vkm
     add_cell(table, heading, &text, true);
 }
 
-void vkml_table_add_figure(vkml_table *table, const char *heading, const char *format, double figure)
+void vkml_table_add_figure(vkml_table *table, const char *heading, const char *format,
+                           double figure)
 {
     vkml_digits digits;
     snprintf(digits.text, sizeof digits.text, format, figure);
@@ -88,11 +91,14 @@ void vkml_table_add_measurement(vkml_table *table, const cJSON *measurement)
 {
     double seconds = vkml_field_number(measurement, "seconds");
     add_digits(table, "time", measurement != NULL, vkml_seconds_format(seconds));
-    vkml_table_add_figure(table, "spread", "%.1f%%", 100 * vkml_field_number(measurement, "spread"));
+    vkml_table_add_figure(table, "spread", "%.1f%%",
+                          100 * vkml_field_number(measurement, "spread"));
     add_rate(table, "GB/s", vkml_field_number(measurement, "gb_per_s"));
-    vkml_table_add_figure(table, "of copy", "%.0f%%", 100 * vkml_field_number(measurement, "copy_share"));
+    vkml_table_add_figure(table, "of copy", "%.0f%%",
+                          100 * vkml_field_number(measurement, "copy_share"));
     add_rate(table, "TFLOP/s", vkml_field_number(measurement, "tflop_per_s"));
-    vkml_table_add_figure(table, "shared", "%.0f B", vkml_field_number(measurement, "shared_bytes"));
+    vkml_table_add_figure(table, "shared", "%.0f B",
+                          vkml_field_number(measurement, "shared_bytes"));
     for (size_t i = 0; i < VKML_COUNT(statistics); i++) {
         double figure = 0;
         for (const char *const *name = statistics[i].names; *name; name++) {

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/fields.h"
 
-/* Start with `{.arena = arena}`. Each row has the same columns, and one whose cells are all empty is
- * left out. A lack of memory is remembered, so that only vkml_table_print needs checking. */
+/* Start with `{.arena = arena}`. Each row has the same columns, and one whose cells are all empty
+ * is left out. A lack of memory is remembered, so that only vkml_table_print needs checking. */
 typedef struct {
     vkml_arena *arena;
     VKML_LIST(struct vkml_table_cell) cells;
@@ -22,7 +22,8 @@ void vkml_table_add_words(vkml_table *table, const char *heading, const char *fo
     VKML_PRINTF(3, 4);
 
 /* `format` takes the double. The cell is empty if the figure is 0. */
-void vkml_table_add_figure(vkml_table *table, const char *heading, const char *format, double figure);
+void vkml_table_add_figure(vkml_table *table, const char *heading, const char *format,
+                           double figure);
 
 /* The columns of a measurement as --json has it: times, rates, and what the driver tells. */
 void vkml_table_add_measurement(vkml_table *table, const cJSON *measurement);

@@ -26,8 +26,9 @@ static bool read_request(vkml_task *task, vkml_case_options *which, vkml_error *
         .index = (size_t)vkml_field_number(task->request, "index"),
         .mode = task->options->robust ? VKML_PLAN_SAFE : VKML_PLAN_FAST,
     };
-    return task->request ? vkml_field_settings(task->request, "values", task->arena, &which->tuning, err)
-                         : vkml_fail_memory(err);
+    return task->request
+               ? vkml_field_settings(task->request, "values", task->arena, &which->tuning, err)
+               : vkml_fail_memory(err);
 }
 
 static bool add_measurement(cJSON *object, const vkml_measurement *m)
@@ -38,20 +39,25 @@ static bool add_measurement(cJSON *object, const vkml_measurement *m)
     return vkml_field_add_figure(object, "seconds", t->seconds) &&
            vkml_field_add_figure(object, "low_seconds", t->low_seconds) &&
            vkml_field_add_figure(object, "high_seconds", t->high_seconds) &&
-           vkml_field_add_figure(object, "spread", (t->high_seconds - t->low_seconds) * per_second) &&
+           vkml_field_add_figure(object, "spread",
+                                 (t->high_seconds - t->low_seconds) * per_second) &&
            vkml_field_add_figure(object, "samples", t->samples) &&
-           (m->flops == 0 || (cJSON_AddNumberToObject(object, "flops", m->flops) &&
-                              vkml_field_add_figure(object, "tflop_per_s", m->flops * per_second / 1e12))) &&
-           (m->bytes == 0 || (cJSON_AddNumberToObject(object, "bytes", m->bytes) &&
-                              vkml_field_add_figure(object, "gb_per_s", m->bytes * per_second / 1e9))) &&
-           (copy_rate == 0 || (vkml_field_add_figure(object, "copy_gb_per_s", copy_rate / 1e9) &&
-                               vkml_field_add_figure(object, "copy_share", m->bytes * per_second / copy_rate)));
+           (m->flops == 0 ||
+            (cJSON_AddNumberToObject(object, "flops", m->flops) &&
+             vkml_field_add_figure(object, "tflop_per_s", m->flops * per_second / 1e12))) &&
+           (m->bytes == 0 ||
+            (cJSON_AddNumberToObject(object, "bytes", m->bytes) &&
+             vkml_field_add_figure(object, "gb_per_s", m->bytes * per_second / 1e9))) &&
+           (copy_rate == 0 ||
+            (vkml_field_add_figure(object, "copy_gb_per_s", copy_rate / 1e9) &&
+             vkml_field_add_figure(object, "copy_share", m->bytes * per_second / copy_rate)));
 }
 
 static bool add_statistics(cJSON *object, const vkml_bench_step *step)
 {
     cJSON *statistics = cJSON_AddObjectToObject(object, "statistics");
-    bool ok = statistics && vkml_field_add_figure(object, "shared_bytes", (double)step->shared_bytes);
+    bool ok =
+        statistics && vkml_field_add_figure(object, "shared_bytes", (double)step->shared_bytes);
     VKML_EACH(const vkml_statistic, each, &step->statistics) {
         ok = ok && cJSON_AddNumberToObject(statistics, each->name, each->value);
     }
@@ -75,8 +81,9 @@ static bool measure(vkml_task *task, const vkml_case_options *which, vkml_bench_
                     vkml_bench_result *result, vkml_error *err)
 {
     if (!task->memo) {
-        task->memo = vkml_arena_copy(task->memo_arena, &(vkml_bench_memo){.arena = task->memo_arena},
-                                     sizeof(vkml_bench_memo), err);
+        task->memo =
+            vkml_arena_copy(task->memo_arena, &(vkml_bench_memo){.arena = task->memo_arena},
+                            sizeof(vkml_bench_memo), err);
     }
     options.flush_cache = !task->options->no_flush;
     if (task->options->seconds > 0) {
@@ -92,7 +99,8 @@ static bool add_stored_choice(vkml_task *task, const vkml_case_options *which, v
     vkml_tuning_key key;
     vkml_settings choice;
     return !vkml_json_get(vkml_job_json(task->shared), "tune") ||
-           (vkml_job_tune_space(task->context, task->shared, which, task->arena, &space, &key, err) &&
+           (vkml_job_tune_space(task->context, task->shared, which, task->arena, &space, &key,
+                                err) &&
             vkml_tuning_load(task->arena, &key, &choice, err) &&
             (!choice.count || vkml_field_add_settings(task->result, "tuning", &choice) ||
              vkml_fail_memory(err)));
@@ -103,7 +111,8 @@ bool vkml_timing_bench_case(vkml_task *task, vkml_error *err)
     vkml_case_options which;
     vkml_bench_result result;
     if (!read_request(task, &which, err) ||
-        !measure(task, &which, (vkml_bench_options){.budget_seconds = BENCH_SECONDS}, &result, err) ||
+        !measure(task, &which, (vkml_bench_options){.budget_seconds = BENCH_SECONDS}, &result,
+                 err) ||
         !add_stored_choice(task, &which, err)) {
         return false;
     }
@@ -145,19 +154,23 @@ bool vkml_timing_prepare_variant(vkml_task *task, vkml_error *err)
     vkml_fingerprint fingerprint;
     return read_request(task, &which, err) &&
            vkml_tune_prepare(task->context, task->shared, &which, &fingerprint, err) &&
-           (vkml_field_add_text(task->result, "fingerprint", fingerprint.text) || vkml_fail_memory(err));
+           (vkml_field_add_text(task->result, "fingerprint", fingerprint.text) ||
+            vkml_fail_memory(err));
 }
 
 bool vkml_timing_time_variant(vkml_task *task, vkml_error *err)
 {
     vkml_case_options which;
-    vkml_bench_options options = {.budget_seconds = TUNE_SECONDS, .total_only = true,
-                                  .rival_seconds = vkml_field_number(task->request, "rival_seconds")};
+    vkml_bench_options options = {.budget_seconds = TUNE_SECONDS,
+                                  .total_only = true,
+                                  .rival_seconds =
+                                      vkml_field_number(task->request, "rival_seconds")};
     vkml_bench_result result;
     if (!read_request(task, &which, err) || !measure(task, &which, options, &result, err)) {
         return false;
     }
-    return (vkml_field_add_text(task->result, "status", result.total.timing.abandoned ? "slow" : "timed") &&
+    return (vkml_field_add_text(task->result, "status",
+                                result.total.timing.abandoned ? "slow" : "timed") &&
             add_measurement(task->result, &result.total) &&
             (!result.steps.count || add_statistics(task->result, result.steps.items))) ||
            vkml_fail_memory(err);

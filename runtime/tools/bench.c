@@ -99,7 +99,8 @@ static bool time_steps(bench *b, vkml_bench_result *result, vkml_error *err)
     vkml_timing *timings = is_one_dispatch(&b->desc->commands) ? &result->total.timing : NULL;
     if (!timings && count) {
         timings = VKML_NEW(b->arena, vkml_timing, count, err);
-        if (!timings || !measure(b, (vkml_sampler){.take = take_steps, .series = count}, timings, err)) {
+        if (!timings ||
+            !measure(b, (vkml_sampler){.take = take_steps, .series = count}, timings, err)) {
             return false;
         }
     }
@@ -124,7 +125,8 @@ static bool find_copy_rate(bench *b, vkml_measurement *measurement, vkml_error *
         }
     }
     vkml_timing_options options = {.samples = COPY_SAMPLES, .flush_cache = b->options->flush_cache};
-    if (!vkml_timer_copy_rate(b->timer, &options, rate.traffic_bytes, &rate.bytes_per_second, err)) {
+    if (!vkml_timer_copy_rate(b->timer, &options, rate.traffic_bytes, &rate.bytes_per_second,
+                              err)) {
         if (err->status != VKML_ERR_MEMORY) {
             return false;
         }
@@ -137,7 +139,8 @@ static bool find_copy_rate(bench *b, vkml_measurement *measurement, vkml_error *
 
 static bool time_plan(bench *b, vkml_bench_result *result, vkml_error *err)
 {
-    vkml_sampler whole = {.take = take_whole, .series = 1, .rival_seconds = b->options->rival_seconds};
+    vkml_sampler whole = {
+        .take = take_whole, .series = 1, .rival_seconds = b->options->rival_seconds};
     bool ok = list_steps(b, result, err) && measure(b, whole, &result->total.timing, err);
     if (!ok || b->options->total_only) {
         return ok;

@@ -55,7 +55,8 @@ static bool take_batch(sampling *s, vkml_error *err)
 
 static bool warm_up(sampling *s, vkml_error *err)
 {
-    for (uint64_t start_ns = vkml_now_ns(); seconds_since(start_ns) < s->sampler->warm_up_seconds;) {
+    for (uint64_t start_ns = vkml_now_ns();
+         seconds_since(start_ns) < s->sampler->warm_up_seconds;) {
         if (!take_batch(s, err)) {
             return false;
         }
@@ -96,7 +97,8 @@ static bool is_stable(const sampling *s)
 static bool is_hopeless(const sampling *s)
 {
     double excess = s->sorted[0] - HOPELESS_RATIO * s->sampler->rival_seconds;
-    double doubt = s->count < FEWEST_SAMPLES ? LONGEST_HICCUP_SECONDS + s->sampler->rival_seconds : 0;
+    double doubt =
+        s->count < FEWEST_SAMPLES ? LONGEST_HICCUP_SECONDS + s->sampler->rival_seconds : 0;
     return s->sampler->rival_seconds > 0 && excess > doubt;
 }
 
@@ -106,8 +108,10 @@ static bool summarize(sampling *s, vkml_timing *timings)
     bool stable = true;
     for (size_t i = 0; i < s->sampler->series; i++) {
         sort_series(s, i);
-        timings[i] = (vkml_timing){.seconds = quantile(s, 0.5), .low_seconds = quantile(s, 0.25),
-                                   .high_seconds = quantile(s, 0.75), .samples = s->count,
+        timings[i] = (vkml_timing){.seconds = quantile(s, 0.5),
+                                   .low_seconds = quantile(s, 0.25),
+                                   .high_seconds = quantile(s, 0.75),
+                                   .samples = s->count,
                                    .abandoned = i == 0 && is_hopeless(s)};
         stable = stable && is_stable(s);
     }
@@ -121,7 +125,8 @@ static bool sample(sampling *s, vkml_timing *timings, vkml_error *err)
         double spent = seconds_since(start_ns) / s->sampler->budget_seconds;
         bool stable = summarize(s, timings);
         if (timings[0].abandoned || s->count == s->capacity ||
-            (stable && spent >= LEAST_SHARE_OF_BUDGET) || (s->count >= FEWEST_SAMPLES && spent >= 1)) {
+            (stable && spent >= LEAST_SHARE_OF_BUDGET) ||
+            (s->count >= FEWEST_SAMPLES && spent >= 1)) {
             return true;
         }
     }
@@ -132,7 +137,8 @@ bool vkml_sampler_measure(const vkml_sampler *sampler, vkml_timing *timings, vkm
 {
     vkml_arena arena = {0};
     sampling s = {.sampler = sampler, .batch = 1};
-    s.capacity = (uint32_t)vkml_min(MOST_SAMPLES, FEWEST_STABLE_SAMPLES + MOST_VALUES / sampler->series);
+    s.capacity =
+        (uint32_t)vkml_min(MOST_SAMPLES, FEWEST_STABLE_SAMPLES + MOST_VALUES / sampler->series);
     s.elapsed_ns = VKML_NEW(&arena, double, s.capacity * sampler->series, err);
     s.sorted = VKML_NEW(&arena, double, s.capacity, err);
     bool ok = s.elapsed_ns && s.sorted && warm_up(&s, err) && sample(&s, timings, err);

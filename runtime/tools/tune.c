@@ -22,7 +22,8 @@ bool vkml_tune_list_variants(const vkml_tune_space *space, vkml_arena *arena,
         uint64_t stride = count;
         VKML_EACH(const vkml_tune_axis, axis, space) {
             stride /= axis->values.count;
-            vkml_setting setting = {axis->name, axis->values.items[index / stride % axis->values.count]};
+            vkml_setting setting = {axis->name,
+                                    axis->values.items[index / stride % axis->values.count]};
             if (!VKML_APPEND(arena, &variant, setting, err)) {
                 return false;
             }
@@ -125,8 +126,8 @@ static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc)
     }
     vkml_fingerprint fingerprint = {""};
     if (add_commands(&hash, &desc->commands)) {
-        snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64 "%016" PRIx64, hash.high64,
-                 hash.low64);
+        snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64 "%016" PRIx64,
+                 hash.high64, hash.low64);
     }
     return fingerprint;
 }

@@ -8,7 +8,8 @@
 
 typedef VKML_LIST(vkml_settings) vkml_variants;
 
-/* Every combination of the axes' values, starting with the first of each. The error has no place. */
+/* Every combination of the axes' values, starting with the first of each. The error has no place.
+ */
 bool vkml_tune_list_variants(const vkml_tune_space *space, vkml_arena *arena,
                              vkml_variants *variants, vkml_error *err);
 
