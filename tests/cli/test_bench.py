@@ -1,0 +1,244 @@
+"""`vkml bench` and `vkml tune`. Times are compared only where the work differs a hundredfold."""
+
+import json
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+
+KERNEL = """
+    #if BROKEN
+    this does not compile
+    #endif
+
+    // Adds `step` to each element, after `rounds` of work that the compiler cannot remove.
+    [numthreads(8, 1, 1)]
+    void add(uint i: SV_DispatchThreadID, uniform float* y, uniform float step, uniform uint rounds,
+             uniform uint64_t offset)
+    {
+        uint state = i + 1;
+        for (uint outer = 0; outer < rounds; outer++)
+            for (uint inner = 0; inner < rounds; inner++)
+                state ^= state << 13, state ^= state >> 17, state ^= state << 5;
+        y[offset + i] += state == 0 ? 0 : step;
+    }
+"""
+
+QUICK = ("--seconds", 0.02)
+
+
+def step(rounds=1, add=1, offset=0, **keys):
+    args = {"step": add, "rounds": rounds, "offset": offset}
+    return {"kernel": "add.slang", "threads": 64, "args": args} | keys
+
+
+def job(*steps, want=1, **keys):
+    buffers = {"y": {"dtype": "f32", "shape": 64, "fill": 0}}
+    return {"buffers": buffers, "steps": list(steps), "expect": {"y": {"fill": want}}} | keys
+
+
+@pytest.fixture
+def vkml(module_vkml):
+    module_vkml.write("add.slang", KERNEL)
+    (module_vkml.dir / "job.tuning.json").unlink(missing_ok=True)
+    return module_vkml
+
+
+def bench(vkml, content, *args, code=0):
+    vkml.write("job.json", content)
+    return vkml("bench", "job.json", *QUICK, *args, code=code)
+
+
+def tune(vkml, content, *args, code=0):
+    vkml.write("job.json", content)
+    return vkml("tune", "job.json", *QUICK, *args, code=code)
+
+
+def statuses(case):
+    return {" ".join(each["values"].values()): each["status"] for each in case["variants"]}
+
+
+def test_each_dispatch_and_the_whole_are_timed(vkml):
+    light = step(name="light", bytes=512, flops=64)
+    heavy = step(rounds=300, name="heavy", bytes=1024)
+    content = job({"repeat": 3, "steps": [light]}, heavy, want=4)
+    (case,) = bench(vkml, content, "--json").json()["cases"]
+    first, second = case["steps"]
+    assert (case["status"], case["checked"]) == ("pass", True)
+    assert [(each["name"], each["passes"]) for each in case["steps"]] == [
+        ("light", 3),
+        ("heavy", 1),
+    ]
+    assert first["seconds"] < second["seconds"]
+    assert (case["total"]["bytes"], case["total"]["flops"]) == (3 * 512 + 1024, 3 * 64)
+    assert "tflop_per_s" not in second
+    assert first["tflop_per_s"] == pytest.approx(64 / first["seconds"] / 1e12, rel=1e-4)
+    for each in (first, second, case["total"]):
+        assert 0 < each["low_seconds"] <= each["seconds"] <= each["high_seconds"]
+        assert each["samples"] >= 3
+        assert each["gb_per_s"] == pytest.approx(each["bytes"] / each["seconds"] / 1e9, rel=1e-4)
+        assert each["copy_share"] == pytest.approx(
+            each["gb_per_s"] / each["copy_gb_per_s"], rel=1e-4
+        )
+
+    lines = bench(vkml, content).out.splitlines()
+    assert lines[1].split()[:3] == ["step", "passes", "time"]
+    assert [line.split()[0] for line in lines[2:]] == ["light", "heavy", "(total)", "device:"]
+
+
+def test_a_wrong_result_is_not_timed(vkml):
+    result = bench(vkml, job(step(), want=2), "--json", code=1)
+    (case,) = result.json()["cases"]
+    assert case["status"] == "fail"
+    assert "total" not in case
+    assert case["message"] in result.err
+
+
+def test_a_job_without_expectations_is_timed_with_a_warning(vkml):
+    result = bench(vkml, job(step(), expect={}), "--json")
+    assert result.json()["cases"][0]["checked"] is False
+    assert "not checked" in result.err
+
+
+def test_bench_saves_nothing(vkml):
+    bench(vkml, job(step(), save={"y": "saved.npy"}))
+    assert not (vkml.dir / "saved.npy").exists()
+
+
+def test_a_matrix_gives_rows_and_a_plot(vkml):
+    names = ["a<b", 'c&"d', "skipped"]
+    content = job(step(bytes=512, flops=64), matrix={"kind": names}, requires="kind != 'skipped'")
+    result = bench(vkml, content, "--plot", "out/plot.svg")
+    assert [line.split()[0] for line in result.out.splitlines()[2:4]] == ["kind=a<b", 'kind=c&"d']
+    assert "skip  job.json [kind=skipped]" in result.err
+    svg = ET.parse(vkml.dir / "out/plot.svg").getroot()
+    assert len([each for each in svg if each.get("class") == "bar"]) == 4
+    assert {"kind=a<b", 'kind=c&"d'} <= {each.text for each in svg}
+    bench(vkml, content, "--case", "kind=skipped", code=77)
+
+
+def baseline(vkml, factor, **changes):
+    report = bench(vkml, job(step()), "--json").json()
+    total = report["cases"][0]["total"]
+    total |= {key: total[key] * factor for key in ("seconds", "low_seconds", "high_seconds")}
+    vkml.write("old.json", report | changes)
+    return "--baseline", "old.json"
+
+
+def test_a_slowdown_fails_and_a_speedup_passes(vkml):
+    result = bench(vkml, job(step()), *baseline(vkml, 1e-6), code=1)
+    assert "slower than the baseline" in result.err
+    assert "slower" in result.out
+    bench(vkml, job(step()), "--baseline", "old.json", "--threshold", 1e15)
+
+    (case,) = bench(vkml, job(step()), *baseline(vkml, 1e6), "--json").json()["cases"]
+    assert case["baseline"]["verdict"] == "faster"
+    assert case["baseline"]["change"] < -0.9
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"device": "Another GPU"}, "the baseline is from 'Another GPU'"),
+        ({"version": 2}, "has version 2"),
+        ({"cases": []}, "none of the cases"),
+        ({"cases": None}, "not a baseline"),
+        ({"cases": [{"case": "", "total": {"seconds": "1"}}]}, "must be a number"),
+    ],
+)
+def test_an_unfit_baseline_is_refused(vkml, changes, cause):
+    assert cause in bench(vkml, job(step()), *baseline(vkml, 1, **changes), code=2).err
+
+
+def test_the_fastest_correct_variant_is_chosen_and_then_used(vkml):
+    content = job(step(rounds="rounds", add="add"), tune={"add": [2, 1], "rounds": [1000, 1]})
+    vkml.write("job.json", content)
+    vkml("run", "job.json", code=1)
+
+    (case,) = tune(vkml, content, "--json").json()["cases"]
+    assert case["choice"] == {"add": "1", "rounds": "1"}
+    assert list(statuses(case).items()) == [
+        ("1 1", "timed"),
+        ("1 1000", "timed"),
+        ("2 1000", "dropped"),
+        ("2 1", "dropped"),
+    ]
+    (stored,) = json.loads((vkml.dir / "job.tuning.json").read_text())["choices"]
+    assert stored["choice"] == {"add": 1, "rounds": 1}
+    vkml("run", "job.json", code=0)
+    assert bench(vkml, content, "--json").json()["cases"][0]["tuning"] == case["choice"]
+
+
+def test_each_case_has_its_own_choice(vkml):
+    content = job(step(add="add"), want="n", matrix={"n": [1, 2]}, tune={"add": [3, 2, 1]})
+    out = tune(vkml, content).out
+    assert [line for line in out.splitlines() if line.startswith("chose")] == [
+        "chose add=1",
+        "chose add=2",
+    ]
+    assert out.count("dropped add=3") == 2
+    vkml("run", "job.json", code=0)
+
+
+def test_hopeless_and_equal_variants_cost_little(vkml):
+    content = job(step(rounds="rounds"), tune={"rounds": [1, 2000], "unused": ["a", "b"]})
+    (case,) = tune(vkml, content, "--json").json()["cases"]
+    assert statuses(case) == {"1 a": "timed", "2000 a": "slow", "1 b": "same", "2000 b": "same"}
+
+
+def test_variants_that_differ_only_in_a_buffer_are_both_tried(vkml):
+    for contents in ({"fill": "start"}, {"random": {"uniform": ["start", "start + 1e-6"]}}):
+        buffers = {"y": {"dtype": "f32", "shape": 64} | contents}
+        content = job(step(), buffers=buffers, tune={"start": [0, 1]})
+        (case,) = tune(vkml, content, "--json").json()["cases"]
+        assert statuses(case) == {"0": "timed", "1": "dropped"}
+
+
+def test_each_variant_starts_from_fresh_buffers(vkml):
+    vkml.write("start.npy", np.zeros(64, "f8"))
+    buffers = {"y": {"dtype": "f32", "file": "start.npy"}}
+    content = job(step(rounds="rounds"), buffers=buffers, tune={"rounds": [1, 2, 3]})
+    (case,) = tune(vkml, content, "--json").json()["cases"]
+    assert "dropped" not in statuses(case).values()
+
+
+def test_variants_that_break_are_dropped_with_their_reasons(vkml):
+    if "llvmpipe" not in bench(vkml, job(step()), "--json").json()["device"]:
+        pytest.skip("a real device may need a reset after a fault or a hang")
+    faulty = step(
+        rounds="fault == 'hang' ? 60000 : 1",
+        offset="fault == 'crash' ? 0x1000000000000 : 0",
+        threads="fault == 'size' ? 0x100000000000 : 64",
+        compile={"defines": {"BROKEN": "${fault == 'syntax' ? 1 : 0}"}},
+    )
+    vkml.write("job.json", job(faulty, tune={"fault": ["none", "syntax", "size", "crash", "hang"]}))
+    vkml("run", "job.json", code=0)  # compiles with no time limit
+    (case,) = vkml("tune", "job.json", "--timeout", 5, "--json", *QUICK, code=0).json()["cases"]
+    reasons = {each["values"]["fault"]: each.get("reason") for each in case["variants"]}
+    assert case["choice"] == {"fault": "none"}
+    assert "add.slang" in reasons["syntax"]
+    assert "groups" in reasons["size"]
+    assert "crash" in reasons["crash"] or "AddressSanitizer" in reasons["crash"]
+    assert "time" in reasons["hang"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "code", "cause"),
+    [
+        ({"tune": {"add": [2, 3]}}, 1, "no variant is left"),
+        ({"tune": {"add": [1]}, "expect": {}}, 2, "no expectation"),
+        ({"tune": {"typo": [1, 2]}}, 2, "'add'"),
+        ({"tune": {"add": [1, 2]}, "requires": "0"}, 77, "requires"),
+        ({"params": {"add": 1}}, 2, "nothing to tune"),
+        ({"tune": {name: list(range(30)) for name in ("add", "b", "c")}}, 2, "10000 variants"),
+    ],
+)
+def test_no_choice_is_stored_without_a_winner(vkml, keys, code, cause):
+    assert cause in tune(vkml, job(step(add="add"), **keys), code=code).err
+    assert not (vkml.dir / "job.tuning.json").exists()
+
+
+def test_a_later_tuning_file_is_refused_and_kept(vkml):
+    path = vkml.write("job.tuning.json", '{"version": 7}')
+    assert "version 7" in tune(vkml, job(step(add="add"), tune={"add": [1]}), code=2).err
+    assert path.read_text() == '{"version": 7}'
