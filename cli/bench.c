@@ -60,9 +60,9 @@ static void add_row(vkml_table *table, const char *case_name, const char *step_n
                     const cJSON *measurement, const cJSON *whole)
 {
     double passes = vkml_field_number(measurement, "passes");
-    const cJSON *baseline = vkml_field(whole, "baseline");
+    const cJSON *baseline = vkml_field_get(whole, "baseline");
     vkml_text tuning = {.arena = table->arena};
-    vkml_values_append(&tuning, vkml_field(whole, "tuning"));
+    vkml_values_append(&tuning, vkml_field_get(whole, "tuning"));
 
     vkml_table_start_row(table);
     vkml_table_add_words(table, "case", "%s", case_name);
@@ -77,7 +77,7 @@ static void add_row(vkml_table *table, const char *case_name, const char *step_n
 static void add_rows(vkml_table *table, const cJSON *item)
 {
     const char *name = vkml_field_text(item, "case");
-    const cJSON *total = vkml_field(item, "total"), *steps = vkml_field(item, "steps");
+    const cJSON *total = vkml_field_get(item, "total"), *steps = vkml_field_get(item, "steps");
     bool is_one_row =
         cJSON_GetArraySize(steps) == 1 &&
         vkml_field_number(steps->child, "seconds") == vkml_field_number(total, "seconds");
@@ -93,7 +93,7 @@ static void add_rows(vkml_table *table, const cJSON *item)
 static bool print_table(const vkml_session *session, vkml_error *err)
 {
     vkml_table table = {.arena = session->arena};
-    VKML_FIELD_EACH(item, vkml_field(session->report, "cases")) {
+    VKML_FIELD_EACH(item, vkml_field_get(session->report, "cases")) {
         add_rows(&table, item);
     }
     if (table.row_count) {
@@ -104,8 +104,8 @@ static bool print_table(const vkml_session *session, vkml_error *err)
 
 static void warn_if_unchecked(const vkml_session *session)
 {
-    VKML_FIELD_EACH(item, vkml_field(session->report, "cases")) {
-        if (cJSON_IsFalse(vkml_field(item, "checked"))) {
+    VKML_FIELD_EACH(item, vkml_field_get(session->report, "cases")) {
+        if (cJSON_IsFalse(vkml_field_get(item, "checked"))) {
             vkml_print_styled(stderr, VKML_YELLOW,
                               "%s: warning: timed but not checked, for lack of an expectation\n",
                               session->path);

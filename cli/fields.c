@@ -16,20 +16,20 @@ cJSON *vkml_field_keep(vkml_arena *arena, cJSON *value, vkml_error *err)
     return kept ? value : NULL;
 }
 
-cJSON *vkml_field(const cJSON *object, const char *key)
+cJSON *vkml_field_get(const cJSON *object, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(object, key);
 }
 
 const char *vkml_field_text(const cJSON *object, const char *key)
 {
-    const char *text = cJSON_GetStringValue(vkml_field(object, key));
+    const char *text = cJSON_GetStringValue(vkml_field_get(object, key));
     return text ? text : "";
 }
 
 double vkml_field_number(const cJSON *object, const char *key)
 {
-    const cJSON *number = vkml_field(object, key);
+    const cJSON *number = vkml_field_get(object, key);
     return number ? number->valuedouble : 0;
 }
 
@@ -79,7 +79,7 @@ bool vkml_field_add_settings(cJSON *object, const char *key, const vkml_settings
 bool vkml_field_settings(const cJSON *object, const char *key, vkml_arena *arena,
                          vkml_settings *settings, vkml_error *err)
 {
-    VKML_FIELD_EACH(member, vkml_field(object, key)) {
+    VKML_FIELD_EACH(member, vkml_field_get(object, key)) {
         vkml_setting setting = {vkml_format(arena, err, "%s", member->string),
                                 vkml_format(arena, err, "%s", member->valuestring)};
         if (!setting.name || !setting.value || !VKML_APPEND(arena, settings, setting, err)) {

@@ -13,7 +13,7 @@
 cJSON *vkml_field_keep(vkml_arena *arena, cJSON *value, vkml_error *err);
 
 /* NULL, "" and 0 stand for a member that is absent. */
-cJSON *vkml_field(const cJSON *object, const char *key);
+cJSON *vkml_field_get(const cJSON *object, const char *key);
 const char *vkml_field_text(const cJSON *object, const char *key);
 double vkml_field_number(const cJSON *object, const char *key);
 

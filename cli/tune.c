@@ -51,7 +51,8 @@ static bool list_variants(tuner *t, vkml_pool *pool, size_t index, vkml_error *e
     bool ok = ranking->key.job_path && ranking->key.device &&
               vkml_field_settings(outcome.result, "point", arena, &ranking->key.point, err) &&
               vkml_session_note_device(&t->session, &outcome, err);
-    VKML_FIELD_EACH(item, outcome.error.status ? NULL : vkml_field(outcome.result, "variants")) {
+    VKML_FIELD_EACH(item,
+                    outcome.error.status ? NULL : vkml_field_get(outcome.result, "variants")) {
         vkml_variant variant = {.case_index = index, .fingerprint = ""};
         ok = ok && vkml_field_settings(item, "values", arena, &variant.values, err) &&
              VKML_APPEND(arena, &ranking->variants, variant, err);

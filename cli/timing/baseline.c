@@ -90,7 +90,7 @@ bool vkml_baseline_load(const vkml_session *session, vkml_baseline *baseline, vk
         return vkml_json_fail(err, root, "not a baseline: make one with 'vkml bench --json'");
     }
     if (!has_same_params(member(root, "params", VKML_JSON_OBJECT),
-                         vkml_field(session->report, "params"))) {
+                         vkml_field_get(session->report, "params"))) {
         vkml_print_styled(stderr, VKML_YELLOW,
                           "%s: warning: the baseline was made with other -p values\n",
                           options->baseline);
@@ -100,7 +100,7 @@ bool vkml_baseline_load(const vkml_session *session, vkml_baseline *baseline, vk
 
 static vkml_timing total_of(const cJSON *result)
 {
-    const cJSON *total = vkml_field(result, "total");
+    const cJSON *total = vkml_field_get(result, "total");
     return (vkml_timing){.seconds = vkml_field_number(total, "seconds"),
                          .low_seconds = vkml_field_number(total, "low_seconds"),
                          .high_seconds = vkml_field_number(total, "high_seconds")};

@@ -95,7 +95,7 @@ static int draw_panel(canvas *c, const quantity *q)
     int count = 0;
     double largest = 0;
     VKML_FIELD_EACH(item, c->cases) {
-        const cJSON *total = vkml_field(item, "total");
+        const cJSON *total = vkml_field_get(item, "total");
         count += vkml_field_number(total, q->key) > 0;
         largest = fmax(
             largest, fmax(vkml_field_number(total, q->key), vkml_field_number(total, q->mark_key)));
@@ -107,8 +107,8 @@ static int draw_panel(canvas *c, const quantity *q)
     c->top += ROW_HEIGHT;
     double scale = draw_axis(c, q, largest, count * ROW_HEIGHT);
     VKML_FIELD_EACH(item, c->cases) {
-        if (vkml_field_number(vkml_field(item, "total"), q->key) > 0) {
-            draw_bar(c, q, vkml_field_text(item, "case"), vkml_field(item, "total"), scale);
+        if (vkml_field_number(vkml_field_get(item, "total"), q->key) > 0) {
+            draw_bar(c, q, vkml_field_text(item, "case"), vkml_field_get(item, "total"), scale);
         }
     }
     c->top += AXIS_HEIGHT;
@@ -117,7 +117,8 @@ static int draw_panel(canvas *c, const quantity *q)
 
 bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, vkml_error *err)
 {
-    canvas c = {.svg = {.arena = arena}, .cases = vkml_field(report, "cases"), .top = TITLE_HEIGHT};
+    canvas c = {
+        .svg = {.arena = arena}, .cases = vkml_field_get(report, "cases"), .top = TITLE_HEIGHT};
     size_t longest = 0;
     VKML_FIELD_EACH(item, c.cases) {
         longest = vkml_max(longest, strlen(vkml_field_text(item, "case")));

@@ -73,12 +73,12 @@ static bool has_status(const cJSON *variant, const char *status)
 static bool print_timed(const cJSON *details, vkml_arena *arena, vkml_error *err)
 {
     vkml_table table = {.arena = arena};
-    VKML_FIELD_EACH(variant, vkml_field(details, "variants")) {
+    VKML_FIELD_EACH(variant, vkml_field_get(details, "variants")) {
         if (!has_status(variant, "timed") && !has_status(variant, "slow")) {
             break;
         }
         vkml_table_start_row(&table);
-        VKML_FIELD_EACH(value, vkml_field(variant, "values")) {
+        VKML_FIELD_EACH(value, vkml_field_get(variant, "values")) {
             vkml_table_add_words(&table, value->string, "%s", value->valuestring);
         }
         vkml_table_add_figure(&table, "of best", "%.2f×",
@@ -118,12 +118,12 @@ static void print_reason(const char *reason, bool whole)
 static bool print_untimed(const cJSON *details, const vkml_session *session, vkml_error *err)
 {
     size_t twins = 0;
-    VKML_FIELD_EACH(variant, vkml_field(details, "variants")) {
+    VKML_FIELD_EACH(variant, vkml_field_get(details, "variants")) {
         twins += has_status(variant, "same");
         if (!has_status(variant, "dropped")) {
             continue;
         }
-        if (!print_values("dropped", VKML_YELLOW, vkml_field(variant, "values"), session->arena,
+        if (!print_values("dropped", VKML_YELLOW, vkml_field_get(variant, "values"), session->arena,
                           err)) {
             return false;
         }
@@ -145,7 +145,8 @@ static bool print_ranking(const vkml_ranking *ranking, const cJSON *details,
     return (is_brief ||
             (print_timed(details, session->arena, err) && print_untimed(details, session, err))) &&
            (ranking->verdict.status ||
-            print_values("chose", VKML_GREEN, vkml_field(details, "choice"), session->arena, err));
+            print_values("chose", VKML_GREEN, vkml_field_get(details, "choice"), session->arena,
+                         err));
 }
 
 bool vkml_ranking_report(const vkml_ranking *ranking, vkml_session *session, size_t index,

@@ -28,7 +28,7 @@ bool vkml_session_open(const vkml_options *options, vkml_arena *arena, vkml_sess
 bool vkml_session_note_device(vkml_session *session, const vkml_outcome *outcome, vkml_error *err)
 {
     return !outcome->device ||
-           cJSON_SetValuestring(vkml_field(session->report, "device"), outcome->device) ||
+           cJSON_SetValuestring(vkml_field_get(session->report, "device"), outcome->device) ||
            vkml_fail_memory(err);
 }
 
@@ -45,7 +45,7 @@ bool vkml_session_add_case(vkml_session *session, size_t index, const vkml_error
         vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s\n%s\n", session->path, *name ? " [" : "",
                           name, *name ? "]" : "", vkml_error_format(verdict, message));
     }
-    cJSON *item = vkml_field_add_item(vkml_field(session->report, "cases"));
+    cJSON *item = vkml_field_add_item(vkml_field_get(session->report, "cases"));
     return (cJSON_AddStringToObject(item, "case", name) &&
             cJSON_AddStringToObject(item, "status",
                                     code == VKML_EXIT_OK ? "pass"

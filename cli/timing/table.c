@@ -102,7 +102,7 @@ void vkml_table_add_measurement(vkml_table *table, const cJSON *measurement)
     for (size_t i = 0; i < VKML_COUNT(statistics); i++) {
         double figure = 0;
         for (const char *const *name = statistics[i].names; *name; name++) {
-            figure += vkml_field_number(vkml_field(measurement, "statistics"), *name);
+            figure += vkml_field_number(vkml_field_get(measurement, "statistics"), *name);
         }
         vkml_table_add_figure(table, statistics[i].heading, "%.0f", figure);
     }
