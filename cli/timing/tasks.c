@@ -81,9 +81,8 @@ static bool measure(vkml_task *task, const vkml_case_options *which, vkml_bench_
                     vkml_bench_result *result, vkml_error *err)
 {
     if (!task->memo) {
-        task->memo =
-            vkml_arena_copy(task->memo_arena, &(vkml_bench_memo){.arena = task->memo_arena},
-                            sizeof(vkml_bench_memo), err);
+        vkml_bench_memo memo = {.arena = task->memo_arena, .kept = {.arena = task->memo_arena}};
+        task->memo = vkml_arena_copy(task->memo_arena, &memo, sizeof memo, err);
     }
     options.flush_cache = !task->options->no_flush;
     if (task->options->seconds > 0) {
@@ -93,30 +92,18 @@ static bool measure(vkml_task *task, const vkml_case_options *which, vkml_bench_
                                          task->arena, result, err);
 }
 
-static bool add_stored_choice(vkml_task *task, const vkml_case_options *which, vkml_error *err)
-{
-    vkml_tune_space space = {0};
-    vkml_tuning_key key;
-    vkml_settings choice;
-    return !vkml_json_get(vkml_job_json(task->shared), "tune") ||
-           (vkml_job_tune_space(task->context, task->shared, which, task->arena, &space, &key,
-                                err) &&
-            vkml_tuning_load(task->arena, &key, &choice, err) &&
-            (!choice.count || vkml_field_add_settings(task->result, "tuning", &choice) ||
-             vkml_fail_memory(err)));
-}
-
 bool vkml_timing_bench_case(vkml_task *task, vkml_error *err)
 {
     vkml_case_options which;
     vkml_bench_result result;
     if (!read_request(task, &which, err) ||
         !measure(task, &which, (vkml_bench_options){.budget_seconds = BENCH_SECONDS}, &result,
-                 err) ||
-        !add_stored_choice(task, &which, err)) {
+                 err)) {
         return false;
     }
     return (cJSON_AddBoolToObject(task->result, "checked", result.checked) &&
+            (!result.stored_choice.count ||
+             vkml_field_add_settings(task->result, "tuning", &result.stored_choice)) &&
             add_measurement(cJSON_AddObjectToObject(task->result, "total"), &result.total) &&
             add_steps(task->result, &result)) ||
            vkml_fail_memory(err);

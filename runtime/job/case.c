@@ -150,6 +150,22 @@ const vkml_plan_desc *vkml_case_desc(const vkml_case *job_case)
     return &job_case->desc;
 }
 
+bool vkml_case_append_recipes(const vkml_case *job_case, vkml_text *text, vkml_error *err)
+{
+    for (size_t i = 0; i < job_case->buffers.count; i++) {
+        const vkml_job_buffer *buffer = job_case->buffers.items[i];
+        if (buffer->settled && !vkml_contents_append_recipe(buffer, text, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const vkml_settings *vkml_case_stored_choice(const vkml_case *job_case)
+{
+    return &job_case->stored_choice;
+}
+
 static bool find_typed(vkml_case *owner, const char *name, vkml_view *view, vkml_error *err)
 {
     vkml_arena scratch = {0};

@@ -51,6 +51,7 @@ struct vkml_case {
     vkml_arena arena;
     vkml_context *context;
     const vkml_case_options *options;
+    vkml_settings stored_choice;
     vkml_scope scope;
 
     vkml_phase phase;

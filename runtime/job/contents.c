@@ -1,5 +1,8 @@
 #include "runtime/job/contents.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "base/random.h"
 #include "runtime/job/arithmetic.h"
 #include "runtime/job/data.h"
@@ -93,17 +96,104 @@ static bool make_random(const vkml_job_buffer *buffer, const vkml_json *json,
     return true;
 }
 
+static bool append_evaluated(const vkml_scope *scope, const vkml_json *json, vkml_text *text,
+                             vkml_error *err)
+{
+    vkml_text_printf(text, " %s", json->key ? json->key : "");
+    if (json->kind == VKML_JSON_ARRAY || json->kind == VKML_JSON_OBJECT) {
+        VKML_JSON_EACH(item, json) {
+            if (!append_evaluated(scope, item, text, err)) {
+                return false;
+            }
+        }
+        return true;
+    }
+    vkml_number number;
+    if (!vkml_scope_number(scope, json, &number, err)) {
+        return false;
+    }
+    vkml_text_printf(text, " %s", vkml_number_format(number).text);
+    return true;
+}
+
+static bool append_quoted(const vkml_scope *scope, const vkml_json *json, vkml_text *text,
+                          vkml_error *err)
+{
+    const char *string = json ? vkml_scope_text(scope, json, err) : "";
+    if (string) {
+        vkml_json_quote(text, string);
+    }
+    return string != NULL;
+}
+
+bool vkml_contents_append_recipe(const vkml_job_buffer *buffer, vkml_text *text, vkml_error *err)
+{
+    const vkml_json *source = generator(buffer);
+    if (!source) {
+        return true;
+    }
+    vkml_text_printf(text, "\n%" PRIu64 " %s", scalar_count(buffer),
+                     vkml_dtype_about(buffer->layout.dtype)->name);
+    if (source->kind != VKML_JSON_STRING) {
+        return append_evaluated(&buffer->scope, source, text, err);
+    }
+    return append_quoted(&buffer->scope, source, text, err) &&
+           append_quoted(&buffer->scope, vkml_json_get(buffer->json, "tensor"), text, err);
+}
+
+static const void *draw_values(const vkml_job_buffer *buffer, const vkml_layout *layout,
+                               vkml_arena *arena, vkml_error *err)
+{
+    const vkml_json *source = generator(buffer);
+    unsigned char *bytes =
+        vkml_arena_alloc(arena, vkml_layout_size(layout, scalar_count(buffer)), 1, err);
+    bool made = bytes && (source->kind == VKML_JSON_ARRAY ? make_range : make_random)(
+                             buffer, source, layout, bytes, err);
+    return made ? bytes : NULL;
+}
+
+/* Only the latest values of each buffer are kept, so memory stays that of one case. */
+typedef struct {
+    vkml_arena arena;
+    const char *recipe;
+    const void *values;
+    bool is_released_later;
+} kept_slot;
+
+static void release_slot(void *slot)
+{
+    vkml_arena_release(&((kept_slot *)slot)->arena);
+}
+
+static const void *recall_values(const vkml_job_buffer *buffer, const vkml_layout *layout,
+                                 vkml_kept_values *kept, vkml_error *err)
+{
+    kept_slot *slot = vkml_map_make(kept->arena, &kept->by_buffer, &buffer->index,
+                                    sizeof buffer->index, sizeof *slot, err);
+    vkml_text recipe = {.arena = buffer->scope.arena};
+    if (!slot || !vkml_contents_append_recipe(buffer, &recipe, err) ||
+        !vkml_text_finish(&recipe, err) ||
+        !(slot->is_released_later || vkml_arena_defer(kept->arena, release_slot, slot, err))) {
+        return NULL;
+    }
+    slot->is_released_later = true;
+    if (!slot->values || strcmp(slot->recipe, recipe.data) != 0) {
+        vkml_arena_release(&slot->arena);
+        slot->recipe = vkml_arena_copy(&slot->arena, recipe.data, recipe.length, err);
+        slot->values = slot->recipe ? draw_values(buffer, layout, &slot->arena, err) : NULL;
+    }
+    return slot->values;
+}
+
 static const void *make_values(const vkml_job_buffer *buffer, const vkml_json *source,
                                const vkml_layout *layout, vkml_error *err)
 {
     if (source->kind == VKML_JSON_STRING) {
         return buffer->file.data;
     }
-    unsigned char *bytes = vkml_arena_alloc(buffer->scope.arena,
-                                            vkml_layout_size(layout, scalar_count(buffer)), 1, err);
-    bool made = bytes && (source->kind == VKML_JSON_ARRAY ? make_range : make_random)(
-                             buffer, source, layout, bytes, err);
-    return made ? bytes : NULL;
+    vkml_kept_values *kept = buffer->scope.owner->options->kept;
+    return kept && layout->dense ? recall_values(buffer, layout, kept, err)
+                                 : draw_values(buffer, layout, buffer->scope.arena, err);
 }
 
 bool vkml_contents_generate(const vkml_job_buffer *buffer, vkml_buffer_desc *desc, vkml_error *err)

@@ -10,4 +10,7 @@ bool vkml_contents_encode(const vkml_job_buffer *buffer, vkml_buffer_desc *desc,
 /* Sets what may be large: `range`, `random` or `file`. Call it once the buffer is known to fit. */
 bool vkml_contents_generate(const vkml_job_buffer *buffer, vkml_buffer_desc *desc, vkml_error *err);
 
+/* Appends a line that differs wherever the values that vkml_contents_generate makes would. */
+bool vkml_contents_append_recipe(const vkml_job_buffer *buffer, vkml_text *text, vkml_error *err);
+
 #endif

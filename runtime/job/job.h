@@ -3,6 +3,7 @@
 #define VKML_RUNTIME_JOB_JOB_H
 
 #include "base/json.h"
+#include "base/map.h"
 #include "base/tensor.h"
 #include "runtime/job/tuning.h"
 #include "runtime/plan/plan.h"
@@ -33,6 +34,13 @@ typedef struct {
     vkml_strings saved, updated;
 } vkml_outputs;
 
+/* Lets a case take over the `range` and `random` values that the case before it made, which must
+ * have been destroyed. Start with `{.arena = arena}`. */
+typedef struct {
+    vkml_arena *arena;
+    vkml_map by_buffer;
+} vkml_kept_values;
+
 typedef struct {
     vkml_settings overrides;
     size_t index;         /* among the names of vkml_job_list_cases */
@@ -42,6 +50,7 @@ typedef struct {
     bool update;             /* rewrite the `file` references */
     const char *diff_folder; /* where a failed image comparison leaves a picture; or NULL */
     vkml_outputs *outputs;   /* needed with `save` or `update` */
+    vkml_kept_values *kept;  /* or NULL */
 } vkml_case_options;
 
 /* One case of a job: compiled, bound, and checked against the device. */
@@ -61,6 +70,12 @@ size_t vkml_case_check_count(const vkml_case *job_case);
 /* For the tools that drive a case. The plan is made on the first call, and is the case's. */
 vkml_plan *vkml_case_plan(vkml_case *job_case, vkml_error *err);
 const vkml_plan_desc *vkml_case_desc(const vkml_case *job_case);
+
+/* Appends how the contents are made that the description lacks until there is a plan. */
+bool vkml_case_append_recipes(const vkml_case *job_case, vkml_text *text, vkml_error *err);
+
+/* The stored choice of `vkml tune` that the case uses; empty if it uses none. */
+const vkml_settings *vkml_case_stored_choice(const vkml_case *job_case);
 
 /* A buffer or slice, named by a string in the job's file, as a dense tensor of its own type: read
  * from the device into the arena, or written to it. Its scalars must all be of one type. */

@@ -136,7 +136,8 @@ static bool load_choice(vkml_case *owner, const vkml_job *job, vkml_settings *ch
 
 bool vkml_case_enter(vkml_case *owner, const vkml_job *job, vkml_error *err)
 {
-    vkml_settings choice = owner->options->tuning;
-    bool stored = !choice.count && vkml_json_get(job->root, "tune");
-    return (!stored || load_choice(owner, job, &choice, err)) && enter(owner, job, &choice, err);
+    const vkml_settings *given = &owner->options->tuning;
+    bool stored = !given->count && vkml_json_get(job->root, "tune");
+    return (!stored || load_choice(owner, job, &owner->stored_choice, err)) &&
+           enter(owner, job, stored ? &owner->stored_choice : given, err);
 }

@@ -84,9 +84,11 @@ static bool is_one_dispatch(const vkml_commands *commands)
 {
     size_t dispatches = 0;
     VKML_EACH(const vkml_command, command, commands) {
+        bool is_for_host = command->kind == VKML_COMMAND_HOST ||
+                           (command->kind == VKML_COMMAND_LOOP && command->loop.for_host);
         if (command->kind == VKML_COMMAND_DISPATCH) {
             dispatches++;
-        } else if (command->kind != VKML_COMMAND_HOST) {
+        } else if (!is_for_host) {
             return false;
         }
     }
@@ -152,17 +154,33 @@ static bool time_plan(bench *b, vkml_bench_result *result, vkml_error *err)
     return ok;
 }
 
+static bool copy_settings(const vkml_settings *from, vkml_arena *arena, vkml_settings *to,
+                          vkml_error *err)
+{
+    VKML_EACH(const vkml_setting, setting, from) {
+        vkml_setting copy = {vkml_format(arena, err, "%s", setting->name),
+                             vkml_format(arena, err, "%s", setting->value)};
+        if (!copy.name || !copy.value || !VKML_APPEND(arena, to, copy, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case_options *which,
                      const vkml_bench_options *options, vkml_bench_memo *memo, vkml_arena *arena,
                      vkml_bench_result *result, vkml_error *err)
 {
-    vkml_case *job_case = vkml_case_create(context, job, which, err);
+    vkml_case_options keeping = *which;
+    keeping.kept = &memo->kept;
+    vkml_case *job_case = vkml_case_create(context, job, &keeping, err);
     if (!job_case) {
         return false;
     }
     *result = (vkml_bench_result){.checked = vkml_case_check_count(job_case) > 0};
     bench b = {.context = context, .options = options, .memo = memo, .arena = arena};
-    if (vkml_case_run(job_case, err)) {
+    if (copy_settings(vkml_case_stored_choice(job_case), arena, &result->stored_choice, err) &&
+        vkml_case_run(job_case, err)) {
         b.plan = vkml_case_plan(job_case, err);
         b.desc = vkml_case_desc(job_case);
     }

@@ -5,9 +5,11 @@
 #include "runtime/job/job.h"
 #include "runtime/tools/bench_sampling.h"
 
-/* What one measurement leaves for the next on the same device. Start with `{.arena = arena}`. */
+/* What one measurement leaves for the next on the same device. Start with zero and the two
+ * arenas, which may be one. */
 typedef struct {
     vkml_arena *arena;
+    vkml_kept_values kept;
     uint64_t last_busy_ns;
     VKML_LIST(struct vkml_copy_rate) copy_rates;
 } vkml_bench_memo;
@@ -34,7 +36,8 @@ typedef struct {
 } vkml_bench_step;
 
 typedef struct {
-    bool checked; /* false if the case has no expectation */
+    bool checked;                /* false if the case has no expectation */
+    vkml_settings stored_choice; /* of `vkml tune`, if the case used one */
     vkml_measurement total;
     VKML_LIST(vkml_bench_step) steps;
 } vkml_bench_result;

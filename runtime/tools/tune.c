@@ -108,9 +108,9 @@ static bool add_commands(XXH128_hash_t *hash, const vkml_commands *commands)
     return known;
 }
 
-static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc)
+static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc, const vkml_text *recipes)
 {
-    XXH128_hash_t hash = {0};
+    XXH128_hash_t hash = XXH3_128bits(recipes->data, recipes->length);
     for (size_t i = 0; i < desc->kernels.count; i++) {
         const vkml_kernel *kernel = desc->kernels.items[i];
         add_bytes(&hash, kernel->spirv, kernel->spirv_words * sizeof *kernel->spirv);
@@ -143,10 +143,14 @@ bool vkml_tune_prepare(vkml_context *context, const vkml_job *job, const vkml_ca
               vkml_json_fail(err, vkml_job_json(job),
                              "the job has no expectation, so a wrong variant could win; add an "
                              "\"expect\" that names a file, or a buffer that a plain kernel fills");
-    ok = ok && vkml_plan_warm(context, vkml_case_desc(job_case), variant->mode, err);
+    vkml_arena scratch = {0};
+    vkml_text recipes = {.arena = &scratch};
+    ok = ok && vkml_plan_warm(context, vkml_case_desc(job_case), variant->mode, err) &&
+         vkml_case_append_recipes(job_case, &recipes, err) && vkml_text_finish(&recipes, err);
     if (ok) {
-        *fingerprint = fingerprint_of(vkml_case_desc(job_case));
+        *fingerprint = fingerprint_of(vkml_case_desc(job_case), &recipes);
     }
+    vkml_arena_release(&scratch);
     vkml_case_destroy(job_case);
     return ok;
 }
