@@ -12,19 +12,19 @@ enum {
     TRIES_AGAINST_BASELINE = 3
 };
 
-static bool bench_case(vkml_session *session, vkml_pool *pool, const vkml_baseline *baseline,
+static bool bench_case(vkml_series *series, vkml_pool *pool, const vkml_baseline *baseline,
                        size_t index, vkml_error *err)
 {
     vkml_outcome outcome;
     for (int tries = 0; tries < TRIES_AGAINST_BASELINE; tries++) {
-        vkml_print_progress("timing case %zu of %zu", index - session->first + 1,
-                            session->end - session->first);
+        vkml_print_progress("timing case %zu of %zu", index - series->first + 1,
+                            series->end - series->first);
         vkml_pool_run(pool, vkml_timing_bench_case, vkml_timing_request(index, NULL, 0), &outcome);
-        if (!vkml_session_note_device(session, &outcome, err)) {
+        if (!vkml_series_note_device(series, &outcome, err)) {
             return false;
         }
         if (outcome.error.status ||
-            vkml_baseline_check(baseline, session, index, outcome.result, &outcome.error)) {
+            vkml_baseline_check(baseline, series, index, outcome.result, &outcome.error)) {
             break;
         }
         if (outcome.error.status != VKML_ERR_CHECK) {
@@ -36,20 +36,20 @@ static bool bench_case(vkml_session *session, vkml_pool *pool, const vkml_baseli
     bool ok = ((vkml_field_add_all(result, outcome.result) &&
                 vkml_baseline_describe(baseline, index, result)) ||
                vkml_fail_memory(err)) &&
-              vkml_session_add_case(session, index, &outcome.error, result, err);
+              vkml_series_add_case(series, index, &outcome.error, result, err);
     cJSON_Delete(result);
     return ok;
 }
 
-static bool bench_cases(vkml_session *session, vkml_error *err)
+static bool bench_cases(vkml_series *series, vkml_error *err)
 {
     vkml_baseline baseline;
-    vkml_pool_desc desc = {.options = session->options, .shared = session->job};
+    vkml_pool_desc desc = {.options = series->options, .shared = series->job};
     vkml_pool *pool =
-        vkml_baseline_load(session, &baseline, err) ? vkml_pool_create(&desc, err) : NULL;
+        vkml_baseline_load(series, &baseline, err) ? vkml_pool_create(&desc, err) : NULL;
     bool ok = pool != NULL;
-    for (size_t i = session->first; ok && i < session->end; i++) {
-        ok = bench_case(session, pool, &baseline, i, err);
+    for (size_t i = series->first; ok && i < series->end; i++) {
+        ok = bench_case(series, pool, &baseline, i, err);
     }
     vkml_pool_destroy(pool);
     return ok;
@@ -90,25 +90,25 @@ static void add_rows(vkml_table *table, const cJSON *item)
     }
 }
 
-static bool print_table(const vkml_session *session, vkml_error *err)
+static bool print_table(const vkml_series *series, vkml_error *err)
 {
-    vkml_table table = {.arena = session->arena};
-    VKML_FIELD_EACH(item, vkml_field_get(session->report, "cases")) {
+    vkml_table table = {.arena = series->arena};
+    VKML_FIELD_EACH(item, vkml_field_get(series->report, "cases")) {
         add_rows(&table, item);
     }
     if (table.row_count) {
-        vkml_print("%s\n", session->path);
+        vkml_print("%s\n", series->path);
     }
     return vkml_table_print(&table, err);
 }
 
-static void warn_if_unchecked(const vkml_session *session)
+static void warn_if_unchecked(const vkml_series *series)
 {
-    VKML_FIELD_EACH(item, vkml_field_get(session->report, "cases")) {
+    VKML_FIELD_EACH(item, vkml_field_get(series->report, "cases")) {
         if (cJSON_IsFalse(vkml_field_get(item, "checked"))) {
             vkml_print_styled(stderr, VKML_YELLOW,
                               "%s: warning: timed but not checked, for lack of an expectation\n",
-                              session->path);
+                              series->path);
             return;
         }
     }
@@ -117,14 +117,14 @@ static void warn_if_unchecked(const vkml_session *session)
 int vkml_bench_main(const vkml_options *options, vkml_arena *arena)
 {
     vkml_error err;
-    vkml_session session;
-    if (!vkml_session_open(options, arena, &session, &err) || !bench_cases(&session, &err) ||
-        !(options->json || print_table(&session, &err))) {
+    vkml_series series;
+    if (!vkml_series_open(options, arena, &series, &err) || !bench_cases(&series, &err) ||
+        !(options->json || print_table(&series, &err))) {
         return vkml_print_error(&err);
     }
-    int code = vkml_session_finish(&session);
-    warn_if_unchecked(&session);
-    if (options->plot && !vkml_plot_write(session.report, options->plot, arena, &err)) {
+    int code = vkml_series_finish(&series);
+    warn_if_unchecked(&series);
+    if (options->plot && !vkml_plot_write(series.report, options->plot, arena, &err)) {
         return vkml_exit_merge(code, vkml_print_error(&err));
     }
     return code;

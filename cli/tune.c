@@ -13,16 +13,16 @@
 #define RUN_TIMEOUT_SECONDS 60
 
 typedef struct {
-    vkml_session session;
-    vkml_ranking *rankings;             /* for each case from the session's first on */
+    vkml_series series;
+    vkml_ranking *rankings;             /* for each case from the series' first on */
     VKML_LIST(vkml_variant *) variants; /* of all the cases */
 } tuner;
 
 static vkml_pool *start_pool(const tuner *t, size_t size, double timeout_seconds, vkml_error *err)
 {
     /* Captured, since each variant would repeat the same warnings and prints. */
-    vkml_pool_desc desc = {.options = t->session.options,
-                           .shared = t->session.job,
+    vkml_pool_desc desc = {.options = t->series.options,
+                           .shared = t->series.job,
                            .size = size,
                            .timeout_seconds = timeout_seconds,
                            .capture = true};
@@ -31,17 +31,17 @@ static vkml_pool *start_pool(const tuner *t, size_t size, double timeout_seconds
 
 static vkml_ranking *ranking_of(const tuner *t, size_t index)
 {
-    return &t->rankings[index - t->session.first];
+    return &t->rankings[index - t->series.first];
 }
 
 static const char *keep_text(tuner *t, const cJSON *result, const char *key, vkml_error *err)
 {
-    return vkml_format(t->session.arena, err, "%s", vkml_field_text(result, key));
+    return vkml_format(t->series.arena, err, "%s", vkml_field_text(result, key));
 }
 
 static bool list_variants(tuner *t, vkml_pool *pool, size_t index, vkml_error *err)
 {
-    vkml_arena *arena = t->session.arena;
+    vkml_arena *arena = t->series.arena;
     vkml_ranking *ranking = ranking_of(t, index);
     vkml_outcome outcome;
     vkml_pool_run(pool, vkml_timing_list_variants, vkml_timing_request(index, NULL, 0), &outcome);
@@ -50,7 +50,7 @@ static bool list_variants(tuner *t, vkml_pool *pool, size_t index, vkml_error *e
     ranking->key.device = keep_text(t, outcome.result, "device", err);
     bool ok = ranking->key.job_path && ranking->key.device &&
               vkml_field_settings(outcome.result, "point", arena, &ranking->key.point, err) &&
-              vkml_session_note_device(&t->session, &outcome, err);
+              vkml_series_note_device(&t->series, &outcome, err);
     VKML_FIELD_EACH(item,
                     outcome.error.status ? NULL : vkml_field_get(outcome.result, "variants")) {
         vkml_variant variant = {.case_index = index, .fingerprint = ""};
@@ -69,7 +69,7 @@ static bool drop(tuner *t, vkml_variant *variant, const vkml_error *reason, vkml
     char text[VKML_ERROR_TEXT_BYTES];
     ranking_of(t, variant->case_index)->verdict = *reason;
     variant->status = reason->status;
-    variant->reason = vkml_format(t->session.arena, err, "%s", vkml_error_format(reason, text));
+    variant->reason = vkml_format(t->series.arena, err, "%s", vkml_error_format(reason, text));
     return variant->reason != NULL;
 }
 
@@ -90,7 +90,7 @@ static bool compile_variants(tuner *t, vkml_pool *pool, vkml_error *err)
         }
         vkml_variant *variant = t->variants.items[outcome.tag];
         variant->fingerprint = keep_text(t, outcome.result, "fingerprint", err);
-        ok = variant->fingerprint && vkml_session_note_device(&t->session, &outcome, err) &&
+        ok = variant->fingerprint && vkml_series_note_device(&t->series, &outcome, err) &&
              (!outcome.error.status || drop(t, variant, &outcome.error, err));
     }
     return ok;
@@ -98,9 +98,9 @@ static bool compile_variants(tuner *t, vkml_pool *pool, vkml_error *err)
 
 static bool prepare(tuner *t, vkml_error *err)
 {
-    vkml_pool *pool = start_pool(t, t->session.options->workers, COMPILE_TIMEOUT_SECONDS, err);
+    vkml_pool *pool = start_pool(t, t->series.options->workers, COMPILE_TIMEOUT_SECONDS, err);
     bool ok = pool != NULL;
-    for (size_t i = t->session.first; ok && i < t->session.end; i++) {
+    for (size_t i = t->series.first; ok && i < t->series.end; i++) {
         ok = list_variants(t, pool, i, err);
     }
     ok = ok && compile_variants(t, pool, err);
@@ -131,7 +131,7 @@ static bool time_variant(tuner *t, vkml_pool *pool, vkml_variant *variant, vkml_
         return drop(t, variant, &outcome.error, err);
     }
     variant->measurement =
-        vkml_field_keep(t->session.arena, cJSON_Duplicate(outcome.result, true), err);
+        vkml_field_keep(t->series.arena, cJSON_Duplicate(outcome.result, true), err);
     if (!ranking->best || vkml_variant_seconds(variant) < best_seconds) {
         ranking->best = variant;
     }
@@ -161,7 +161,7 @@ static void conclude(const tuner *t, vkml_ranking *ranking)
     } else if (is_fault_of_case(ranking)) {
         ranking->variants.count = 0;
     } else {
-        vkml_error_set(&ranking->verdict, VKML_ERR_CHECK, (vkml_loc){.path = t->session.path},
+        vkml_error_set(&ranking->verdict, VKML_ERR_CHECK, (vkml_loc){.path = t->series.path},
                        "no variant is left to choose: each one was dropped");
     }
 }
@@ -178,24 +178,24 @@ static bool tune_case(tuner *t, vkml_pool *pool, size_t index, vkml_error *err)
         }
     }
     conclude(t, ranking);
-    return vkml_ranking_report(ranking, &t->session, index, err);
+    return vkml_ranking_report(ranking, &t->series, index, err);
 }
 
 static bool tune(tuner *t, vkml_error *err)
 {
-    vkml_session *session = &t->session;
-    const vkml_json *root = vkml_job_json(session->job);
+    vkml_series *series = &t->series;
+    const vkml_json *root = vkml_job_json(series->job);
     const vkml_json *space = vkml_json_get(root, "tune");
     if (!space || !space->count) {
         return vkml_json_fail(err, root,
                               "the job has nothing to tune; list the values to choose "
                               "among, as in \"tune\": {\"tile\": [8, 16, 32]}");
     }
-    t->rankings = VKML_NEW(session->arena, vkml_ranking, session->end - session->first, err);
+    t->rankings = VKML_NEW(series->arena, vkml_ranking, series->end - series->first, err);
     vkml_pool *pool =
         t->rankings && prepare(t, err) ? start_pool(t, 1, RUN_TIMEOUT_SECONDS, err) : NULL;
     bool ok = pool != NULL;
-    for (size_t i = session->first; ok && i < session->end; i++) {
+    for (size_t i = series->first; ok && i < series->end; i++) {
         ok = tune_case(t, pool, i, err);
     }
     vkml_pool_destroy(pool);
@@ -206,8 +206,8 @@ int vkml_tune_main(const vkml_options *options, vkml_arena *arena)
 {
     vkml_error err;
     tuner t = {0};
-    if (!vkml_session_open(options, arena, &t.session, &err) || !tune(&t, &err)) {
+    if (!vkml_series_open(options, arena, &t.series, &err) || !tune(&t, &err)) {
         return vkml_print_error(&err);
     }
-    return vkml_session_finish(&t.session);
+    return vkml_series_finish(&t.series);
 }

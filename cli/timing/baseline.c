@@ -35,12 +35,12 @@ static const vkml_json *find_total(const vkml_json *cases, const char *name, siz
     return NULL;
 }
 
-static bool read_timings(const vkml_session *session, const vkml_json *cases, vkml_timing *timings,
+static bool read_timings(const vkml_series *series, const vkml_json *cases, vkml_timing *timings,
                          vkml_error *err)
 {
     bool found = false;
-    for (size_t i = session->first, next = 0; i < session->end; i++) {
-        const vkml_json *total = find_total(cases, session->names.items[i], &next);
+    for (size_t i = series->first, next = 0; i < series->end; i++) {
+        const vkml_json *total = find_total(cases, series->names.items[i], &next);
         if (total && !(read_seconds(total, "seconds", &timings[i].seconds, err) &&
                        read_seconds(total, "low_seconds", &timings[i].low_seconds, err) &&
                        read_seconds(total, "high_seconds", &timings[i].high_seconds, err))) {
@@ -50,7 +50,7 @@ static bool read_timings(const vkml_session *session, const vkml_json *cases, vk
     }
     return found ||
            vkml_json_fail(err, cases, "the baseline has a time for none of the cases of %s",
-                          session->path);
+                          series->path);
 }
 
 static bool has_same_params(const vkml_json *params, const cJSON *current)
@@ -64,17 +64,17 @@ static bool has_same_params(const vkml_json *params, const cJSON *current)
     return !params || params->count == (size_t)cJSON_GetArraySize(current);
 }
 
-bool vkml_baseline_load(const vkml_session *session, vkml_baseline *baseline, vkml_error *err)
+bool vkml_baseline_load(const vkml_series *series, vkml_baseline *baseline, vkml_error *err)
 {
-    const vkml_options *options = session->options;
+    const vkml_options *options = series->options;
     *baseline = (vkml_baseline){
-        .timings = VKML_NEW(session->arena, vkml_timing, session->names.count, err),
+        .timings = VKML_NEW(series->arena, vkml_timing, series->names.count, err),
         .margin = (options->threshold > 0 ? options->threshold : DEFAULT_THRESHOLD_PERCENT) / 100,
     };
     if (!baseline->timings || !options->baseline) {
         return baseline->timings != NULL;
     }
-    const vkml_json *root = vkml_json_load(session->arena, options->baseline, err);
+    const vkml_json *root = vkml_json_load(series->arena, options->baseline, err);
     if (!root) {
         return false;
     }
@@ -90,12 +90,12 @@ bool vkml_baseline_load(const vkml_session *session, vkml_baseline *baseline, vk
         return vkml_json_fail(err, root, "not a baseline: make one with 'vkml bench --json'");
     }
     if (!has_same_params(member(root, "params", VKML_JSON_OBJECT),
-                         vkml_field_get(session->report, "params"))) {
+                         vkml_field_get(series->report, "params"))) {
         vkml_print_styled(stderr, VKML_YELLOW,
                           "%s: warning: the baseline was made with other -p values\n",
                           options->baseline);
     }
-    return read_timings(session, cases, baseline->timings, err);
+    return read_timings(series, cases, baseline->timings, err);
 }
 
 static vkml_timing total_of(const cJSON *result)
@@ -106,10 +106,10 @@ static vkml_timing total_of(const cJSON *result)
                          .high_seconds = vkml_field_number(total, "high_seconds")};
 }
 
-bool vkml_baseline_check(const vkml_baseline *baseline, const vkml_session *session, size_t index,
+bool vkml_baseline_check(const vkml_baseline *baseline, const vkml_series *series, size_t index,
                          const cJSON *result, vkml_error *err)
 {
-    const char *device = vkml_field_text(session->report, "device");
+    const char *device = vkml_field_text(series->report, "device");
     if (baseline->device && strcmp(baseline->device->string, device) != 0) {
         return vkml_json_fail(err, baseline->device, "the baseline is from '%s', and this is '%s'",
                               baseline->device->string, device);

@@ -115,7 +115,7 @@ static void print_reason(const char *reason, bool whole)
     vkml_report_indented(stdout, shown);
 }
 
-static bool print_untimed(const cJSON *details, const vkml_session *session, vkml_error *err)
+static bool print_untimed(const cJSON *details, const vkml_series *series, vkml_error *err)
 {
     size_t twins = 0;
     VKML_FIELD_EACH(variant, vkml_field_get(details, "variants")) {
@@ -123,11 +123,11 @@ static bool print_untimed(const cJSON *details, const vkml_session *session, vkm
         if (!has_status(variant, "dropped")) {
             continue;
         }
-        if (!print_values("dropped", VKML_YELLOW, vkml_field_get(variant, "values"), session->arena,
+        if (!print_values("dropped", VKML_YELLOW, vkml_field_get(variant, "values"), series->arena,
                           err)) {
             return false;
         }
-        print_reason(vkml_field_text(variant, "reason"), session->options->verbose);
+        print_reason(vkml_field_text(variant, "reason"), series->options->verbose);
     }
     if (twins) {
         vkml_print("%zu more %s the same work as one of these\n", twins,
@@ -137,26 +137,26 @@ static bool print_untimed(const cJSON *details, const vkml_session *session, vkm
 }
 
 static bool print_ranking(const vkml_ranking *ranking, const cJSON *details,
-                          const vkml_session *session, size_t index, vkml_error *err)
+                          const vkml_series *series, size_t index, vkml_error *err)
 {
-    const char *name = session->names.items[index];
-    vkml_print("%s%s%s%s\n", session->path, *name ? " [" : "", name, *name ? "]" : "");
-    bool is_brief = session->options->quiet && ranking->best;
+    const char *name = series->names.items[index];
+    vkml_print("%s%s%s%s\n", series->path, *name ? " [" : "", name, *name ? "]" : "");
+    bool is_brief = series->options->quiet && ranking->best;
     return (is_brief ||
-            (print_timed(details, session->arena, err) && print_untimed(details, session, err))) &&
+            (print_timed(details, series->arena, err) && print_untimed(details, series, err))) &&
            (ranking->verdict.status ||
-            print_values("chose", VKML_GREEN, vkml_field_get(details, "choice"), session->arena,
+            print_values("chose", VKML_GREEN, vkml_field_get(details, "choice"), series->arena,
                          err));
 }
 
-bool vkml_ranking_report(const vkml_ranking *ranking, vkml_session *session, size_t index,
+bool vkml_ranking_report(const vkml_ranking *ranking, vkml_series *series, size_t index,
                          vkml_error *err)
 {
     cJSON *details = cJSON_CreateObject();
-    bool prints = ranking->variants.count && !session->options->json;
-    bool ok = describe(ranking, session->arena, details, err) &&
-              (!prints || print_ranking(ranking, details, session, index, err)) &&
-              vkml_session_add_case(session, index, &ranking->verdict, details, err);
+    bool prints = ranking->variants.count && !series->options->json;
+    bool ok = describe(ranking, series->arena, details, err) &&
+              (!prints || print_ranking(ranking, details, series, index, err)) &&
+              vkml_series_add_case(series, index, &ranking->verdict, details, err);
     cJSON_Delete(details);
     return ok;
 }

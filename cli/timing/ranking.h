@@ -2,7 +2,7 @@
 #ifndef VKML_CLI_TIMING_RANKING_H
 #define VKML_CLI_TIMING_RANKING_H
 
-#include "cli/timing/session.h"
+#include "cli/timing/series.h"
 
 typedef struct vkml_variant vkml_variant;
 struct vkml_variant {
@@ -25,9 +25,9 @@ typedef struct {
 /* 0 for a variant that is NULL or not timed. */
 double vkml_variant_seconds(const vkml_variant *variant);
 
-/* Adds the case to the session's report with its variants, fastest first; and prints them, unless
+/* Adds the case to the series' report with its variants, fastest first; and prints them, unless
  * that is left to --json. */
-bool vkml_ranking_report(const vkml_ranking *ranking, vkml_session *session, size_t index,
+bool vkml_ranking_report(const vkml_ranking *ranking, vkml_series *series, size_t index,
                          vkml_error *err);
 
 #endif

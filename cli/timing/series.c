@@ -1,0 +1,67 @@
+#include "cli/timing/series.h"
+
+#include "cli/fields.h"
+#include "cli/print.h"
+
+bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_series *series,
+                      vkml_error *err)
+{
+    *series = (vkml_series){.options = options,
+                            .arena = arena,
+                            .path = options->operands.items[0],
+                            .code = VKML_EXIT_SKIP};
+    series->job = vkml_job_load(arena, series->path, err);
+    if (!series->job ||
+        !vkml_job_list_cases(series->job, &options->params, arena, &series->names, err) ||
+        !vkml_options_pick_cases(options, &series->names, &series->first, &series->end, err)) {
+        return false;
+    }
+    cJSON *report = series->report = vkml_field_keep(arena, cJSON_CreateObject(), err);
+    return report && ((cJSON_AddNumberToObject(report, "version", VKML_REPORT_VERSION) &&
+                       cJSON_AddStringToObject(report, "job", series->path) &&
+                       cJSON_AddStringToObject(report, "device", "") &&
+                       vkml_field_add_settings(report, "params", &options->params) &&
+                       cJSON_AddArrayToObject(report, "cases")) ||
+                      vkml_fail_memory(err));
+}
+
+bool vkml_series_note_device(vkml_series *series, const vkml_outcome *outcome, vkml_error *err)
+{
+    return !outcome->device ||
+           cJSON_SetValuestring(vkml_field_get(series->report, "device"), outcome->device) ||
+           vkml_fail_memory(err);
+}
+
+bool vkml_series_add_case(vkml_series *series, size_t index, const vkml_error *verdict,
+                          const cJSON *details, vkml_error *err)
+{
+    const char *name = series->names.items[index];
+    int code = vkml_exit_code(verdict->status);
+    bool skipped = code == VKML_EXIT_SKIP;
+    series->code = vkml_exit_merge(series->code, code);
+    char message[VKML_ERROR_TEXT_BYTES] = "";
+    if (code != VKML_EXIT_OK) {
+        vkml_print_styled(stderr, skipped ? VKML_YELLOW : VKML_RED, skipped ? "skip" : "FAIL");
+        vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s\n%s\n", series->path, *name ? " [" : "",
+                          name, *name ? "]" : "", vkml_error_format(verdict, message));
+    }
+    cJSON *item = vkml_field_add_item(vkml_field_get(series->report, "cases"));
+    return (cJSON_AddStringToObject(item, "case", name) &&
+            cJSON_AddStringToObject(item, "status",
+                                    code == VKML_EXIT_OK ? "pass"
+                                    : skipped            ? "skip"
+                                                         : "fail") &&
+            vkml_field_add_text(item, "message", message) && vkml_field_add_all(item, details)) ||
+           vkml_fail_memory(err);
+}
+
+int vkml_series_finish(const vkml_series *series)
+{
+    const char *device = vkml_field_text(series->report, "device");
+    if (series->options->json) {
+        vkml_print_json(cJSON_Duplicate(series->report, true));
+    } else if (*device && !series->options->quiet) {
+        vkml_print_styled(stdout, VKML_DIM, "device: %s\n", device);
+    }
+    return series->code;
+}
