@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,6 +50,17 @@ static bool fail_to_read(const folder_walk *walk, const char *path)
                      strerror(errno));
 }
 
+/* Such a link makes a loop, and following it even once could lead far outside what was asked for. */
+static bool leads_back_up(const char *link, const char *folder)
+{
+    char above[PATH_MAX], below[PATH_MAX];
+    if (!realpath(link, above) || !realpath(folder, below)) {
+        return false;
+    }
+    size_t length = strcmp(above, "/") == 0 ? 0 : strlen(above);
+    return strncmp(above, below, length) == 0 && below[length] == '/';
+}
+
 static bool visit_folder(folder_walk *walk, const char *path, const struct stat *folder);
 
 static bool visit_entry(folder_walk *walk, const char *folder_path, const struct stat *folder,
@@ -68,7 +80,7 @@ static bool visit_entry(folder_walk *walk, const char *folder_path, const struct
     struct stat status;
     if (stat(path, &status) == 0) {
         if (S_ISDIR(status.st_mode)) {
-            return visit_folder(walk, path, &status);
+            return (entry->d_type != DT_DIR && leads_back_up(path, folder_path)) || visit_folder(walk, path, &status);
         }
         /* As in `vkml test . --json > results.json`. */
         bool is_output =

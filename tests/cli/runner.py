@@ -69,7 +69,11 @@ def _state_and_parent(pid):
 
 
 def is_running(pid):
-    return _state_and_parent(pid)[0] not in "XZ"
+    """A process can be a zombie while some of its threads have yet to end."""
+    try:
+        return any(_state_and_parent(task)[0] not in "XZ" for task in os.listdir(f"/proc/{pid}/task"))
+    except OSError:
+        return False
 
 
 def workers_of(process):

@@ -171,7 +171,7 @@ def test_junit(tree):
         assert [child.tag for child in case if child.get("message")] == tags[status]
     assert "y[3]" in cases[2].find("failure").text
     assert cases[2].find("system-out").text
-    assert "report.xml" in tree("test", "t/sub", "--junit", "t/fails.json/report.xml", code=3).err
+    assert "report.xml" in tree("test", "t/sub", "--junit", "t/fails.json/report.xml", code=2).err
 
 
 def test_any_name_survives_json_and_xml(vkml):
