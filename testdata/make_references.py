@@ -34,7 +34,7 @@ def xor_loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
 
 
 def training(rng: np.random.Generator) -> None:
-    start = rng.uniform(-1, 1, 17).astype(np.float32)
+    start = rng.normal(0, 1, 17).astype(np.float32)
     weights, mean, square = start.astype(np.float64), np.zeros(17), np.zeros(17)
     losses = np.zeros(50)
     for step in range(1, len(losses) + 1):

@@ -37,7 +37,8 @@ float volume(float3 a, float3 b, no_diff float3 c)
 [numthreads(1, 1, 1)]
 void reverse(uniform float3 a, uniform float3 b, uniform float3 c, RWStructuredBuffer<float3> gradients)
 {
-    var da = diffPair(a), db = diffPair(b);
+    var da = diffPair(a);
+    var db = diffPair(b);
     bwd_diff(volume)(da, db, c, 1.0);
     gradients[0] = da.d;
     gradients[1] = db.d;

@@ -78,9 +78,9 @@ struct Node
 
 [shader("compute")]
 [numthreads(1, 1, 1)]
-void walk(uniform Node* head, uniform int* values)
+void walk(uniform Node* head, uniform uint count, uniform int* values)
 {
-    int count = 0;
-    for (var node = head; node != nullptr; node = node.next)
-        values[count++] = node.value;
+    var node = head;
+    for (uint i = 0; i < count; i++, node = node.next)
+        values[i] = node.value;
 }
