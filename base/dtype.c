@@ -15,7 +15,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are copied as 
 /* The tolerances are those of PyTorch's assert_close, which has none for the 8-bit floats: those
  * get one unit in the last place. */
 static const vkml_dtype_info dtypes[] = {
-    [VKML_DTYPE_NONE] = {"bytes", "void", "void", 1},
+    [VKML_DTYPE_NONE] = {"bytes", "void", "void", .size_bytes = 1},
     [VKML_F16] = {"f16", "half", "float16", 2, true, true, 10, 1e-3, 1e-5, -14, 65504},
     [VKML_BF16] = {"bf16", "BFloat16", "bfloat16", 2, true, true, 7, 1.6e-2, 1e-5, -126,
                    0x1.fep127},
@@ -150,18 +150,17 @@ SPECIALIZED bool encode_small_float(const vkml_dtype_info *info, double value, u
 
 SPECIALIZED double decode_small_float(const vkml_dtype_info *info, uint64_t bits)
 {
-    uint64_t sign = bits / sign_bit(info) << 63;
     uint64_t size = bits % sign_bit(info);
     uint64_t largest = round_size(info, info->max);
     if (size > largest) {
         bool infinite = size == largest + 1 && size + 1 < sign_bit(info);
-        return double_of(sign | bits_of(infinite ? INFINITY : NAN));
+        return copysign(infinite ? INFINITY : NAN, bits == size ? 1 : -1);
     }
-    uint64_t field = size >> info->fraction_bits;
-    uint64_t binade = field - (field != 0);
-    int64_t significand = (int64_t)(size - (binade << info->fraction_bits));
-    uint64_t unit = power_of_two_bits(info->min_exponent - info->fraction_bits) + (binade << 52);
-    return (double)significand * double_of(sign | unit);
+    /* With its fields in an f32's places it is right but for the bias, subnormals included. */
+    uint32_t placed = (uint32_t)(bits / sign_bit(info) << 31 | size << (23 - info->fraction_bits));
+    float single;
+    memcpy(&single, &placed, sizeof single);
+    return single * double_of(power_of_two_bits(info->min_exponent + 126));
 }
 
 SPECIALIZED int64_t extend_sign(const vkml_dtype_info *info, uint64_t bits)

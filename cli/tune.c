@@ -202,11 +202,28 @@ static bool tune(tuner *t, vkml_error *err)
     return ok;
 }
 
+static bool name_tuning_file(const tuner *t, vkml_error *err)
+{
+    const vkml_series *series = &t->series;
+    for (size_t i = series->first; i < series->end; i++) {
+        const vkml_ranking *ranking = ranking_of(t, i);
+        if (!ranking->verdict.status && !series->options->json && !series->options->quiet) {
+            const char *path = vkml_tuning_path(series->arena, ranking->key.job_path, err);
+            if (path) {
+                vkml_print("stored in %s\n", path);
+            }
+            return path != NULL;
+        }
+    }
+    return true;
+}
+
 int vkml_tune_main(const vkml_options *options, vkml_arena *arena)
 {
     vkml_error err;
     tuner t = {0};
-    if (!vkml_series_open(options, arena, &t.series, &err) || !tune(&t, &err)) {
+    if (!vkml_series_open(options, arena, &t.series, &err) || !tune(&t, &err) ||
+        !name_tuning_file(&t, &err)) {
         return vkml_print_error(&err);
     }
     return vkml_series_finish(&t.series);

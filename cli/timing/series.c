@@ -1,5 +1,7 @@
 #include "cli/timing/series.h"
 
+#include <string.h>
+
 #include "cli/fields.h"
 #include "cli/print.h"
 
@@ -32,25 +34,32 @@ bool vkml_series_note_device(vkml_series *series, const vkml_outcome *outcome, v
            vkml_fail_memory(err);
 }
 
+/* A kernel that does not compile, or a missing device, fails each case in the same words. */
+static void print_failure(const vkml_series *series, const char *name, bool skipped,
+                          const char *message)
+{
+    const cJSON *first = vkml_field_get(series->report, "cases")->child;
+    bool repeated = first && strcmp(vkml_field_text(first->prev, "message"), message) == 0;
+    vkml_print_styled(stderr, skipped ? VKML_YELLOW : VKML_RED, skipped ? "skip" : "FAIL");
+    vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s%s%s\n", series->path, *name ? " [" : "", name,
+                      *name ? "]" : "", repeated ? "  (likewise)" : "\n", repeated ? "" : message);
+}
+
 bool vkml_series_add_case(vkml_series *series, size_t index, const vkml_error *verdict,
                           const cJSON *details, vkml_error *err)
 {
     const char *name = series->names.items[index];
-    int code = vkml_exit_code(verdict->status);
-    bool skipped = code == VKML_EXIT_SKIP;
-    series->code = vkml_exit_merge(series->code, code);
+    const char *status = "pass";
     char message[VKML_ERROR_TEXT_BYTES] = "";
-    if (code != VKML_EXIT_OK) {
-        vkml_print_styled(stderr, skipped ? VKML_YELLOW : VKML_RED, skipped ? "skip" : "FAIL");
-        vkml_print_styled(stderr, VKML_PLAIN, "  %s%s%s%s\n%s\n", series->path, *name ? " [" : "",
-                          name, *name ? "]" : "", vkml_error_format(verdict, message));
+    if (verdict->status) {
+        bool skipped = verdict->status == VKML_ERR_UNSUPPORTED;
+        status = skipped ? "skip" : "fail";
+        print_failure(series, name, skipped, vkml_error_format(verdict, message));
     }
+    series->code = vkml_exit_merge(series->code, vkml_exit_code(verdict->status));
     cJSON *item = vkml_field_add_item(vkml_field_get(series->report, "cases"));
     return (cJSON_AddStringToObject(item, "case", name) &&
-            cJSON_AddStringToObject(item, "status",
-                                    code == VKML_EXIT_OK ? "pass"
-                                    : skipped            ? "skip"
-                                                         : "fail") &&
+            cJSON_AddStringToObject(item, "status", status) &&
             vkml_field_add_text(item, "message", message) && vkml_field_add_all(item, details)) ||
            vkml_fail_memory(err);
 }

@@ -9,7 +9,7 @@
 #define IDLE_NS UINT64_C(1000000000)
 #define WARM_UP_SECONDS 0.1
 
-/* Past these sizes a copy's rate no longer changes. */
+/* Past these sizes a copy's rate no longer changes, so one measurement serves them all. */
 #define LARGEST_COPY_BYTES (UINT64_C(2) << 30)
 #define LARGEST_SOFTWARE_COPY_BYTES (UINT64_C(128) << 20)
 
