@@ -49,10 +49,10 @@ test-programs: all $(unit_programs) $(replay_programs)
 asan: deps
 	@$(MAKE) BUILD=$(BUILD)/asan OPT=-O1 SANITIZE='$(sanitizers)' test-programs
 
-.PHONY: conformance
-conformance: all venv
-	$(if $(SUITE),,$(error name the tests folder of a Slang checkout: make conformance SUITE=DIR))
-	@VKML_BIN=$(BUILD)/vkml $(PYTHON) scripts/conformance.py $(call quote,$(SUITE))
+.PHONY: conformance mutation
+conformance mutation: all venv
+	$(if $(SUITE),,$(error name the tests folder of a Slang checkout: make $@ SUITE=DIR))
+	@VKML_BIN=$(BUILD)/vkml $(PYTHON) scripts/$@.py $(call quote,$(SUITE))
 
 # ---- Fuzzing
 

@@ -175,8 +175,8 @@ static bool apply_value(parser *p, meaning means, const char *value, vkml_error 
     case ENTRY_NAME:
         if (strcmp(value, ENTRY) != 0) {
             vkml_emit(p->events, VKML_EVENT_WARNING,
-                      "%s:%u: '-entry %s' is ignored; a test always runs " ENTRY, p->at.path,
-                      p->at.line, value);
+                      "%s:%u: warning: '-entry %s' is ignored; a test always runs " ENTRY,
+                      p->at.path, p->at.line, value);
         }
         return true;
     case FEATURES:

@@ -199,8 +199,9 @@ bool vkml_filecheck(const vkml_checks *checks, vkml_listing *listing, const vkml
     bool held = match_all(&c, checks, err);
     if (held && (!*text || saw_only_header(&c))) {
         vkml_loc at = checks->items[0].at;
-        vkml_emit(events, VKML_EVENT_WARNING, "%s:%u: this test checks no value, as %s", at.path,
-                  at.line, *text ? "its checks all match in the 'type:' line" : "it prints none");
+        vkml_emit(events, VKML_EVENT_WARNING, "%s:%u: warning: this test checks no value, as %s",
+                  at.path, at.line,
+                  *text ? "its checks all match in the 'type:' line" : "it prints none");
     }
     held = held && advance(&c, (vkml_range){c.left.end, c.left.end}, err);
     vkml_arena_release(&c.matcher.scratch);

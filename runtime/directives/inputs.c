@@ -380,8 +380,8 @@ bool vkml_inputs_parse(vkml_arena *arena, vkml_request *request, const vkml_even
         }
         vkml_scan_accept(&p.scanner, ";");
         if (vkml_scan_peek(&p.scanner)) {
-            vkml_emit(events, VKML_EVENT_WARNING, "%s:%u: '%s' is ignored%s", request->path, i + 1,
-                      p.scanner.at,
+            vkml_emit(events, VKML_EVENT_WARNING, "%s:%u: warning: '%s' is ignored%s",
+                      request->path, i + 1, p.scanner.at,
                       *p.scanner.at == ',' ? "; a colon, not a comma, goes before 'out' and 'name'"
                                            : "");
         }

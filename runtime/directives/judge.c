@@ -178,7 +178,7 @@ bool vkml_judge_buffers(const vkml_trial *trial, vkml_listing *listing, bool upd
     }
     if (held && vkml_golden_is_empty(&golden)) {
         vkml_emit(trial->events, VKML_EVENT_WARNING,
-                  "%s: this file holds no value, so the test checks nothing", paths.found);
+                  "%s: warning: this file holds no value, so the test checks nothing", paths.found);
     }
     return held;
 }

@@ -17,7 +17,7 @@ bool vkml_slot_warn(vkml_test_binder *binder, const vkml_cursor *cursor, const v
                     const char *reason, vkml_error *err)
 {
     const char *warning =
-        vkml_format(binder->arena, err, "%s:%u: this input leaves '%s' (%s) unset, as %s",
+        vkml_format(binder->arena, err, "%s:%u: warning: this input leaves '%s' (%s) unset, as %s",
                     input->at.path, input->at.line, cursor->name, cursor->type->name, reason);
     return warning && VKML_APPEND(binder->arena, &binder->result->warnings, warning, err);
 }

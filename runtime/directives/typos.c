@@ -25,7 +25,7 @@ bool vkml_test_file_warn(vkml_arena *arena, vkml_test_file *file, uint32_t line,
         return true;
     }
     vkml_text text = {.arena = arena};
-    vkml_text_printf(&text, "%s:%u: ", file->path, line);
+    vkml_text_printf(&text, "%s:%u: warning: ", file->path, line);
     va_list args;
     va_start(args, format);
     vkml_text_vprintf(&text, format, args);

@@ -63,12 +63,14 @@ static const char *warnings_of(const char *source)
 
 static void test_slips(void)
 {
-    CHECK_CONTAINS(warnings_of("//TEST (compute):COMPARE_COMPUTE:-vk"), "a.slang:1: this line is");
+    CHECK_CONTAINS(warnings_of("//TEST (compute):COMPARE_COMPUTE:-vk"),
+                   "a.slang:1: warning: this line is");
     CHECK_CONTAINS(warnings_of("//TSET:COMPARE_COMPUTE:-vk"), "a directive starts with");
     CHECK_CONTAINS(warnings_of("//test:compare_compute:-vk"), "a directive starts with");
     CHECK_CONTAINS(warnings_of("//TEST:COMPARE_COMPTUE:-vk"), "did you mean 'COMPARE_COMPUTE'?");
     CHECK_CONTAINS(warnings_of("//TEST:COMPARE_COMPUTE(filecheck-bufer=A):-vk"), "has no effect");
-    CHECK_CONTAINS(warnings_of(VK "  //TEST_INPUT:ubuffer()"), "a.slang:2: this line is a comment");
+    CHECK_CONTAINS(warnings_of(VK "  //TEST_INPUT:ubuffer()"),
+                   "a.slang:2: warning: this line is a comment");
     CHECK_CONTAINS(warnings_of(VK "x = 1; // CHECK: 1"), "the 'CHECK' lines check nothing");
     CHECK_CONTAINS(warnings_of(CHECKED "// BUF-NEXT: 1"), "the 'BUF' lines check nothing");
     CHECK_CONTAINS(warnings_of(CHECKED "// CHECK-NXT: 1"), "did you mean 'CHECK-NEXT:'?");
