@@ -35,8 +35,9 @@ def run(folder: Path, caches: str, *options: str) -> Any:
 def describe(label: str, report: Any) -> str:
     slang, driver, whole = (report[f"{part}_seconds"] for part in ("slang", "driver", "worker"))
     return (
-        f"{label:6}{report['seconds']:8.2f} s   workers {whole:.2f} s: {slang / whole:.1%} in Slang,"
-        f" {driver / whole:.1%} in the driver   {report['passed']} passed, {report['failed']} failed"
+        f"{label:6}{report['seconds']:8.2f} s   workers {whole:.2f} s: "
+        f"{slang / whole:.1%} in Slang, {driver / whole:.1%} in the driver   "
+        f"{report['passed']} passed, {report['failed']} failed"
     )
 
 
@@ -55,7 +56,9 @@ def time_autodiff(suite: Path) -> bool:
     share = (cold["slang_seconds"] + cold["driver_seconds"]) / cold["worker_seconds"]
     speedup = cold["seconds"] / warm["seconds"]
     verdicts = [
-        judge(f"cold, {share:.1%} in Slang and the driver, of {LEAST_SHARE:.0%}", share >= LEAST_SHARE),
+        judge(
+            f"cold, {share:.1%} in Slang and the driver, of {LEAST_SHARE:.0%}", share >= LEAST_SHARE
+        ),
         judge(f"warm, {speedup:.1f} times as fast, of {LEAST_SPEEDUP}", speedup >= LEAST_SPEEDUP),
         judge("the same verdicts both ways", cold["passed"] == warm["passed"] > 0),
     ]
@@ -69,7 +72,11 @@ def follow_memory(suite: Path) -> bool:
     peaks = [test["peak_bytes"] / 2**20 for test in report["tests"] if test["status"] == "pass"]
     parts = [peaks[len(peaks) * i // PARTS : len(peaks) * (i + 1) // PARTS] for i in range(PARTS)]
     medians = [statistics.median(part) for part in parts]
-    print(f"\nAll tests, by {len(report['workers'])} workers in turn", describe("cold", report), sep="\n")
+    print(
+        f"\nAll tests, by {len(report['workers'])} workers in turn",
+        describe("cold", report),
+        sep="\n",
+    )
     print(f"A worker's peak memory in MiB, over each 1/{PARTS} of the tests")
     print("median ", *(f"{median:6.0f}" for median in medians))
     print("largest", *(f"{max(part):6.0f}" for part in parts))

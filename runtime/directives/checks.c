@@ -7,9 +7,15 @@
 #include "runtime/directives/lines.h"
 
 const vkml_check_suffix vkml_check_suffixes[] = {
-    {"-NEXT", VKML_CHECK_NEXT},    {"-SAME", VKML_CHECK_SAME}, {"-EMPTY", VKML_CHECK_EMPTY},
-    {"-LABEL", VKML_CHECK_LABEL},  {"-DAG", VKML_CHECK_DAG},   {"-NOT", VKML_CHECK_NOT},
-    {"-COUNT-", VKML_CHECK_PLAIN}, {"", VKML_CHECK_PLAIN},     {NULL, VKML_CHECK_PLAIN},
+    {"-NEXT", VKML_CHECK_NEXT},
+    {"-SAME", VKML_CHECK_SAME},
+    {"-EMPTY", VKML_CHECK_EMPTY},
+    {"-LABEL", VKML_CHECK_LABEL},
+    {"-DAG", VKML_CHECK_DAG},
+    {"-NOT", VKML_CHECK_NOT},
+    {VKML_COUNT_SUFFIX, VKML_CHECK_PLAIN},
+    {"", VKML_CHECK_PLAIN},
+    {NULL, VKML_CHECK_PLAIN},
 };
 
 typedef struct {
@@ -62,7 +68,7 @@ static bool read_label(const char *at, vkml_check *check, const char **pattern, 
 {
     const vkml_check_suffix *suffix = skip_suffix(&at);
     check->kind = suffix->kind;
-    if (strcmp(suffix->text, "-COUNT-") == 0 && !read_count(&at, check, err)) {
+    if (strcmp(suffix->text, VKML_COUNT_SUFFIX) == 0 && !read_count(&at, check, err)) {
         return false;
     }
     const char *rest = at;

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define VKML_COUNT_SUFFIX "-COUNT-"
+
 typedef enum {
     VKML_CHECK_PLAIN,
     VKML_CHECK_NEXT,

@@ -79,7 +79,7 @@ static bool is_declared(const char *text, const char *prefix)
 /* The suffix that `label` was meant to have after `prefix`; NULL if it is right, or far off. */
 static const char *meant_suffix(const char *label, const char *prefix)
 {
-    if (!vkml_skip_prefix(&label, prefix) || !*label) {
+    if (!vkml_skip_prefix(&label, prefix) || vkml_starts_with(label, VKML_COUNT_SUFFIX)) {
         return NULL;
     }
     for (const vkml_check_suffix *suffix = vkml_check_suffixes; suffix->text; suffix++) {

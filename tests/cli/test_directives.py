@@ -1,4 +1,4 @@
-"""COMPARE_COMPUTE files as users run them. The examples in testdata/directives cover what passes."""
+"""COMPARE_COMPUTE files as users run them. What passes is in testdata/directives."""
 
 import pytest
 

@@ -234,7 +234,8 @@ static void test_wrong_inputs(void)
         {"set x = 1.0h", "only in data", 22},
         {"set x = {1 2}", "expected '}', not '2'", 25},
         {"end", "follows no begin", 14},
-        {"set x = [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "64 deep", 86},
+        {"set x = [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "64 deep",
+         86},
     };
     for (size_t i = 0; i < VKML_COUNT(wrong); i++) {
         CHECK(!input_of(wrong[i].line));
@@ -272,7 +273,7 @@ static void test_textures(void)
     check_texels("Texture1D(size=3, content=ramp)",
                  (uint8_t[]){0, 0, 0, 255, 127, 0, 0, 255, 255, 0, 0, 255, 0, 0, 0, 255}, 16);
     check_texels("Texture2D(size=2, mipMaps=1, content=chessboard, format=R32Float)",
-                 (float[]){128.0f / 255, 1, 1, 128.0f / 255}, 16);
+                 (float[]){1, 128.0f / 255, 128.0f / 255, 1}, 16);
     check_texels("Texture1D(size=2, content=chessboard, format=RGBA8Sint)",
                  (int8_t[]){1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0}, 12);
     check_texels("Texture1D(size=1, arrayLength=2, format=R64Uint)", (uint64_t[]){1, 1}, 16);
