@@ -105,7 +105,7 @@ static const char *read_integer(const char *at, bool negative, vkml_literal *lit
 /* This format rounds a tie away from zero, where IEEE 754 rounds it to even. */
 static uint16_t half_bits(float value)
 {
-    double rounded = copysign(INFINITY, value);
+    double rounded = copysignf(INFINITY, value);
     if (fabsf(value) < 65520) {
         double ulp = vkml_dtype_ulp(VKML_F16, value);
         rounded = round(value / ulp) * ulp;

@@ -6,7 +6,7 @@
 #include "runtime/directives/binder.h"
 
 #define SLOT(number) .slot = {.binding = (number), .live = true}
-#define FIELDS(array) .fields = {array, VKML_COUNT(array)}
+#define FIELDS(array) .fields = {.items = (array), .count = VKML_COUNT(array)}
 
 static const vkml_type word = {VKML_TYPE_SCALAR, "uint", 4, .dtype = VKML_U32};
 static const vkml_type pair = {VKML_TYPE_VECTOR, "uint2",    8,
@@ -59,7 +59,8 @@ static bool bind(vkml_arena *arena, vkml_request *request, const vkml_inputs *in
     }
     vkml_named_type type = {.name = "Plain", .type = &plain, .witness_id = 1};
     vkml_conformance conformance = {"Plain", "IShape", -1};
-    vkml_kernel kernel = {.globals = &globals, .parameters = &parameters, .types = {&type, 1}};
+    vkml_kernel kernel = {
+        .globals = &globals, .parameters = &parameters, .types = {.items = &type, .count = 1}};
     vkml_request compiled = *request;
     compiled.types.items = &conformance;
     compiled.types.count = 1;

@@ -126,7 +126,8 @@ static vkml_status require(const char *name)
     static vkml_device_feature features[] = {{"i64", true},       {"subgroup_ops", true},
                                              {"f16", true},       {"atomic_f16", true},
                                              {"multiview", true}, {"barycentrics", false}};
-    vkml_device_info device = {.software = true, .features = {features, VKML_COUNT(features)}};
+    vkml_device_info device = {.software = true,
+                               .features = {.items = features, .count = VKML_COUNT(features)}};
     vkml_strings names = {.items = &name, .count = 1};
     return vkml_require_features(&device, &names, VKML_NOWHERE, &err) ? VKML_OK : err.status;
 }
@@ -159,7 +160,9 @@ static void check_words(const char *line, const uint32_t *words, size_t count)
 {
     const vkml_input *input = input_of(line);
     if (CHECK(input) && CHECK_UINT(input->words.count, count)) {
-        CHECK_BYTES(input->words.items, words, 4 * count);
+        for (size_t i = 0; i < count; i++) {
+            CHECK_UINT(input->words.items[i], words[i]);
+        }
     }
 }
 
@@ -254,7 +257,7 @@ static vkml_image_desc image_of(const char *line)
 static void check_texels(const char *line, const void *expected, size_t size_bytes)
 {
     vkml_image_desc image = image_of(line);
-    unsigned char texels[64];
+    unsigned char texels[64] = {0};
     if (CHECK_UINT(image.texels.size_bytes, size_bytes)) {
         vkml_texture_fill(&image, input_of(line)->texture.content, texels);
         CHECK_BYTES(texels, expected, size_bytes);
