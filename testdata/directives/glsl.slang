@@ -10,7 +10,9 @@ buffer Masks
     uint values[];
 } masks;
 
+// Without the attribute, Slang overlooks the layout and runs one thread.
 layout(local_size_x = 2) in;
+[shader("compute")]
 void computeMain()
 {
     masks.values[gl_LocalInvocationIndex] <<= 4;
