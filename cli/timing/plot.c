@@ -85,7 +85,8 @@ static void draw_bar(canvas *c, const quantity *q, const char *name, const cJSON
     if (mark > 0) {
         draw_line(c, c->left + mark * scale, c->top + 1, ROW_HEIGHT - 2, "mark");
     }
-    draw_text(c, c->left + fmax(value, mark) * scale + 6, baseline, "", q->format(value).text);
+    draw_text(c, c->left + BARS_WIDTH + VALUES_WIDTH - MARGIN, baseline, " text-anchor=\"end\"",
+              q->format(value).text);
     c->top += ROW_HEIGHT;
 }
 
@@ -125,7 +126,7 @@ bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, v
     }
     c.left = MARGIN + LETTER_WIDTH * (int)longest;
     draw_text(&c, MARGIN, 26, " font-size=\"16\" font-weight=\"bold\"",
-              vkml_field_text(report, "job"));
+              vkml_field_text(report, "file"));
     draw_text(&c, MARGIN, 44, " class=\"dim\"", vkml_field_text(report, "device"));
     int bars = 0;
     for (size_t i = 0; i < VKML_COUNT(rates); i++) {

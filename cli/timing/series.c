@@ -18,9 +18,10 @@ bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_serie
         !vkml_options_pick_cases(options, &series->names, &series->first, &series->end, err)) {
         return false;
     }
+    /* A key "job" would make `vkml test` take a saved baseline for one. */
     cJSON *report = series->report = vkml_field_keep(arena, cJSON_CreateObject(), err);
     return report && ((cJSON_AddNumberToObject(report, "version", VKML_REPORT_VERSION) &&
-                       cJSON_AddStringToObject(report, "job", series->path) &&
+                       cJSON_AddStringToObject(report, "file", series->path) &&
                        cJSON_AddStringToObject(report, "device", "") &&
                        vkml_field_add_settings(report, "params", &options->params) &&
                        cJSON_AddArrayToObject(report, "cases")) ||

@@ -136,6 +136,13 @@ def test_a_slowdown_fails_and_a_speedup_passes(vkml):
     assert case["baseline"]["change"] < -0.9
 
 
+def test_baselines_and_tuning_files_are_not_taken_for_jobs(vkml):
+    vkml.write("folder/job.json", job(step(kernel="../add.slang", add="add"), tune={"add": [1]}))
+    vkml("tune", "folder/job.json", *QUICK, code=0)
+    vkml.write("folder/old.json", vkml("bench", "folder/job.json", "--json", *QUICK, code=0).out)
+    assert "1 passed, 0 failed, 0 skipped" in vkml("test", "folder", code=0).out
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
