@@ -33,7 +33,7 @@ PASSES = job()
 FAILS = job(expect={"y": [0, 1, 2, 7]})
 SKIPS = job(requires="device.subgroup_size > 4096")
 CHECKS_NOTHING = job(expect=None)
-ENDLESS_LOOP = {"repeat": 2_000_000_000, "steps": [count_step() | {"name": "spin"}]}
+ENDLESS_LOOP = {"name": "spin", "repeat": 2_000_000_000, "steps": [count_step()]}
 NEVER_ENDS = job(count_step(), {"print": "y"}, ENDLESS_LOOP)  # it prints once it is under way
 CRASHES = job(
     {"name": "wild", "kernel": KERNEL, "entry": "stray", "threads": 4, "args": {"y": None}}
