@@ -197,6 +197,11 @@ int vkml_print_error(const vkml_error *err)
     return vkml_exit_code(err->status);
 }
 
+const char *vkml_warning_prefix(const char *warning)
+{
+    return strstr(warning, "warning:") ? "" : "warning: ";
+}
+
 /* Keeps `text` to one line of at most `columns` bytes, so that it can be erased. */
 static void fit_to_line(char *text, size_t columns)
 {

@@ -50,6 +50,9 @@ void vkml_print_json(struct cJSON *value);
 /* "path:line:column: message" to standard error. Returns the error's exit code. */
 int vkml_print_error(const vkml_error *err);
 
+/* What must go before a warning for it to read as one. A compiler's says so itself. */
+const char *vkml_warning_prefix(const char *warning);
+
 /* Replaces the line of progress, which only a terminal shows and any other printing removes. */
 void vkml_print_progress(const char *format, ...) VKML_PRINTF(1, 2);
 

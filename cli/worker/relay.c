@@ -68,6 +68,7 @@ void vkml_relay_receive(void *context, const vkml_event *event)
         break;
     case VKML_EVENT_WARNING:
         if (relay->capturing || is_news(relay->warnings, event->text)) {
+            diagnose(relay, VKML_YELLOW, vkml_warning_prefix(event->text), "");
             diagnose_line(relay, VKML_YELLOW, event->text);
         }
         break;

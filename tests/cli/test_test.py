@@ -198,3 +198,22 @@ def test_a_terminal_shows_which_test_is_slow(vkml):
     vkml.write("b.json", NEVER_ENDS)
     with session(vkml, "test", ".", terminal=True) as run:
         assert "FAIL" in run.until("\r\x1b[K1 of 2, 1 failed: ./b.json")
+
+
+def test_a_warning_stays_with_its_test_and_is_shown_once(vkml):
+    kernel = """
+        #warning look here
+        [numthreads(4, 1, 1)]
+        void main(uint i: SV_DispatchThreadID, RWStructuredBuffer<float> y) { y[i] = i; }
+    """
+    vkml.write("k.slang", kernel)
+    vkml.write("a.json", job({"kernel": "k.slang", "threads": 4}, matrix={"n": [1, 2]}))
+    vkml.write("b.json", PASSES)
+    result = vkml("test", ".", "--json", "-j1", code=0)
+    warned = ["look here" in test.get("diagnostics", "") for test in result.json()["tests"]]
+    assert warned == [True, True, False]
+    assert result.err.startswith("in ./a.json [n=1]:\n")
+    assert result.err.count("k.slang:2:") == vkml("run", "a.json").err.count("k.slang:2:") == 1
+
+    vkml.write("typo.slang", DIRECTIVE.replace("//TEST:", "//TSET:"))
+    assert "warning: " in vkml("test", "typo.slang", code=2).err
