@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/help.h"
 #include "cli/print.h"
 #include "cli/worker/process.h"
@@ -29,6 +30,17 @@ static bool is_either(const char *argument, const char *one, const char *other)
     return strcmp(argument, one) == 0 || strcmp(argument, other) == 0;
 }
 
+static int refuse_early_option(const char *argument)
+{
+    vkml_error err;
+    vkml_error_set(&err, VKML_ERR_INPUT, VKML_NOWHERE, "expected a command before '%s'", argument);
+    vkml_suggestion suggestion = {.wrong = argument};
+    vkml_suggestion_offer(&suggestion, "--help");
+    vkml_suggestion_offer(&suggestion, "--version");
+    vkml_suggestion_append(&suggestion, &err);
+    return refuse_usage(NULL, &err);
+}
+
 static int dispatch(char *const *arguments, vkml_options *options, vkml_arena *arena)
 {
     const char *name = arguments[0];
@@ -39,9 +51,12 @@ static int dispatch(char *const *arguments, vkml_options *options, vkml_arena *a
     if (is_either(name, "--version", "-V")) {
         return vkml_version_main(options, arena);
     }
+    name = is_either(name, "--help", "-h") ? "help" : name;
+    if (name[0] == '-') {
+        return refuse_early_option(name);
+    }
     vkml_error err;
-    const vkml_cli_command *command =
-        vkml_cli_find_command(is_either(name, "--help", "-h") ? "help" : name, &err);
+    const vkml_cli_command *command = vkml_cli_find_command(name, &err);
     if (!command || !vkml_options_parse(command, arguments + 1, arena, options, &err)) {
         return refuse_usage(command, &err);
     }

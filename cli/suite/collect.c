@@ -57,7 +57,8 @@ static bool list_directives(const vkml_options *options, const char *path, vkml_
     }
     if (passes_filters(&options->filters, path, path, "")) {
         VKML_EACH(const char *, warning, &file->warnings) {
-            vkml_print_styled(stderr, VKML_YELLOW, "%s%s\n", vkml_warning_prefix(*warning), *warning);
+            vkml_print_styled(stderr, VKML_YELLOW, "%s%s\n", vkml_warning_prefix(*warning),
+                              *warning);
         }
     }
     VKML_EACH(const vkml_directive, test, &file->tests) {

@@ -50,7 +50,8 @@ static bool fail_to_read(const folder_walk *walk, const char *path)
                      strerror(errno));
 }
 
-/* Such a link makes a loop, and following it even once could lead far outside what was asked for. */
+/* Such a link makes a loop, and following it even once could lead far outside what was asked for.
+ */
 static bool leads_back_up(const char *link, const char *folder)
 {
     char above[PATH_MAX], below[PATH_MAX];
@@ -80,7 +81,8 @@ static bool visit_entry(folder_walk *walk, const char *folder_path, const struct
     struct stat status;
     if (stat(path, &status) == 0) {
         if (S_ISDIR(status.st_mode)) {
-            return (entry->d_type != DT_DIR && leads_back_up(path, folder_path)) || visit_folder(walk, path, &status);
+            return (entry->d_type != DT_DIR && leads_back_up(path, folder_path)) ||
+                   visit_folder(walk, path, &status);
         }
         /* As in `vkml test . --json > results.json`. */
         bool is_output =

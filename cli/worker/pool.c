@@ -199,13 +199,13 @@ static void conclude(vkml_pool *pool, pool_seat *seat, const char *result, vkml_
 static void explain_loss(int status, vkml_error *err)
 {
     if (WIFEXITED(status)) {
-        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "crashed (exit code %d)",
+        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the worker crashed (exit code %d)",
                        WEXITSTATUS(status));
     } else if (WTERMSIG(status) == SIGKILL) {
         vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
-                       "was killed, perhaps for lack of memory,");
+                       "the worker was killed, perhaps for lack of memory,");
     } else {
-        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "crashed (%s)",
+        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the worker crashed (%s)",
                        strsignal(WTERMSIG(status)));
     }
 }

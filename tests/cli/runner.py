@@ -71,7 +71,9 @@ def _state_and_parent(pid):
 def is_running(pid):
     """A process can be a zombie while some of its threads have yet to end."""
     try:
-        return any(_state_and_parent(task)[0] not in "XZ" for task in os.listdir(f"/proc/{pid}/task"))
+        return any(
+            _state_and_parent(task)[0] not in "XZ" for task in os.listdir(f"/proc/{pid}/task")
+        )
     except OSError:
         return False
 

@@ -47,6 +47,8 @@ def test_version_names_the_parts(vkml):
     ("line", "message"),
     [
         ("tset x", "unknown command 'tset'; did you mean 'test'?"),
+        ("--json run a.json", "expected a command before '--json'\n"),
+        ("--verison", "did you mean '--version'?"),
         ("help rnu", "did you mean 'run'?"),
         ("run a.json --updat", "run has no option '--updat'; did you mean '--update'?"),
         ("run a.json -update", "did you mean '--update'?"),
