@@ -106,7 +106,8 @@ static void tell_descriptor(const vkml_plan *plan, const vkml_binding *binding,
 {
     vkml_span span = bound_span(plan, binding, binding->kind);
     if (vkml_span_is_null(span)) {
-        vkml_error_append(err, "'%s' out of bounds", binding->name);
+        vkml_error_append(err, "'%s' out of bounds%s", binding->name,
+                          binding->block ? "" : ": it is null or empty");
         return;
     }
     const vkml_buffer_desc *buffer = &plan->desc->buffers.items[span.buffer];
@@ -151,13 +152,14 @@ static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
                        const vkml_reaches *uses, const vkml_fault *fault, vkml_error *err)
 {
     const vkml_binding *binding = find_binding(command, fault);
-    const char *verb = fault->writes ? "writes" : "reads";
     vkml_error_set(err, VKML_ERR_CHECK, command->origin, "step '%s' ", command->name);
     if (fault->kind == VKML_FAULT_POINTER) {
-        vkml_error_append(err, "%s ", verb);
+        vkml_error_append(err, "%s ", fault->writes ? "writes" : "reads");
         tell_pointer(plan, uses, fault->address, err);
     } else if (fault->kind == VKML_FAULT_DESCRIPTOR && binding) {
-        vkml_error_append(err, "%s ", verb);
+        const vkml_descriptor *descriptor =
+            vkml_binding_descriptor(binding, plan->desc->kernels.items[command->dispatch.kernel]);
+        vkml_error_append(err, "%s ", descriptor && descriptor->writes ? "accesses" : "reads");
         tell_descriptor(plan, binding, fault, err);
     } else if (fault->kind == VKML_FAULT_INDEX && binding) {
         vkml_error_append(err, "indexes the array '%s' out of bounds, with %u", binding->name,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compiler/spirv/atomics.h"
 #include "runtime/plan/private/state.h"
 
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...)
@@ -39,8 +40,11 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
         vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry,
                            kernel->path);
-        plan->kernels[i].pipeline = vkml_pipeline_create(plan->device, &plan->arena, kernel,
-                                                         plan->kernels[i].unbounded_count, err);
+        kernel = mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
+        plan->kernels[i].pipeline =
+            kernel ? vkml_pipeline_create(plan->device, &plan->arena, kernel,
+                                          plan->kernels[i].unbounded_count, err)
+                   : NULL;
         ok = vkml_plan_blame(plan, plan->kernels[i].pipeline, err);
     }
     return ok;
@@ -109,7 +113,8 @@ static bool allocate(vkml_plan *plan, vkml_error *err)
         }
         buffer->mirrors = &plan->mirrors[i];
     }
-    return true;
+    return plan->mode != VKML_PLAN_CHECKED ||
+           (plan->nothing = vkml_gpu_buffer_create(&plan->heap, 1, err));
 }
 
 vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,

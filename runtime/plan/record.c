@@ -87,6 +87,10 @@ static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
         it->image = plan->mirrors[binding->image].gpu;
         return vkml_plan_use_image(plan, &plan->mirrors[binding->image], err);
     }
+    if (it->kind == VKML_DESCRIPTOR_STORAGE_BUFFER && vkml_span_is_null(binding->span) &&
+        plan->nothing) {
+        it->range = (vkml_gpu_range){plan->nothing, 0, 1};
+    }
     return !vkml_descriptor_is_span(it->kind) || vkml_span_is_null(binding->span) ||
            vkml_plan_use_span(plan, binding->span, it->writes, &it->range, err);
 }

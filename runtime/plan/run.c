@@ -152,7 +152,10 @@ static bool run_commands(runner *run, const vkml_commands *commands, place at, v
 static bool run_loop(runner *run, const vkml_command *command, place at, vkml_error *err)
 {
     bool ok = true;
-    at.loop = at.loop ? at.loop : command;
+    if (command->loop.for_host && (run->timing || run->options->skip_host)) {
+        return true;
+    }
+    at.loop = at.loop || command->loop.count == 1 ? at.loop : command;
     for (at.pass = 0; ok && command->loop.body.count && at.pass < command->loop.count; at.pass++) {
         if (at.pass && !at.repeated && run->oldest[0]) {
             announce(run, at.loop);

@@ -3,34 +3,44 @@
 
 #include "runtime/plan/private/state.h"
 
-static bool visit_deferred(const vkml_command *command, uint64_t passes, vkml_visit visit,
-                           void *context, vkml_error *err)
+static bool visit_all(const vkml_commands *commands, uint64_t passes, const vkml_visitor *visitor,
+                      vkml_error *err);
+
+static bool visit_one(const vkml_command *command, uint64_t passes, const vkml_visitor *visitor,
+                      vkml_error *err)
 {
+    if (command->kind == VKML_COMMAND_LOOP) {
+        if (!vkml_multiply(passes, command->loop.count, &passes)) {
+            passes = UINT64_MAX;
+        }
+        return !passes || (command->loop.for_host && visitor->skip_host) ||
+               visit_all(&command->loop.body, passes, visitor, err);
+    }
+    if (command->kind != VKML_COMMAND_DEFERRED) {
+        return visitor->visit(visitor->context, command, passes, err);
+    }
     vkml_arena scratch = {0};
     vkml_commands commands = {0};
     bool ok = command->deferred.expand(command->deferred.context, 0, &scratch, &commands, err) &&
-              vkml_commands_visit(&commands, passes, visit, context, err);
+              visit_all(&commands, passes, visitor, err);
     vkml_arena_release(&scratch);
     return ok;
 }
 
-bool vkml_commands_visit(const vkml_commands *commands, uint64_t passes, vkml_visit visit,
-                         void *context, vkml_error *err)
+static bool visit_all(const vkml_commands *commands, uint64_t passes, const vkml_visitor *visitor,
+                      vkml_error *err)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < commands->count; i++) {
-        const vkml_command *command = &commands->items[i];
-        if (command->kind == VKML_COMMAND_LOOP) {
-            uint64_t inner = 0;
-            inner = vkml_multiply(passes, command->loop.count, &inner) ? inner : UINT64_MAX;
-            ok = !inner || vkml_commands_visit(&command->loop.body, inner, visit, context, err);
-        } else if (command->kind == VKML_COMMAND_DEFERRED) {
-            ok = visit_deferred(command, passes, visit, context, err);
-        } else {
-            ok = visit(context, command, passes, err);
+    VKML_EACH(const vkml_command, command, commands) {
+        if (!visit_one(command, passes, visitor, err)) {
+            return false;
         }
     }
-    return ok;
+    return true;
+}
+
+bool vkml_plan_visit(const vkml_plan *plan, vkml_visitor visitor, vkml_error *err)
+{
+    return visit_all(&plan->desc->commands, 1, &visitor, err);
 }
 
 /* The bindless heap takes only the kinds that the kernel fetches from it. Any other descriptor has
@@ -239,6 +249,6 @@ static bool check_images(const vkml_plan *plan, vkml_error *err)
 bool vkml_plan_survey(vkml_plan *plan, vkml_error *err)
 {
     return check_kernels(plan, err) && check_memory(plan, err) && check_images(plan, err) &&
-           vkml_commands_visit(&plan->desc->commands, 1, survey_command, plan, err) &&
+           vkml_plan_visit(plan, (vkml_visitor){survey_command, plan, .skip_host = false}, err) &&
            check_kernels(plan, err);
 }

@@ -145,7 +145,7 @@ vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
     }
     *timer = (vkml_timer){
         .arena = arena, .plan = plan, .heap = {.device = plan->device, .arena = &timer->arena}};
-    if (!vkml_commands_visit(&plan->desc->commands, 1, list_step, timer, err) ||
+    if (!vkml_plan_visit(plan, (vkml_visitor){list_step, timer, .skip_host = true}, err) ||
         !keep_originals(timer, err)) {
         vkml_timer_destroy(timer);
         return NULL;
@@ -302,7 +302,7 @@ bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *optio
     bool ok = begin(&it, timer, options, timer->steps.count, "each step", err);
     for (uint32_t i = 0; ok && i < options->samples; i++) {
         ok = restore(timer, err) &&
-             vkml_commands_visit(&timer->plan->desc->commands, 1, time_step, &it, err);
+             vkml_plan_visit(timer->plan, (vkml_visitor){time_step, &it, .skip_host = true}, err);
     }
     return end(&it, ok, elapsed_ns, err);
 }

@@ -53,7 +53,7 @@ typedef struct {
         VKML_FAULT_POINTER,    /* an access at `address`, which is in no buffer */
         VKML_FAULT_OTHER,
     } kind;
-    bool writes;
+    bool writes; /* known only of a pointer */
     uint32_t set, binding, element;
     uint64_t address;
     uint64_t last_byte; /* that was accessed, from the start of the descriptor's range */

@@ -35,11 +35,13 @@ static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance c
         {"gpuav_buffer_copies", false},
     };
     const char *name = info.ppEnabledLayerNames[0];
-    VkLayerSettingEXT settings[VKML_COUNT(switches) + 1] = {{name, "printf_buffer_size",
-                                                             VK_LAYER_SETTING_TYPE_UINT32_EXT, 1,
-                                                             &(uint32_t){PRINT_BYTES}}};
+    const char *const silence = "VK_DBG_LAYER_ACTION_IGNORE"; /* or it writes to standard output */
+    const uint32_t print_bytes = PRINT_BYTES;
+    VkLayerSettingEXT settings[2 + VKML_COUNT(switches)] = {
+        {name, "debug_action", VK_LAYER_SETTING_TYPE_STRING_EXT, 1, &silence},
+        {name, "printf_buffer_size", VK_LAYER_SETTING_TYPE_UINT32_EXT, 1, &print_bytes}};
     for (size_t i = 0; i < VKML_COUNT(switches); i++) {
-        settings[i + 1] = (VkLayerSettingEXT){
+        settings[2 + i] = (VkLayerSettingEXT){
             name, switches[i].name, VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &switches[i].value};
     }
     info.pNext =
@@ -80,12 +82,73 @@ VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstanc
     return create_with_tasks(layer->tasks, create, info, instance);
 }
 
+/* The layer reports in prose alone, so what follows reads its sentences. */
+
+static const char *after(const char *text, const char *marker)
+{
+    const char *found = strstr(text, marker);
+    return found ? found + strlen(marker) : NULL;
+}
+
+static uint64_t number_after(const char *text, const char *marker)
+{
+    const char *digits = after(text, marker);
+    return digits ? strtoull(digits, NULL, 0) : 0;
+}
+
+static void copy_until(const char *text, const char *stops, char *copy, size_t capacity)
+{
+    snprintf(copy, capacity, "%.*s", text ? (int)strcspn(text, stops) : 0, text ? text : "");
+}
+
+static void read_fault(const char *text, vkml_fault *fault)
+{
+    *fault = (vkml_fault){.kind = VKML_FAULT_OTHER,
+                          .set = (uint32_t)number_after(text, "(set = "),
+                          .binding = (uint32_t)number_after(text, ", binding = ")};
+    if (strstr(text, "Out of bounds access: ")) {
+        fault->kind = VKML_FAULT_POINTER;
+        fault->writes = strstr(text, " bytes written at ");
+        fault->address = number_after(text, "buffer device address ");
+    } else if (strstr(text, "highest out of bounds access was at [")) {
+        fault->kind = VKML_FAULT_DESCRIPTOR;
+        fault->element = (uint32_t)number_after(text, ", index ");
+        fault->last_byte = number_after(text, "access was at [");
+    } else if (strstr(text, " used to index descriptor array")) {
+        fault->kind = VKML_FAULT_INDEX;
+        fault->element = (uint32_t)number_after(text, "Index of ");
+    }
+    const char *sentence = after(text, "(): ");
+    copy_until(sentence ? sentence : text, "\n", fault->text, sizeof fault->text);
+    copy_until(after(text, "ID (x, y, z) = ("), ")", fault->thread, sizeof fault->thread);
+    copy_until(after(text, "error occurred at "), "\n", fault->place, sizeof fault->place);
+}
+
+static void keep_print(vkml_layer *layer, const char *text)
+{
+    const char *own = after(text, "DebugPrintf:\n");
+    if (!own && strstr(text, "Debug Printf message was truncated")) {
+        layer->print_overflowed = true;
+        return;
+    }
+    /* Older layers start with the message's number. */
+    const char *number = own ? NULL : after(text, "| MessageID = ");
+    own = number ? after(number, "| ") : own;
+    own = own ? own : text;
+    layer->printed.arena = &layer->arena;
+    vkml_text_append(&layer->printed, own, strlen(own));
+}
+
 static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                          const char *id, const char *text)
 {
-    if (strstr(id, "DEBUG-PRINTF") && severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT) {
-        layer->printed.arena = &layer->arena;
-        vkml_text_append(&layer->printed, text, strlen(text));
+    if (strstr(id, "DEBUG-PRINTF")) {
+        keep_print(layer, text);
+    } else if (layer->tasks.checked) {
+        if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT && !layer->has_fault) {
+            read_fault(text, &layer->fault);
+            layer->has_fault = true;
+        }
     } else if (layer->tasks.validate && severity > VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT &&
                !layer->complaint[0]) {
         snprintf(layer->complaint, sizeof layer->complaint, "%s: %s", id, text);

@@ -39,6 +39,8 @@ struct vkml_plan {
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
     vkml_mirror *mirrors;
+    /* One byte, which a checked plan binds in place of null: the layer passes over null. */
+    vkml_gpu_buffer *nothing;
     uint32_t poison;
     bool pointers_used; /* since the timer last looked */
 
@@ -61,12 +63,15 @@ bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err);
 
 /* survey.c */
 
-/* Calls `visit` for each command but loops and deferred ones, which are entered for their first
- * pass. `passes` is the product of the counts of the loops around the command. */
-typedef bool (*vkml_visit)(void *context, const vkml_command *command, uint64_t passes,
-                           vkml_error *err);
-bool vkml_commands_visit(const vkml_commands *commands, uint64_t passes, vkml_visit visit,
-                         void *context, vkml_error *err);
+typedef struct {
+    /* `passes` is the product of the counts of the loops around the command. */
+    bool (*visit)(void *context, const vkml_command *command, uint64_t passes, vkml_error *err);
+    void *context;
+    bool skip_host; /* leaves out the loops that only serve the host */
+} vkml_visitor;
+
+/* Visits each command but loops and deferred ones, which are entered for their first pass. */
+bool vkml_plan_visit(const vkml_plan *plan, vkml_visitor visitor, vkml_error *err);
 
 /* Holds the whole plan against the device, and sizes its kernels' unbounded arrays. */
 bool vkml_plan_survey(vkml_plan *plan, vkml_error *err);
