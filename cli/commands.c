@@ -136,7 +136,9 @@ const vkml_cli_command vkml_cli_commands[] = {
         .summary = "list the devices, with their features and limits",
         .description = "Lists each Vulkan device with what matters to compute, under the names "
                        "that a job's expressions use.",
-        .examples = {{"vkml devices", "See what --device can choose"}},
+        .examples = {{"vkml devices", "See what --device can choose"},
+                     {"vkml devices -q", "List only the indices and names"}},
+        .main = vkml_devices_main,
     },
     {
         .bit = CACHE,
