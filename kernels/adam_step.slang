@@ -2,7 +2,7 @@
 import adam;
 import element;
 
-static const int GROUP_SIZE = 256;
+extern static const int THREADS = 256;
 
 // The count lives on the device, so that every pass of a training loop has the same commands.
 [shader("compute")]
@@ -14,14 +14,14 @@ void count(uniform uint* step)
 
 // `rounded` is null, or gets the new weights in the type that the model computes with.
 [shader("compute")]
-[numthreads(GROUP_SIZE, 1, 1)]
+[numthreads(THREADS, 1, 1)]
 void update<G : IElement, R : IElement>(
     uint thread : SV_DispatchThreadID,
     uniform float* weights, uniform G* gradients, uniform float* m, uniform float* v,
     uniform R* rounded, uniform uint* step, uniform Adam optimizer, uniform float gradient_scale,
     uniform uint length)
 {
-    for (uint i = thread; i < length; i += WorkgroupCount().x * GROUP_SIZE)
+    for (uint i = thread; i < length; i += WorkgroupCount().x * THREADS)
     {
         let gradient = gradients[i].toFloat() * gradient_scale;
         float first = m[i], second = v[i];
