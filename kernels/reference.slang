@@ -74,19 +74,19 @@ void softmaxBackward<T : IElement>(
 // RMS norm has no bias here, and no `mean` below.
 [shader("compute")]
 [numthreads(64, 1, 1)]
-void norm<T : IElement>(
+void norm<T : IElement, let CENTERED : bool>(
     uint row : SV_DispatchThreadID, uniform Shape shape, uniform T* x, uniform T* weight,
-    uniform T* bias, uniform bool centered, uniform float epsilon, uniform T* want)
+    uniform T* bias, uniform float epsilon, uniform T* want)
 {
     if (row >= shape.rows)
         return;
     let xs = shape.row(x, row);
-    let mean = centered ? sum(shape.columns, (uint i) => xs[i].toFloat()) / shape.columns : 0;
+    let mean = CENTERED ? sum(shape.columns, (uint i) => xs[i].toFloat()) / shape.columns : 0;
     let squares = sum(shape.columns, (uint i) => (xs[i].toFloat() - mean) * (xs[i].toFloat() - mean));
     for (uint i = 0; i < shape.columns; i++)
     {
         let n = (xs[i].toFloat() - mean) / sqrt(squares / shape.columns + epsilon);
-        let shift = centered ? bias[i].toFloat() : 0;
+        let shift = CENTERED ? bias[i].toFloat() : 0;
         shape.row(want, row)[i] = T.fromFloat(n * weight[i].toFloat() + shift);
     }
 }
@@ -94,17 +94,16 @@ void norm<T : IElement>(
 // Each thread does the row, and the column, of its number.
 [shader("compute")]
 [numthreads(64, 1, 1)]
-void normBackward<T : IElement>(
+void normBackward<T : IElement, let CENTERED : bool>(
     uint id : SV_DispatchThreadID, uniform Shape shape, uniform T* x, uniform T* weight,
     uniform float* mean, uniform float* rstd, uniform T* dy,
     uniform T* want_dx, uniform float* want_dweight, uniform float* want_dbias)
 {
-    let centered = mean != nullptr;
-    let n = (uint r, uint c) => (shape.row(x, r)[c].toFloat() - (centered ? mean[r] : 0)) * rstd[r];
+    let n = (uint r, uint c) => (shape.row(x, r)[c].toFloat() - (CENTERED ? mean[r] : 0)) * rstd[r];
     let g = (uint r, uint c) => shape.row(dy, r)[c].toFloat() * weight[c].toFloat();
     if (id < shape.rows)
     {
-        let constant = centered ? sum(shape.columns, (uint c) => g(id, c)) : 0;
+        let constant = CENTERED ? sum(shape.columns, (uint c) => g(id, c)) : 0;
         let normalized = sum(shape.columns, (uint c) => g(id, c) * n(id, c));
         for (uint c = 0; c < shape.columns; c++)
         {
@@ -115,7 +114,7 @@ void normBackward<T : IElement>(
     if (id < shape.columns)
     {
         want_dweight[id] = sum(shape.rows, (uint r) => shape.row(dy, r)[id].toFloat() * n(r, id));
-        if (centered)
+        if (CENTERED)
             want_dbias[id] = sum(shape.rows, (uint r) => shape.row(dy, r)[id].toFloat());
     }
 }
