@@ -63,6 +63,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = COMPILE,
         .name = "compile",
+        .main = vkml_compile_main,
         .operands = "FILE.slang",
         .min_operands = 1,
         .max_operands = 1,
@@ -77,6 +78,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = INIT,
         .name = "init",
+        .main = vkml_init_main,
         .operands = "FILE.slang",
         .min_operands = 1,
         .max_operands = 1,
@@ -143,6 +145,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = CACHE,
         .name = "cache",
+        .main = vkml_cache_main,
         .operands = "[clear]",
         .max_operands = 1,
         .words = "clear",
@@ -196,6 +199,12 @@ const vkml_cli_option vkml_cli_options[] = {
      "set a generic parameter, a link-time constant or type, or a specialization constant"},
     {TAKE_KERNELS, 'D', "define", "NAME[=VALUE]", IN(defines, DEFINES), "define a macro"},
     {TAKE_KERNELS, 'I', "include", "DIR", IN(include, TEXTS), "look for imports and includes here"},
+    {COMPILE, 0, "scalar-layout", NULL, IN(scalar_layout, FLAG),
+     "lay buffers out as C would, in place of std140 and std430"},
+    {COMPILE, 0, "column-major", NULL, IN(column_major, FLAG), "store matrices by columns"},
+    {COMPILE, 0, "fast-math", NULL, IN(fast_math, FLAG), "allow floating-point short cuts"},
+    {COMPILE, 'X', "slang-flag", "ARGUMENT", IN(slang_flags, TEXTS),
+     "pass on one of slangc's arguments"},
     {COMPILE, 'o', "output", "FILE", IN(output, TEXT), "write the SPIR-V"},
     {COMPILE, 0, "asm", NULL, IN(assembly, FLAG), "print the SPIR-V as text"},
     {COMPILE, 0, "reflect", "FILE", IN(reflect, TEXT), "write the layout as JSON"},

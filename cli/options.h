@@ -32,7 +32,8 @@ typedef struct {
     const char *entry;
     vkml_settings specialize;
     vkml_settings defines; /* -DNAME has the value "1" */
-    vkml_strings include;
+    vkml_strings include, slang_flags;
+    bool scalar_layout, column_major, fast_math;
     const char *output, *reflect, *header, *depfile;
     bool assembly;
 

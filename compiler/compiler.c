@@ -360,6 +360,7 @@ static bool copy_outline(vkml_arena *arena, vkml_outline *from, vkml_outline *to
     }
     VKML_EACH(vkml_blank, blank, &from->blanks) {
         if (!keep_string(arena, &blank->name, err) || !keep_string(arena, &blank->bound, err) ||
+            !keep_string(arena, &blank->example, err) ||
             !VKML_APPEND(arena, &to->blanks, *blank, err)) {
             return false;
         }

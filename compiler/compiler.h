@@ -52,7 +52,8 @@ const vkml_kernel *vkml_compile(vkml_compiler *compiler, const vkml_request *req
 typedef struct {
     const char *name;
     bool is_type;
-    const char *bound; /* a value's type, or a type's interfaces, if any: "int", "IFloat" */
+    const char *bound;   /* a value's type, or a type's interfaces, if any: "int", "IFloat" */
+    const char *example; /* a value that would do, or "" */
 } vkml_blank;
 
 typedef VKML_LIST(vkml_blank) vkml_blanks;

@@ -384,6 +384,7 @@ struct sl_component {
     X(program_parameter_count, spReflection_GetParameterCount, unsigned, sl_program *) \
     X(program_parameter, spReflection_GetParameterByIndex, sl_var_layout *, sl_program *, unsigned) \
     X(program_find_type, spReflection_FindTypeByName, sl_type *, sl_program *, const char *) \
+    X(program_is_subtype, spReflection_isSubType, bool, sl_program *, sl_type *, sl_type *) \
     X(program_lay_out, spReflection_GetTypeLayout, sl_layout *, sl_program *, sl_type *, uint32_t) \
     X(program_bindless_set, spReflection_getBindlessSpaceIndex, int64_t, sl_program *)
 /* clang-format on */

@@ -69,7 +69,9 @@ static bool add_generic_type(const vkml_session *session, sl_generic *generic, s
         vkml_text_printf(&bound, "%s%s", i ? " & " : "", name);
     }
     vkml_knob knob = {.kind = VKML_KNOB_GENERIC,
-                      .about = {api->var_name(parameter), true, vkml_text_finish(&bound, err)}};
+                      .about = {.name = api->var_name(parameter),
+                                .is_type = true,
+                                .bound = vkml_text_finish(&bound, err)}};
     return knob.about.bound && VKML_APPEND(session->arena, knobs, knob, err);
 }
 

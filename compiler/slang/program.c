@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "compiler/slang/example.h"
 #include "compiler/slang/reflect.h"
 #include "compiler/slang/specialize.h"
 
@@ -246,8 +247,12 @@ bool vkml_program_outline(vkml_session *session, vkml_outline *outline, vkml_err
         return false;
     }
     VKML_EACH(const vkml_knob, knob, &knobs) {
-        if (!knob->fallback && !vkml_knob_setting(knob, session->request) &&
-            !VKML_APPEND(session->arena, &outline->blanks, knob->about, err)) {
+        if (knob->fallback || vkml_knob_setting(knob, session->request)) {
+            continue;
+        }
+        vkml_blank blank = knob->about;
+        blank.example = vkml_knob_example(session, knob, err);
+        if (!blank.example || !VKML_APPEND(session->arena, &outline->blanks, blank, err)) {
             return false;
         }
     }

@@ -413,6 +413,17 @@ static bool row_lists(size_t row, uint32_t capability)
     return false;
 }
 
+const char *vkml_capability_feature(uint32_t capability)
+{
+    for (size_t i = 0; capability != CAP(Matrix) && i < VKML_COUNT(rows); i++) {
+        if (row_lists(i, capability)) {
+            bool is_core = rows[i].flag.group == DERIVED && rows[i].flag.index == VULKAN_1_3;
+            return is_core ? NULL : rows[i].flag.member;
+        }
+    }
+    return NULL;
+}
+
 static bool check_capability(const vkml_features *features, const vkml_kernel *kernel,
                              uint32_t capability, vkml_error *err)
 {

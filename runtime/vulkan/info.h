@@ -40,4 +40,8 @@ const vkml_device_property *vkml_device_find_property(const vkml_device_info *in
                                                       const char *name);
 const vkml_device_feature *vkml_device_find_feature(const vkml_device_info *info, const char *name);
 
+/* The Vulkan feature that a SPIR-V capability needs, as "shaderFloat16"; NULL if there is none to
+ * name. Needs no device. */
+const char *vkml_capability_feature(uint32_t capability);
+
 #endif

@@ -1,0 +1,42 @@
+/* A kernel as text, in the forms that `compile` and `init` give. Each form appends to `text`. */
+#ifndef VKML_CLI_DESCRIBE_DESCRIBE_H
+#define VKML_CLI_DESCRIBE_DESCRIBE_H
+
+#include "base/file.h"
+#include "cli/fields.h"
+#include "cli/options.h"
+#include "compiler/compiler.h"
+
+/* The request that the command line spells. It points into the options. */
+vkml_request vkml_options_request(const vkml_options *options);
+
+/* These take a text from a worker to the parent, in a task's result. A missing one is empty. */
+bool vkml_describe_send(cJSON *result, const char *key, vkml_text *text, vkml_error *err);
+vkml_bytes vkml_describe_receive(const cJSON *result, const char *key);
+
+/* NULL if the SPIR-V has no binding for the slot. */
+const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_slot slot);
+
+/* The Vulkan features and SPIR-V extensions that it needs, by name. */
+bool vkml_kernel_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_strings *needs,
+                       vkml_error *err);
+
+/* `wanted` with '_' for what an identifier cannot hold, and a number after it if it is in `taken`,
+ * to which it is added. */
+const char *vkml_unique_name(vkml_arena *arena, vkml_strings *taken, const char *wanted,
+                             vkml_error *err);
+
+bool vkml_describe_table(const vkml_kernel *kernel, vkml_text *text, vkml_error *err);
+
+/* The caller owns the result. */
+cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_error *err);
+
+/* A C header, whose symbols are named after its `path`. */
+bool vkml_describe_header(const vkml_kernel *kernel, const char *path, vkml_text *text,
+                          vkml_error *err);
+
+/* A job that runs the kernel. The request's paths must be as the job's file sees them. */
+bool vkml_describe_job(const vkml_kernel *kernel, const vkml_request *request, vkml_text *text,
+                       vkml_error *err);
+
+#endif

@@ -1,0 +1,383 @@
+/* The job that `vkml init` makes. It launches one group, with values that are unlikely to send the
+ * kernel astray, and prints what may have been written. */
+#include <cjson/cJSON.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/json.h"
+#include "cli/describe/describe.h"
+
+enum {
+    /* Nothing guards a pointer, so its buffer leaves room for more than an element a thread. */
+    POINTED_ELEMENTS = 4096,
+    POINTED_BYTES = 16 << 20,
+    MAX_BUFFERS = 256,
+    IMAGE_SIDE = 8,
+};
+
+/* A pointer whose buffer is being written, and the one that leads to it. */
+typedef struct trail {
+    const vkml_type *pointer;
+    const struct trail *outer;
+} trail;
+
+typedef struct {
+    vkml_arena *arena;
+    const vkml_kernel *kernel;
+    vkml_strings names; /* of buffers and params */
+    vkml_text buffers;
+    vkml_strings outputs;
+    vkml_error *err;
+} writer;
+
+static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const char *name,
+                        const trail *way);
+
+static void write_string(vkml_text *text, const char *string)
+{
+    vkml_json_print(text, cJSON_CreateString(string));
+    text->length -= !text->failed; /* its newline */
+}
+
+/* Whether the type is, or anywhere holds, one for which `is_sought` is true. */
+static bool holds(const vkml_type *type, bool (*is_sought)(const vkml_type *type))
+{
+    VKML_EACH(const vkml_field, field, &type->fields) {
+        if (holds(field->type, is_sought)) {
+            return true;
+        }
+    }
+    return type->count ? holds(type->element, is_sought) : is_sought(type);
+}
+
+static bool is_pointer(const vkml_type *type)
+{
+    return type->kind == VKML_TYPE_POINTER;
+}
+
+static bool is_whole_number(const vkml_type *type)
+{
+    return type->kind == VKML_TYPE_SCALAR && !vkml_dtype_about(type->dtype)->is_float;
+}
+
+static bool is_beyond_jobs(const vkml_type *type)
+{
+    return type->kind > VKML_TYPE_POINTER || (type->kind == VKML_TYPE_ARRAY && !type->count);
+}
+
+static bool is_typed(const vkml_type *buffer)
+{
+    return buffer->element && buffer->element->size_bytes &&
+           !holds(buffer->element, is_beyond_jobs);
+}
+
+static bool is_written(const writer *w, const vkml_type *type)
+{
+    const vkml_descriptor *descriptor = vkml_kernel_descriptor(w->kernel, type->slot);
+    return descriptor && descriptor->writes;
+}
+
+static void write_image_shape(vkml_text *text, const vkml_type *type)
+{
+    static const int ranks[] = {
+        [VKML_IMAGE_1D] = 1, [VKML_IMAGE_2D] = 2, [VKML_IMAGE_3D] = 3, [VKML_IMAGE_CUBE] = 2};
+    uint64_t channels =
+        type->format.channels ? type->format.channels : vkml_max(type->element->count, 1);
+    vkml_text_printf(text, "\"shape\": [%s",
+                     type->image_kind == VKML_IMAGE_CUBE ? "6, "
+                     : type->arrayed                     ? "2, "
+                                                         : "");
+    for (int axis = 0; axis < ranks[type->image_kind]; axis++) {
+        vkml_text_printf(text, "%d, ", IMAGE_SIDE);
+    }
+    vkml_text_printf(text, "%" PRIu64 "]", channels == 3 ? 4 : channels);
+}
+
+static void write_shape(vkml_text *text, const vkml_type *type)
+{
+    uint64_t stride_bytes = vkml_max(type->stride_bytes, 16);
+    uint64_t pointed = vkml_max(vkml_min(POINTED_ELEMENTS, POINTED_BYTES / stride_bytes), 1);
+    if (type->kind == VKML_TYPE_TEXTURE || type->kind == VKML_TYPE_TEXEL_BUFFER) {
+        write_image_shape(text, type);
+    } else if (!is_typed(type)) {
+        vkml_text_printf(
+            text, "\"dtype\": \"u32\", %s\"shape\": \"%" PRIu64 " * %s\"",
+            type->element ? "\"reinterpret\": true, " : "", vkml_divide_up(stride_bytes, 4),
+            is_pointer(type) ? vkml_number_format(vkml_number_from_uint(pointed)).text : "n");
+    } else if (is_pointer(type)) {
+        vkml_text_printf(text, "\"shape\": %" PRIu64, pointed);
+    } else {
+        vkml_text_printf(text, "\"shape\": \"n\"");
+    }
+}
+
+/* Integers start at zero, since they may be indices. */
+static bool write_contents(writer *w, vkml_text *text, const vkml_type *type, const char *name,
+                           const trail *way)
+{
+    if (is_typed(type) && holds(type->element, is_pointer)) {
+        vkml_text_printf(text, is_pointer(type->element) ? "\"data\": [" : "\"fill\": ");
+        bool written = write_value(w, text, type->element, name, &(trail){type, way});
+        vkml_text_printf(text, "%s", is_pointer(type->element) ? "]" : "");
+        return written;
+    }
+    bool is_float = is_typed(type) && !holds(type->element, is_whole_number) &&
+                    (!type->format.dtype || vkml_dtype_about(type->format.dtype)->is_float);
+    if (is_float && !is_written(w, type)) {
+        vkml_text_printf(text, "\"random\": {\"uniform\": [0, 1], \"seed\": %zu}",
+                         w->names.count - 1);
+    } else {
+        vkml_text_printf(text, "\"fill\": 0");
+    }
+    return true;
+}
+
+static bool is_on(const trail *way, const vkml_type *pointer)
+{
+    return way && (way->pointer == pointer || is_on(way->outer, pointer));
+}
+
+static void add_buffer(writer *w, const char *name, const char *keys)
+{
+    vkml_text_printf(&w->buffers, "%s\n    \"%s\": {%s}", w->buffers.length ? "," : "", name, keys);
+}
+
+static bool note_output(writer *w, const vkml_type *type, const char *name, const trail *way)
+{
+    /* Any pointer may be written through; those among the parameters are the likely ones. */
+    bool is_shown = is_pointer(type) ? !way && is_typed(type) && !holds(type->element, is_pointer)
+                                     : is_written(w, type);
+    const char *output = is_pointer(type) ? vkml_format(w->arena, w->err, "%s[:%d]", name,
+                                                        type->stride_bytes > 64 ? 1 : 8)
+                                          : name;
+    return output && (!is_shown || VKML_APPEND(w->arena, &w->outputs, output, w->err));
+}
+
+/* Declares a buffer for the type, and writes its name. A linked type ends in null. */
+static bool write_buffer(writer *w, vkml_text *text, const vkml_type *type, const char *wanted,
+                         const trail *way)
+{
+    if (is_on(way, type) || type->multisampled || w->names.count > MAX_BUFFERS) {
+        vkml_text_printf(text, "null");
+        return true;
+    }
+    const char *name = vkml_unique_name(w->arena, &w->names, wanted, w->err);
+    vkml_text keys = {.arena = w->arena};
+    if (!is_typed(type) || !is_pointer(type->element)) {
+        write_shape(&keys, type);
+        vkml_text_printf(&keys, ", ");
+    }
+    if (!name || !write_contents(w, &keys, type, name, way) || !vkml_text_finish(&keys, w->err)) {
+        return false;
+    }
+    add_buffer(w, name, keys.data);
+    vkml_text_printf(text, "\"%s\"", name);
+    return note_output(w, type, name, way);
+}
+
+static bool write_counted_buffer(writer *w, vkml_text *text, const vkml_type *type,
+                                 const char *name)
+{
+    const char *wanted = vkml_format(w->arena, w->err, "%s_counter", name);
+    const char *counter = wanted ? vkml_unique_name(w->arena, &w->names, wanted, w->err) : NULL;
+    vkml_text_printf(text, "{\"buffer\": ");
+    if (!counter || !write_buffer(w, text, type, name, NULL)) {
+        return false;
+    }
+    add_buffer(w, counter, "\"dtype\": \"u32\", \"data\": [0]");
+    vkml_text_printf(text, ", \"counter\": \"%s\"}", counter);
+    return true;
+}
+
+static bool is_a_count(const vkml_type *type, const char *name)
+{
+    static const char *const words[] = {"n", "count", "size", "length", "len", "total", "elements"};
+    for (size_t i = 0; type->size_bytes >= 4 && is_whole_number(type) && i < VKML_COUNT(words);
+         i++) {
+        if (strcasecmp(name, words[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_scalar(vkml_text *text, const vkml_type *type, const char *name)
+{
+    if (type->enumerators.count) {
+        write_string(text, type->enumerators.items[0].name);
+    } else if (type->dtype == VKML_BOOL) {
+        vkml_text_printf(text, "false");
+    } else {
+        vkml_text_printf(text, is_a_count(type, name) ? "\"n\"" : "1");
+    }
+}
+
+/* The items are all alike, and so share any buffer. An unbounded array gets one. */
+static bool write_items(writer *w, vkml_text *text, const vkml_type *type, const char *name,
+                        const trail *way)
+{
+    vkml_text item = {.arena = w->arena};
+    if (!write_value(w, &item, type->element, name, way) || !vkml_text_finish(&item, w->err)) {
+        return false;
+    }
+    uint64_t count = type->count ? type->count : !type->element->size_bytes;
+    vkml_text_printf(text, "[");
+    for (uint64_t i = 0; i < count; i++) {
+        vkml_text_printf(text, "%s%s", i ? ", " : "", item.data);
+    }
+    vkml_text_printf(text, "]");
+    return true;
+}
+
+/* Fields can share a name, from two namespaces or from both scopes; they then share a value. */
+static bool write_fields(writer *w, vkml_text *text, const vkml_type *type, const char *indent,
+                         vkml_strings *keys, const trail *way)
+{
+    VKML_EACH(const vkml_field, field, &type->fields) {
+        if (vkml_strings_contain(keys, field->name)) {
+            continue;
+        }
+        vkml_text_printf(text, "%s%s", !keys->count ? "" : *indent ? "," : ", ", indent);
+        write_string(text, field->name);
+        vkml_text_printf(text, ": ");
+        if (!VKML_APPEND(w->arena, keys, field->name, w->err) ||
+            !write_value(w, text, field->type, field->name, way)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const char *name,
+                        const trail *way)
+{
+    static const char sampling[] = "\"filter\": \"nearest\", \"address\": \"clamp\"";
+    bool written = true;
+    switch (type->kind) {
+    case VKML_TYPE_SCALAR:
+        write_scalar(text, type, name);
+        return true;
+    case VKML_TYPE_VECTOR:
+    case VKML_TYPE_MATRIX:
+    case VKML_TYPE_ARRAY:
+        return write_items(w, text, type, name, way);
+    case VKML_TYPE_STRUCT:
+        vkml_text_printf(text, "{");
+        written = write_fields(w, text, type, "", &(vkml_strings){0}, way);
+        vkml_text_printf(text, "}");
+        return written;
+    case VKML_TYPE_BLOCK:
+        return write_value(w, text, type->element, name, way);
+    case VKML_TYPE_TEXTURE:
+        vkml_text_printf(text, "%s", type->has_sampler ? "{\"texture\": " : "");
+        written = write_buffer(w, text, type, name, way);
+        if (type->has_sampler) {
+            vkml_text_printf(text, ", %s}", sampling);
+        }
+        return written;
+    case VKML_TYPE_POINTER:
+    case VKML_TYPE_BUFFER:
+    case VKML_TYPE_TEXEL_BUFFER:
+        return type->counter.live ? write_counted_buffer(w, text, type, name)
+                                  : write_buffer(w, text, type, name, way);
+    case VKML_TYPE_SAMPLER:
+        vkml_text_printf(text, "{%s}", sampling);
+        return true;
+    default:
+        vkml_text_printf(text, "null");
+        return true;
+    }
+}
+
+static void write_settings(vkml_text *text, const vkml_settings *settings, bool has_numbers)
+{
+    const char *separator = "";
+    vkml_text_printf(text, "{");
+    for (size_t i = 0; i < settings->count; i++) {
+        const vkml_setting *setting = &settings->items[i];
+        bool is_overridden = false;
+        for (size_t later = i + 1; later < settings->count; later++) {
+            is_overridden |= strcmp(settings->items[later].name, setting->name) == 0;
+        }
+        if (is_overridden) {
+            continue;
+        }
+        vkml_text_printf(text, "%s", separator);
+        separator = ", ";
+        write_string(text, setting->name);
+        vkml_text_printf(text, ": ");
+        vkml_number number;
+        if (has_numbers && *setting->value &&
+            vkml_number_scan(setting->value, &number) == strlen(setting->value)) {
+            vkml_text_printf(text, "%s", vkml_number_format(number).text);
+        } else {
+            write_string(text, setting->value);
+        }
+    }
+    vkml_text_printf(text, "}");
+}
+
+static void write_compile(vkml_text *text, const vkml_request *request)
+{
+    if (!request->include.count && !request->defines.count) {
+        return;
+    }
+    vkml_text_printf(text, "  \"compile\": {\"include\": [");
+    for (size_t i = 0; i < request->include.count; i++) {
+        vkml_text_printf(text, "%s", i ? ", " : "");
+        write_string(text, request->include.items[i]);
+    }
+    vkml_text_printf(text, "], \"defines\": ");
+    write_settings(text, &request->defines, false);
+    vkml_text_printf(text, "},\n");
+}
+
+static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkml_request *request)
+{
+    const uint32_t *size = kernel->group_size;
+    vkml_text_printf(text, "      \"kernel\": ");
+    write_string(text, request->path);
+    vkml_text_printf(text, ",\n      \"entry\": ");
+    write_string(text, kernel->entry);
+    if (request->specialize.count) {
+        vkml_text_printf(text, ",\n      \"specialize\": ");
+        write_settings(text, &request->specialize, true);
+    }
+    if (size[1] == 1 && size[2] == 1) {
+        vkml_text_printf(text, ",\n      \"threads\": \"n\"");
+    } else {
+        vkml_text_printf(text, ",\n      \"threads\": [%u, %u, %u]", size[0], size[1], size[2]);
+    }
+}
+
+bool vkml_describe_job(const vkml_kernel *kernel, const vkml_request *request, vkml_text *text,
+                       vkml_error *err)
+{
+    static const char indent[] = "\n        ";
+    writer w = {.arena = text->arena, .kernel = kernel, .buffers.arena = text->arena, .err = err};
+    vkml_text args = {.arena = text->arena};
+    vkml_strings keys = {0};
+    if (!VKML_APPEND(w.arena, &w.names, "n", err) ||
+        !write_fields(&w, &args, kernel->globals->element, indent, &keys, NULL) ||
+        !write_fields(&w, &args, kernel->parameters->element, indent, &keys, NULL)) {
+        return false;
+    }
+    const char *arguments = vkml_text_finish(&args, err);
+    const char *buffers = vkml_text_finish(&w.buffers, err);
+    if (!arguments || !buffers) {
+        return false;
+    }
+    const uint32_t *size = kernel->group_size;
+    vkml_text_printf(text, "{\n  \"params\": {\"n\": %" PRIu64 "},\n",
+                     (uint64_t)size[0] * size[1] * size[2]);
+    write_compile(text, request);
+    vkml_text_printf(text, "  \"buffers\": {%s\n  },\n  \"steps\": [\n    {\n", buffers);
+    write_dispatch(text, kernel, request);
+    vkml_text_printf(text, ",\n      \"args\": {%s\n      }\n    }", arguments);
+    VKML_EACH(const char *const, output, &w.outputs) {
+        vkml_text_printf(text, ",\n    {\"print\": \"%s\"}", *output);
+    }
+    vkml_text_printf(text, "\n  ],\n  \"expect\": {}\n}\n");
+    return true;
+}
