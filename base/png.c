@@ -143,16 +143,19 @@ static void flush_nothing(png_structp png)
     (void)png;
 }
 
+static int colour_type(uint64_t channels)
+{
+    return (channels >= 3 ? PNG_COLOR_MASK_COLOR : 0) | (channels % 2 ? 0 : PNG_COLOR_MASK_ALPHA);
+}
+
 static bool write_picture(png_structp png, png_infop info, const vkml_tensor *tensor)
 {
-    static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
-                                       PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
     if (setjmp(png_jmpbuf(png))) {
         return false;
     }
     const vkml_shape *shape = &tensor->shape;
     png_set_IHDR(png, info, (png_uint_32)shape->dims[1], (png_uint_32)shape->dims[0],
-                 8 * (int)vkml_dtype_size(tensor->dtype), colour_types[channel_count(shape) - 1],
+                 8 * (int)vkml_dtype_size(tensor->dtype), colour_type(channel_count(shape)),
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, info);
     png_set_swap(png);

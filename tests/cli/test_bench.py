@@ -209,7 +209,7 @@ def test_each_variant_starts_from_fresh_buffers(vkml):
     assert "dropped" not in statuses(case).values()
 
 
-def test_variants_that_break_are_dropped_with_their_reasons(vkml):
+def reasons_on_a_software_device(vkml, faults, *args):
     if "llvmpipe" not in bench(vkml, job(step()), "--json").json()["device"]:
         pytest.skip("a real device may need a reset after a fault or a hang")
     faulty = step(
@@ -218,15 +218,22 @@ def test_variants_that_break_are_dropped_with_their_reasons(vkml):
         threads="fault == 'size' ? 0x100000000000 : 64",
         compile={"defines": {"BROKEN": "${fault == 'syntax' ? 1 : 0}"}},
     )
-    vkml.write("job.json", job(faulty, tune={"fault": ["none", "syntax", "size", "crash", "hang"]}))
-    vkml("run", "job.json", code=0)  # compiles with no time limit
-    (case,) = vkml("tune", "job.json", "--timeout", 5, "--json", *QUICK, code=0).json()["cases"]
-    reasons = {each["values"]["fault"]: each.get("reason") for each in case["variants"]}
+    content = job(faulty, tune={"fault": [*faults, "none"]})
+    vkml.run_job(content, "-p", "fault=none", code=0)  # compiles with no time limit
+    (case,) = tune(vkml, content, "--json", *args).json()["cases"]
     assert case["choice"] == {"fault": "none"}
+    return {each["values"]["fault"]: each.get("reason") for each in case["variants"]}
+
+
+def test_variants_that_break_are_dropped_with_their_reasons(vkml):
+    reasons = reasons_on_a_software_device(vkml, ["syntax", "size", "crash"])
     assert "add.slang" in reasons["syntax"]
     assert "groups" in reasons["size"]
-    assert "crash" in reasons["crash"] or "AddressSanitizer" in reasons["crash"]
-    assert "time" in reasons["hang"]
+    assert "crash" in reasons["crash"]
+
+
+def test_a_variant_that_hangs_is_dropped(vkml):
+    assert "time" in reasons_on_a_software_device(vkml, ["hang"], "--timeout", 5)["hang"]
 
 
 @pytest.mark.parametrize(
