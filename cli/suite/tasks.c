@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/directives/directives.h"
+#include "runtime/tools/check.h"
 
 /* The job that a worker read last, which its next task is likely to need too. */
 typedef struct {
@@ -121,7 +122,8 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
         return false;
     }
     *check_count += vkml_case_check_count(job_case);
-    bool ok = vkml_case_run(job_case, err);
+    bool ok = task->options->check ? vkml_check_case(job_case, options, err)
+                                   : vkml_case_run(job_case, err);
     /* GRADCHECK: if (ok && !options->save && the job has the key), check it here and count it. */
     vkml_case_destroy(job_case);
     return ok;

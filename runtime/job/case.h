@@ -45,6 +45,7 @@ typedef struct {
     bool doubtful; /* an integer that passed equals the poison */
     bool finished; /* every step has run */
     vkml_output_list updates;
+    struct vkml_snapshot *snapshot; /* if set, results are kept in it and not judged */
 } vkml_run;
 
 struct vkml_case {

@@ -48,7 +48,7 @@ static bool may_hold_poison(const vkml_job_buffer *buffer, const vkml_leaf *leaf
            buffer->scope.owner->desc.buffers.items[buffer->index].poisoned;
 }
 
-static double allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want)
+double vkml_tolerance_allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want)
 {
     if (tolerance.ulp >= 0) {
         return tolerance.ulp * vkml_dtype_ulp(dtype, want);
@@ -62,7 +62,7 @@ static bool holds_value(const comparison *c, vkml_mismatch *m)
     if (!isfinite(m->got.real) || !isfinite(m->want.real)) {
         return m->got.real == m->want.real || (isnan(m->got.real) && isnan(m->want.real));
     }
-    double allowed = allowance(c->expectation->tolerance, m->dtype, m->want.real);
+    double allowed = vkml_tolerance_allowance(c->expectation->tolerance, m->dtype, m->want.real);
     m->error = fabs(vkml_number_subtract(m->got, m->want).real);
     m->severity = m->error / allowed;
     return m->error <= allowed;

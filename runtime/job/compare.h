@@ -33,6 +33,9 @@ typedef struct {
     vkml_output update; /* has a path if the reference is to be rewritten */
 } vkml_expectation;
 
+/* How far a value of this type may be from `want`. */
+double vkml_tolerance_allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want);
+
 /* Fails with VKML_ERR_CHECK and the mismatch report. */
 bool vkml_compare(const vkml_expectation *expectation, vkml_error *err);
 

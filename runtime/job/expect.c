@@ -7,6 +7,7 @@
 #include "runtime/job/data.h"
 #include "runtime/job/fetch.h"
 #include "runtime/job/output.h"
+#include "runtime/job/snapshot.h"
 
 typedef VKML_LIST(vkml_expectation) expectations;
 
@@ -170,6 +171,15 @@ static bool read_expectation(const vkml_scope *scope, const vkml_json *json, vkm
     return vkml_json_get(json, "file") ? read_file(scope, e, err) : read_inline(scope, e, err);
 }
 
+static bool judge_one(const vkml_expectation *e, vkml_error *err)
+{
+    vkml_snapshot *snapshot = e->view.buffer->scope.owner->run.snapshot;
+    if (snapshot) {
+        return vkml_snapshot_keep(snapshot, e, err);
+    }
+    return vkml_compare(e, err) && (!e->update.path || vkml_output_stage_update(&e->update, err));
+}
+
 static bool judge(void *context, vkml_plan *plan, uint64_t pass, vkml_error *err)
 {
     (void)plan;
@@ -178,8 +188,7 @@ static bool judge(void *context, vkml_plan *plan, uint64_t pass, vkml_error *err
     bool held = true;
     VKML_EACH(const vkml_expectation, e, all) {
         vkml_error problem;
-        if (vkml_compare(e, &problem) &&
-            (!e->update.path || vkml_output_stage_update(&e->update, &problem))) {
+        if (judge_one(e, &problem)) {
             continue;
         }
         if (held || problem.status != VKML_ERR_CHECK) {

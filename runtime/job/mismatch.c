@@ -59,8 +59,7 @@ bool vkml_mismatches_add(vkml_mismatches *all, const vkml_mismatch *mismatch, vk
     return !diff_folder(all->expectation) || paint(all, mismatch, err);
 }
 
-/* As "w[3, 1].position[2]", in the whole buffer even where a slice of it is compared. */
-static void describe_place(const vkml_view *view, uint64_t scalar, vkml_text *text)
+void vkml_view_describe_scalar(const vkml_view *view, uint64_t scalar, vkml_text *text)
 {
     const vkml_job_buffer *buffer = view->buffer;
     uint64_t unit = vkml_job_buffer_unit(buffer), index = (vkml_view_first(view) + scalar) / unit;
@@ -81,7 +80,7 @@ static void describe_mismatch(const vkml_expectation *expectation, const char *l
                               const vkml_mismatch *mismatch, vkml_text *text)
 {
     vkml_text_printf(text, "\n  %s", lead);
-    describe_place(&expectation->view, mismatch->scalar, text);
+    vkml_view_describe_scalar(&expectation->view, mismatch->scalar, text);
     vkml_digits got = vkml_dtype_format(mismatch->dtype, mismatch->got);
     if (!mismatch->unwritten) {
         vkml_text_printf(text, ": got %s", got.text);

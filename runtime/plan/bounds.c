@@ -164,6 +164,9 @@ static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
     } else if (fault->kind == VKML_FAULT_INDEX && binding) {
         vkml_error_append(err, "indexes the array '%s' out of bounds, with %u", binding->name,
                           fault->element);
+    } else if (fault->kind != VKML_FAULT_OTHER) {
+        vkml_error_append(err, "goes out of bounds at set %u, binding %u, which is null or empty",
+                          fault->set, fault->binding);
     } else {
         vkml_error_append(err, "breaks a rule of Vulkan: %s", fault->text);
     }

@@ -87,10 +87,6 @@ static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
         it->image = plan->mirrors[binding->image].gpu;
         return vkml_plan_use_image(plan, &plan->mirrors[binding->image], err);
     }
-    if (it->kind == VKML_DESCRIPTOR_STORAGE_BUFFER && vkml_span_is_null(binding->span) &&
-        plan->nothing) {
-        it->range = (vkml_gpu_range){plan->nothing, 0, 1};
-    }
     return !vkml_descriptor_is_span(it->kind) || vkml_span_is_null(binding->span) ||
            vkml_plan_use_span(plan, binding->span, it->writes, &it->range, err);
 }
@@ -143,6 +139,7 @@ static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *e
         .pipeline = plan->kernels[dispatch->kernel].pipeline,
         .bindings = plan->bindings.items,
         .binding_count = plan->bindings.count,
+        .stand_in = plan->nothing,
         .push_constants =
             resolve(plan, push ? push : &no_data, vkml_round_up(kernel->push_bytes, 4), err),
         .groups = {(uint32_t)dispatch->groups[0], (uint32_t)dispatch->groups[1],

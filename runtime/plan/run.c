@@ -1,5 +1,6 @@
 /* Walks a plan's commands, and decides when to submit and when to wait. */
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/plan/private/state.h"
 
@@ -23,7 +24,8 @@ typedef struct {
     uint64_t solos_left;
     uint32_t batch_commands, batch_limit;
     uint64_t done, total, progress_ns;
-    char oldest[200]; /* the first dispatch or loop that may still be running; or empty */
+    char looped[160]; /* as many dispatches of the outermost loop as there is room to name */
+    char oldest[256]; /* the first dispatch or loop that may still be running; or empty */
     vkml_arena spare; /* saves a deferred command the cost of a fresh arena */
 } runner;
 
@@ -89,16 +91,31 @@ static bool submit_if_due(runner *run, vkml_error *err)
 /* Names all that may be running once `command`, a dispatch or a loop, is under way too. */
 static void announce(runner *run, const vkml_command *command)
 {
-    const char *what = command->kind == VKML_COMMAND_LOOP ? "loop" : "step";
     if (run->timing) {
         return;
     }
-    if (run->oldest[0]) {
-        vkml_plan_announce(run->plan, "running the steps from %s to %s '%s'", run->oldest, what,
-                           command->name);
+    char newest[sizeof run->oldest];
+    if (command->kind == VKML_COMMAND_LOOP) {
+        snprintf(newest, sizeof newest, "the loop '%.64s' around %s", command->name,
+                 run->looped[0] ? run->looped : "its steps");
     } else {
-        snprintf(run->oldest, sizeof run->oldest, "%s '%s'", what, command->name);
-        vkml_plan_announce(run->plan, "running %s", run->oldest);
+        snprintf(newest, sizeof newest, "step '%s'", command->name);
+    }
+    if (run->oldest[0]) {
+        vkml_plan_announce(run->plan, "running the steps from %s to %s", run->oldest, newest);
+    } else {
+        memcpy(run->oldest, newest, sizeof newest);
+        vkml_plan_announce(run->plan, "running %s", newest);
+    }
+}
+
+static void note_looped(runner *run, const char *name)
+{
+    char quoted[sizeof run->looped];
+    size_t length = strlen(run->looped);
+    int added = snprintf(quoted, sizeof quoted, ", '%s'", name);
+    if (length + (size_t)added < sizeof run->looped && !strstr(run->looped, quoted + 2)) {
+        snprintf(run->looped + length, sizeof run->looped - length, "%s", quoted + (length ? 0 : 2));
     }
 }
 
@@ -133,6 +150,9 @@ static bool run_dispatch(runner *run, const vkml_command *command, place at, vkm
     if (at.deferred && !vkml_plan_check_dispatch(plan, command, err)) {
         return false;
     }
+    if (at.loop && !at.repeated) {
+        note_looped(run, command->name);
+    }
     bool inspected = plan->mode == VKML_PLAN_CHECKED || run->options->observer.observe;
     bool prints = plan->desc->kernels.items[command->dispatch.kernel]->prints;
     if (!run->timing && (inspected || prints || (!at.repeated && run->solos_left))) {
@@ -155,7 +175,10 @@ static bool run_loop(runner *run, const vkml_command *command, place at, vkml_er
     if (command->loop.for_host && (run->timing || run->options->skip_host)) {
         return true;
     }
-    at.loop = at.loop || command->loop.count == 1 ? at.loop : command;
+    if (!at.loop && command->loop.count > 1) {
+        at.loop = command;
+        run->looped[0] = '\0';
+    }
     for (at.pass = 0; ok && command->loop.body.count && at.pass < command->loop.count; at.pass++) {
         if (at.pass && !at.repeated && run->oldest[0]) {
             announce(run, at.loop);

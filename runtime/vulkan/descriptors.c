@@ -189,6 +189,10 @@ static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launc
             if (!describe(device, batch, binding, it, err)) {
                 return false;
             }
+            if (binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER && !it->buffer.buffer &&
+                launch->stand_in) {
+                it->buffer.buffer = launch->stand_in->handle;
+            }
             bool structure = binding->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE;
             writes[slot->first + element] =
                 (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,

@@ -135,7 +135,7 @@ void vkml_device_destroy(vkml_device *device)
     close_device(device);
     vkml_instance_close(&device->instance);
     vkml_error complaint;
-    if (!vkml_layer_drain(&device->layer, NULL, &complaint)) {
+    if (!vkml_layer_drain(&device->layer, device->events, true, &complaint)) {
         vkml_emit(device->events, VKML_EVENT_WARNING, "%s", complaint.message);
     }
     vkml_arena_release(&device->layer.arena);

@@ -4,9 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/spirv/module.h"
+
 enum {
     PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
 };
+
+/* The layer refuses a format that has "%%" in it, so that travels as these two bytes. */
+#define HIDDEN_PERCENT "\x01\x02"
+
+const uint32_t *vkml_layer_adapt_formats(const vkml_kernel *kernel, vkml_arena *arena,
+                                         vkml_error *err)
+{
+    uint32_t *words = vkml_arena_copy(arena, kernel->spirv, kernel->spirv_words * sizeof *words, err);
+    for (size_t at = 5; words && at < kernel->spirv_words; at += vkml_word_count(words + at)) {
+        char *pair = vkml_opcode(words + at) == SpvOpString ? (char *)(words + at + 2) : NULL;
+        while (pair && (pair = strstr(pair, "%%"))) {
+            pair[0] = HIDDEN_PERCENT[0];
+            pair[1] = HIDDEN_PERCENT[1];
+        }
+    }
+    return words;
+}
 
 #ifdef VK_EXT_layer_settings
 static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
@@ -127,30 +146,41 @@ static void read_fault(const char *text, vkml_fault *fault)
 static void keep_print(vkml_layer *layer, const char *text)
 {
     const char *own = after(text, "DebugPrintf:\n");
-    if (!own && strstr(text, "Debug Printf message was truncated")) {
-        layer->print_overflowed = true;
-        return;
-    }
     /* Older layers start with the message's number. */
     const char *number = own ? NULL : after(text, "| MessageID = ");
     own = number ? after(number, "| ") : own;
-    own = own ? own : text;
     layer->printed.arena = &layer->arena;
+    for (own = own ? own : text; strstr(own, HIDDEN_PERCENT); own = after(own, HIDDEN_PERCENT)) {
+        vkml_text_printf(&layer->printed, "%.*s%%", (int)(strstr(own, HIDDEN_PERCENT) - own), own);
+    }
     vkml_text_append(&layer->printed, own, strlen(own));
+}
+
+static void keep_print_trouble(vkml_layer *layer, const char *text)
+{
+    const char *format = after(text, "OpString ");
+    layer->print_troubles.arena = &layer->arena;
+    if (strstr(text, "message was truncated")) {
+        text = "a dispatch printed more than there is room for, and the rest is lost";
+    }
+    vkml_text_printf(&layer->print_troubles, "%s%s%s", layer->print_troubles.length ? "\n" : "",
+                     format ? "printf leaves out a line, as " : "", format ? format : text);
 }
 
 static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                          const char *id, const char *text)
 {
-    if (strstr(id, "DEBUG-PRINTF")) {
+    bool informs = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT;
+    if (strstr(id, "DEBUG-PRINTF") && informs) {
         keep_print(layer, text);
+    } else if (strstr(id, "DEBUG-PRINTF")) {
+        keep_print_trouble(layer, text);
     } else if (layer->tasks.checked) {
         if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT && !layer->has_fault) {
             read_fault(text, &layer->fault);
             layer->has_fault = true;
         }
-    } else if (layer->tasks.validate && severity > VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT &&
-               !layer->complaint[0]) {
+    } else if (layer->tasks.validate && !informs && !layer->complaint[0]) {
         snprintf(layer->complaint, sizeof layer->complaint, "%s: %s", id, text);
     }
 }
@@ -183,28 +213,28 @@ VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer)
     };
 }
 
-bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, vkml_error *err)
+static bool emit_text(vkml_text *text, const vkml_events *events, vkml_event_kind kind,
+                      vkml_error *err)
+{
+    const char *whole = text->length ? vkml_text_finish(text, err) : NULL;
+    if (whole) {
+        vkml_emit(events, kind, "%s", whole);
+    }
+    return whole || !text->length;
+}
+
+bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err)
 {
     pthread_mutex_lock(&layer->lock);
-    bool ok = true;
-    if (events && layer->printed.length) {
-        const char *text = vkml_text_finish(&layer->printed, err);
-        ok = text;
-        if (text) {
-            vkml_emit(events, VKML_EVENT_PRINT, "%s", text);
-        }
-    }
-    if (events && layer->print_overflowed) {
-        vkml_emit(events, VKML_EVENT_WARNING,
-                  "a dispatch printed more than there is room for, and the rest is lost");
-    }
+    bool ok = (muted || emit_text(&layer->printed, events, VKML_EVENT_PRINT, err)) &&
+              emit_text(&layer->print_troubles, events, VKML_EVENT_WARNING, err);
     if (layer->complaint[0]) {
         ok = vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the validation layer reports %s",
                        layer->complaint);
     }
     vkml_arena_clear(&layer->arena);
     layer->printed = (vkml_text){0};
-    layer->print_overflowed = false;
+    layer->print_troubles = (vkml_text){0};
     layer->complaint[0] = '\0';
     pthread_mutex_unlock(&layer->lock);
     return ok;

@@ -294,13 +294,19 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
                                               &pipeline->handle);
 }
 
-static bool create_handle(vkml_pipeline *pipeline, const vkml_kernel *kernel, vkml_error *err)
+static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
+                          vkml_error *err)
 {
+    const uint32_t *spirv =
+        kernel->prints ? vkml_layer_adapt_formats(kernel, arena, err) : kernel->spirv;
+    if (!spirv) {
+        return false;
+    }
     vkml_device *device = pipeline->device;
     uint64_t start_ns = vkml_now_ns();
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->spirv_words * sizeof *kernel->spirv,
-                                     .pCode = kernel->spirv};
+                                     .pCode = spirv};
     VkShaderModule module = VK_NULL_HANDLE;
     VkResult result = device->vk->CreateShaderModule(device->handle, &info, NULL, &module);
     if (result == VK_SUCCESS) {
@@ -341,7 +347,7 @@ vkml_pipeline *vkml_pipeline_create(vkml_device *device, vkml_arena *arena,
                                 .uses_pointers = kernel->uses_pointers};
     bool ok = vkml_arena_defer(arena, destroy_pipeline, pipeline, err) &&
               gather_slots(pipeline, arena, kernel, unbounded_count, err) &&
-              create_layout(pipeline, arena, err) && create_handle(pipeline, kernel, err);
+              create_layout(pipeline, arena, err) && create_handle(pipeline, arena, kernel, err);
     return ok ? pipeline : NULL;
 }
 

@@ -154,7 +154,7 @@ static bool retire(vkml_device *device, vkml_batch *batch, vkml_error *err)
 static bool hear_layer(vkml_device *device, vkml_error *err)
 {
     return !device->instance.messenger ||
-           vkml_layer_drain(&device->layer, device->muted ? NULL : device->events, err);
+           vkml_layer_drain(&device->layer, device->events, device->muted, err);
 }
 
 static bool advance(vkml_device *device, vkml_error *err)

@@ -19,7 +19,7 @@ typedef struct {
     pthread_mutex_t lock;
     vkml_arena arena;
     vkml_text printed;
-    bool print_overflowed;
+    vkml_text print_troubles;
     bool has_fault;
     vkml_fault fault;
     char complaint[4096]; /* the first; empty if there is none */
@@ -29,10 +29,14 @@ typedef struct {
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance);
 
+/* The SPIR-V of a kernel that prints, as the layer needs it; a copy in the arena. */
+const uint32_t *vkml_layer_adapt_formats(const vkml_kernel *kernel, vkml_arena *arena,
+                                         vkml_error *err);
+
 VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer);
 
-/* Emits what kernels have printed, unless `events` is NULL, and fails on a complaint. */
-bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, vkml_error *err);
+/* Emits what kernels have printed, unless `muted`, and fails on a complaint. */
+bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err);
 
 bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault);
 

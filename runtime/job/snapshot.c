@@ -1,0 +1,248 @@
+#include "runtime/job/snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/job/arithmetic.h"
+#include "runtime/job/fetch.h"
+#include "runtime/job/mismatch.h"
+
+typedef struct {
+    const vkml_json *json;
+    vkml_view view;
+    vkml_tolerance tolerance;
+    bool has_reference;
+    bool incidental; /* the job does not ask for it, so it need not be written */
+    unsigned char *bytes;
+    uint64_t capacity_bytes;
+} result;
+
+struct vkml_snapshot {
+    vkml_arena *arena;
+    uint32_t poison;
+    VKML_LIST(result) results;
+    vkml_map places; /* in `results` plus one, by `json` and buffer */
+};
+
+static const vkml_tolerance default_tolerance = {-1, -1, -1};
+
+static bool keep(vkml_snapshot *snapshot, result fresh, vkml_error *err)
+{
+    const void *key[] = {fresh.json, fresh.view.buffer};
+    size_t *place =
+        vkml_map_make(snapshot->arena, &snapshot->places, key, sizeof key, sizeof *place, err);
+    if (!place || (!*place && !VKML_PUSH(snapshot->arena, &snapshot->results, err))) {
+        return false;
+    }
+    *place = *place ? *place : snapshot->results.count;
+    result *kept = &snapshot->results.items[*place - 1];
+    uint64_t scalars = vkml_view_scalars(&fresh.view);
+    uint64_t size_bytes = vkml_layout_size(&fresh.view.buffer->layout, scalars);
+    bool fits = kept->bytes && size_bytes <= kept->capacity_bytes;
+    fresh.capacity_bytes = fits ? kept->capacity_bytes : 2 * size_bytes;
+    fresh.bytes = fits ? kept->bytes : vkml_arena_alloc(snapshot->arena, fresh.capacity_bytes, 1, err);
+    *kept = fresh;
+    return fresh.bytes && vkml_view_read_part(&fresh.view, 0, scalars, fresh.bytes, err);
+}
+
+bool vkml_snapshot_keep(vkml_snapshot *snapshot, const vkml_expectation *expectation,
+                        vkml_error *err)
+{
+    return keep(snapshot,
+                (result){.json = expectation->json,
+                         .view = expectation->view,
+                         .tolerance = expectation->tolerance,
+                         .has_reference = expectation->kind != VKML_EXPECT_WRITTEN &&
+                                          expectation->kind != VKML_EXPECT_BOUNDS},
+                err);
+}
+
+static bool is_judged(const vkml_snapshot *snapshot, const vkml_view *view)
+{
+    VKML_EACH(const result, kept, &snapshot->results) {
+        if (kept->view.buffer == view->buffer &&
+            vkml_view_first(&kept->view) == vkml_view_first(view) &&
+            vkml_view_scalars(&kept->view) == vkml_view_scalars(view)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool keep_the_rest(vkml_snapshot *snapshot, const vkml_case *owner, vkml_error *err)
+{
+    VKML_EACH(const vkml_output, save, &owner->saves) {
+        result saved = {.json = save->json, .view = save->view, .tolerance = default_tolerance};
+        if (!is_judged(snapshot, &save->view) && !keep(snapshot, saved, err)) {
+            return false;
+        }
+    }
+    bool wanted = !snapshot->results.count;
+    for (size_t i = 0; wanted && i < owner->buffers.count; i++) {
+        vkml_job_buffer *buffer = owner->buffers.items[i];
+        result own = {buffer->json, {.buffer = buffer}, default_tolerance, .incidental = true};
+        if (buffer->settled && !buffer->scope.frame->site->depth && !keep(snapshot, own, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_observer observer,
+                                  vkml_arena *arena, vkml_error *err)
+{
+    vkml_plan *plan = vkml_case_plan(job_case, err);
+    vkml_snapshot *snapshot = plan ? VKML_NEW(arena, vkml_snapshot, 1, err) : NULL;
+    if (!snapshot) {
+        return NULL;
+    }
+    *snapshot = (vkml_snapshot){.arena = arena, .poison = poison};
+    vkml_arena_release(&job_case->run.arena);
+    job_case->run = (vkml_run){.second = true, .snapshot = snapshot};
+    bool ok = vkml_plan_reset(plan, poison, err) &&
+              vkml_plan_run(plan, &(vkml_run_options){.quiet = true, .observer = observer}, err) &&
+              keep_the_rest(snapshot, job_case, err);
+    job_case->run.snapshot = NULL;
+    return ok ? snapshot : NULL;
+}
+
+/* The poisons repeat every two bytes, so only the parity of an offset counts. */
+static bool is_poison(const vkml_snapshot *snapshot, const result *kept, uint64_t scalar)
+{
+    const vkml_layout *layout = &kept->view.buffer->layout;
+    uint64_t offset_bytes = vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar);
+    uint64_t pattern = ((uint64_t)snapshot->poison << 32 | snapshot->poison) >> offset_bytes % 2 * 8;
+    return memcmp(kept->bytes + vkml_layout_offset(layout, scalar), &pattern,
+                  vkml_layout_leaf(layout, scalar)->size_bytes) == 0;
+}
+
+static vkml_number load(const result *kept, uint64_t scalar)
+{
+    const vkml_layout *layout = &kept->view.buffer->layout;
+    return vkml_leaf_load(vkml_layout_leaf(layout, scalar),
+                          kept->bytes + vkml_layout_offset(layout, scalar));
+}
+
+static bool agree(const result *a, const result *b, uint64_t scalar, bool all_floats)
+{
+    const vkml_leaf *leaf = vkml_layout_leaf(&a->view.buffer->layout, scalar);
+    vkml_number x = load(a, scalar), y = load(b, scalar);
+    if (!isfinite(x.real) || !isfinite(y.real)) {
+        return x.real == y.real || (isnan(x.real) && isnan(y.real));
+    }
+    if (vkml_dtype_about(leaf->dtype)->is_float && !a->has_reference && !all_floats) {
+        return true;
+    }
+    return fabs(vkml_number_subtract(x, y).real) <=
+           vkml_tolerance_allowance(a->tolerance, leaf->dtype, x.real) +
+               vkml_tolerance_allowance(a->tolerance, leaf->dtype, y.real);
+}
+
+static const char *describe_scalar(const vkml_view *view, uint64_t scalar, vkml_arena *arena,
+                                   vkml_error *err)
+{
+    vkml_text text = {.arena = arena};
+    vkml_view_describe_scalar(view, scalar, &text);
+    return vkml_text_finish(&text, err);
+}
+
+bool vkml_snapshots_compare(const vkml_snapshot *a, const vkml_snapshot *b, bool all_floats,
+                            vkml_arena *arena, vkml_difference *difference, vkml_error *err)
+{
+    *difference = (vkml_difference){0};
+    for (size_t i = 0; !difference->count && i < a->results.count; i++) {
+        const result *left = &a->results.items[i], *right = &b->results.items[i];
+        const vkml_layout *layout = &left->view.buffer->layout;
+        uint64_t total = vkml_view_scalars(&left->view);
+        if (memcmp(left->bytes, right->bytes, vkml_layout_size(layout, total)) == 0) {
+            continue;
+        }
+        for (uint64_t scalar = 0; scalar < total; scalar++) {
+            bool unwritten = a->poison != b->poison && is_poison(a, left, scalar) &&
+                             is_poison(b, right, scalar);
+            bool differs = unwritten ? !left->incidental : !agree(left, right, scalar, all_floats);
+            if (!differs || difference->count++) {
+                continue;
+            }
+            vkml_dtype dtype = vkml_layout_leaf(layout, scalar)->dtype;
+            *difference = (vkml_difference){vkml_json_loc(arena, left->json),
+                                            1,
+                                            total,
+                                            describe_scalar(&left->view, scalar, arena, err),
+                                            {vkml_dtype_format(dtype, load(left, scalar)),
+                                             vkml_dtype_format(dtype, load(right, scalar))},
+                                            unwritten};
+        }
+    }
+    return !difference->count || difference->place;
+}
+
+static void note_special(vkml_specials *specials, double value, uint64_t scalar)
+{
+    int kind = isnan(value) ? VKML_NAN : VKML_INFINITY;
+    if (!isfinite(value) && !specials->found[kind]) {
+        specials->found[kind] = true;
+        specials->scalar[kind] = scalar;
+    }
+}
+
+static void find_specials(const vkml_view *view, const unsigned char *bytes, vkml_specials *specials)
+{
+    const vkml_layout *layout = &view->buffer->layout;
+    uint64_t total = vkml_view_scalars(view);
+    if (layout->dtype && !vkml_dtype_about(layout->dtype)->is_float) {
+        return;
+    }
+    double values[1024];
+    for (uint64_t first = 0; first < total; first += VKML_COUNT(values)) {
+        uint64_t count = vkml_min(total - first, VKML_COUNT(values));
+        if (layout->dense) {
+            vkml_dtype_widen(layout->dtype, bytes + vkml_layout_offset(layout, first), count, values);
+        }
+        for (uint64_t i = 0; i < count; i++) {
+            double value = layout->dense
+                               ? values[i]
+                               : vkml_leaf_load(vkml_layout_leaf(layout, first + i),
+                                                bytes + vkml_layout_offset(layout, first + i))
+                                     .real;
+            note_special(specials, value, first + i);
+        }
+    }
+}
+
+vkml_specials vkml_snapshot_specials(const vkml_snapshot *snapshot, bool with_reference)
+{
+    vkml_specials specials = {0};
+    VKML_EACH(const result, kept, &snapshot->results) {
+        if (kept->has_reference || !with_reference) {
+            find_specials(&kept->view, kept->bytes, &specials);
+        }
+    }
+    return specials;
+}
+
+static vkml_view whole_view(const vkml_case *owner, uint32_t index)
+{
+    vkml_job_buffer *const *buffer = owner->buffers.items;
+    while (!(*buffer)->settled || (*buffer)->index != index) {
+        buffer++;
+    }
+    return (vkml_view){.buffer = *buffer};
+}
+
+vkml_specials vkml_case_specials(const vkml_case *job_case, uint32_t buffer, const void *bytes)
+{
+    vkml_view view = whole_view(job_case, buffer);
+    vkml_specials specials = {0};
+    if (!view.buffer->reinterpret) {
+        find_specials(&view, bytes, &specials);
+    }
+    return specials;
+}
+
+const char *vkml_case_describe_scalar(const vkml_case *job_case, uint32_t buffer, uint64_t scalar,
+                                      vkml_arena *arena, vkml_error *err)
+{
+    vkml_view view = whole_view(job_case, buffer);
+    return describe_scalar(&view, scalar, arena, err);
+}

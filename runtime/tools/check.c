@@ -1,0 +1,338 @@
+#include "runtime/tools/check.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "compiler/spirv/atomics.h"
+#include "runtime/job/snapshot.h"
+
+/* What memory that nothing wrote holds. The first run's is a small number in every float type, so
+ * that any NaN is a kernel's own. The others show through a product with zero, a minimum and a
+ * maximum. Each repeats every two bytes. */
+#define MILD_POISON UINT32_C(0x3C013C01)
+static const uint32_t harsh_poisons[] = {VKML_POISON, 0x47024702, 0xC703C703};
+
+enum {
+    /* A race may show only now and then, so a quick case is repeated more often. */
+    MOST_REPEATS = 8,
+    REPEAT_NS = 500 * 1000 * 1000,
+};
+
+typedef struct {
+    const char *name;
+    vkml_loc origin;
+} step_label;
+
+/* One dispatch of the first run. */
+typedef struct {
+    uint64_t hash;      /* of all that it may write, with every poison taken for the mild one */
+    uint32_t unwritten; /* a buffer in its reach that held poison; or VKML_NO_BUFFER */
+} mark;
+
+typedef struct {
+    vkml_case *job_case;
+    vkml_plan *plan;
+    vkml_arena arena;
+    bool deterministic; /* no kernel has atomics, whose order is free */
+
+    bool first_run;
+    VKML_LIST(mark) marks;
+    size_t position;
+    bool had[VKML_SPECIAL_COUNT]; /* before the present dispatch */
+    struct {
+        step_label step;
+        const char *place; /* NULL while no step has made one */
+    } made[VKML_SPECIAL_COUNT];
+
+    step_label diverging; /* the first of this run whose output is not the first run's */
+    uint32_t diverging_unwritten;
+} checker;
+
+/* A deferred command does not outlive its pass. */
+static bool label_step(checker *it, const vkml_command *command, step_label *label, vkml_error *err)
+{
+    label->origin = command->origin;
+    label->origin.key = NULL;
+    label->name = vkml_format(&it->arena, err, "%s", command->name);
+    return label->name && (!command->origin.key ||
+                           (label->origin.key = vkml_format(&it->arena, err, "%s", command->origin.key)));
+}
+
+static uint16_t *read_buffer(checker *it, uint32_t buffer, vkml_arena *arena, size_t *halves,
+                             vkml_error *err)
+{
+    uint64_t size_bytes = vkml_case_desc(it->job_case)->buffers.items[buffer].size_bytes;
+    *halves = vkml_divide_up(size_bytes, sizeof(uint16_t));
+    uint16_t *values = VKML_NEW(arena, uint16_t, *halves, err);
+    return values && vkml_plan_read(it->plan, (vkml_span){buffer, 0, size_bytes}, values, err)
+               ? values
+               : NULL;
+}
+
+static bool holds_poison(const uint16_t *values, size_t halves)
+{
+    const uint32_t poison = MILD_POISON;
+    return memmem(values, halves * sizeof *values, &poison, vkml_min(halves, 2) * sizeof *values);
+}
+
+static void level_poisons(uint16_t *values, size_t halves)
+{
+    for (size_t i = 0; i < halves; i++) {
+        for (size_t j = 0; j < VKML_COUNT(harsh_poisons); j++) {
+            values[i] = values[i] == (uint16_t)harsh_poisons[j] ? (uint16_t)MILD_POISON : values[i];
+        }
+    }
+}
+
+/* Of the buffers that hold poison, one that is only read is the likeliest culprit. */
+static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *err)
+{
+    mark *fresh = VKML_PUSH(&it->arena, &it->marks, err);
+    if (!fresh) {
+        return false;
+    }
+    fresh->unwritten = VKML_NO_BUFFER;
+    memset(it->had, 0, sizeof it->had);
+    VKML_EACH(const vkml_reach, reach, reaches) {
+        vkml_arena scratch = {0};
+        size_t halves = 0;
+        const uint16_t *values = read_buffer(it, reach->buffer, &scratch, &halves, err);
+        if (!values) {
+            vkml_arena_release(&scratch);
+            return false;
+        }
+        vkml_specials specials = vkml_case_specials(it->job_case, reach->buffer, values);
+        for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
+            it->had[kind] |= specials.found[kind];
+        }
+        if (vkml_case_desc(it->job_case)->buffers.items[reach->buffer].poisoned &&
+            (fresh->unwritten == VKML_NO_BUFFER || !reach->writes) && holds_poison(values, halves)) {
+            fresh->unwritten = reach->buffer;
+        }
+        vkml_arena_release(&scratch);
+    }
+    return true;
+}
+
+static bool note_specials(checker *it, const vkml_command *command, uint32_t buffer,
+                          const void *bytes, vkml_error *err)
+{
+    vkml_specials specials = vkml_case_specials(it->job_case, buffer, bytes);
+    for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
+        if (!specials.found[kind] || it->had[kind] || it->made[kind].place) {
+            continue;
+        }
+        it->made[kind].place =
+            vkml_case_describe_scalar(it->job_case, buffer, specials.scalar[kind], &it->arena, err);
+        if (!it->made[kind].place || !label_step(it, command, &it->made[kind].step, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool look_after(checker *it, const vkml_command *command, const vkml_reaches *reaches,
+                       vkml_error *err)
+{
+    uint64_t hash = 0;
+    VKML_EACH(const vkml_reach, reach, reaches) {
+        if (!reach->writes) {
+            continue;
+        }
+        vkml_arena scratch = {0};
+        size_t halves = 0;
+        uint16_t *values = read_buffer(it, reach->buffer, &scratch, &halves, err);
+        bool ok = values && (!it->first_run || note_specials(it, command, reach->buffer, values, err));
+        if (ok) {
+            level_poisons(values, halves);
+            hash ^= XXH3_64bits_withSeed(values, halves * sizeof *values, reach->buffer);
+        }
+        vkml_arena_release(&scratch);
+        if (!ok) {
+            return false;
+        }
+    }
+    mark *known = &it->marks.items[it->position++];
+    if (it->first_run) {
+        known->hash = hash;
+    }
+    it->diverging_unwritten = known->unwritten;
+    return known->hash == hash || label_step(it, command, &it->diverging, err);
+}
+
+static bool observe(void *context, const vkml_command *command, const vkml_reaches *reaches,
+                    bool after, vkml_error *err)
+{
+    checker *it = context;
+    if (!after) {
+        return !it->first_run || look_before(it, reaches, err);
+    }
+    return it->diverging.name || look_after(it, command, reaches, err);
+}
+
+static vkml_snapshot *run(checker *it, uint32_t poison, vkml_arena *arena, vkml_error *err)
+{
+    it->position = 0;
+    it->diverging.name = NULL;
+    return vkml_case_snapshot(it->job_case, poison, (vkml_observer){observe, it}, arena, err);
+}
+
+/* Runs again, and holds the results against those of the first run. */
+static bool rerun(checker *it, const vkml_snapshot *first, uint32_t poison,
+                  vkml_difference *difference, vkml_error *err)
+{
+    vkml_arena arena = {0};
+    const vkml_snapshot *again = run(it, poison, &arena, err);
+    bool ok =
+        again && vkml_snapshots_compare(first, again, it->deterministic, &it->arena, difference, err);
+    vkml_arena_release(&arena);
+    return ok;
+}
+
+static bool fail_unstable(const checker *it, const vkml_difference *difference, vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_CHECK, difference->origin,
+                   "%" PRIu64 " of %" PRIu64 " values differ between repeated runs by more than "
+                   "the tolerance\n  %s: %s in one run, and %s in another",
+                   difference->count, difference->total, difference->place,
+                   difference->values[0].text, difference->values[1].text);
+    if (it->diverging.name) {
+        vkml_error_append(err, "\n  step '%s' is the first whose output varies: look for a race",
+                          it->diverging.name);
+    }
+    return false;
+}
+
+static bool fail_unwritten(const checker *it, const vkml_difference *difference, vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_CHECK, difference->origin,
+                   "%" PRIu64 " of %" PRIu64 " values depend%s on memory that nothing wrote\n  %s: ",
+                   difference->count, difference->total, difference->count == 1 ? "s" : "",
+                   difference->place);
+    if (difference->unwritten) {
+        vkml_error_append(err, "never written, or copied from where nothing was");
+        return false;
+    }
+    vkml_error_append(err, "%s or %s, by what that memory holds", difference->values[0].text,
+                      difference->values[1].text);
+    if (it->diverging.name && it->diverging_unwritten != VKML_NO_BUFFER) {
+        vkml_error_append(err, "\n  step '%s' is the first that it affects; part of '%s' was never "
+                               "written before it",
+                          it->diverging.name,
+                          vkml_case_desc(it->job_case)->buffers.items[it->diverging_unwritten].name);
+    }
+    return false;
+}
+
+static bool check_repeats(checker *it, const vkml_snapshot *first, vkml_error *err)
+{
+    uint64_t start_ns = vkml_now_ns();
+    for (int i = 0; i < MOST_REPEATS && (!i || vkml_now_ns() - start_ns < REPEAT_NS); i++) {
+        vkml_difference difference;
+        if (!rerun(it, first, MILD_POISON, &difference, err)) {
+            return false;
+        }
+        if (difference.count) {
+            return fail_unstable(it, &difference, err);
+        }
+    }
+    return true;
+}
+
+static bool has_outputs(const vkml_plan_desc *desc)
+{
+    VKML_EACH(const vkml_buffer_desc, buffer, &desc->buffers) {
+        if (buffer->poisoned && buffer->size_bytes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_poisons(checker *it, const vkml_snapshot *first, vkml_error *err)
+{
+    size_t count = has_outputs(vkml_case_desc(it->job_case)) ? VKML_COUNT(harsh_poisons) : 0;
+    for (size_t i = 0; i < count; i++) {
+        vkml_difference difference;
+        if (!rerun(it, first, harsh_poisons[i], &difference, err)) {
+            return false;
+        }
+        if (difference.count) {
+            return fail_unwritten(it, &difference, err);
+        }
+    }
+    return true;
+}
+
+/* A NaN is a finding wherever it is made; an infinity, which masks and running maxima use, only if
+ * a result is left without a finite value. Neither is, where a reference may hold the like. */
+static bool check_specials(const checker *it, const vkml_snapshot *first, bool references_hold,
+                           vkml_error *err)
+{
+    static const char *const names[] = {[VKML_NAN] = "a NaN", [VKML_INFINITY] = "an infinity"};
+    vkml_specials all = vkml_snapshot_specials(first, false);
+    vkml_specials expected = references_hold ? vkml_snapshot_specials(first, true) : (vkml_specials){0};
+    bool unexpected_nan = all.found[VKML_NAN] && !expected.found[VKML_NAN];
+    bool matters[] = {
+        [VKML_NAN] = !expected.found[VKML_NAN],
+        [VKML_INFINITY] =
+            unexpected_nan || (all.found[VKML_INFINITY] && !expected.found[VKML_INFINITY])};
+    bool clean = true;
+    for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
+        if (!it->made[kind].place || !matters[kind]) {
+            continue;
+        }
+        if (clean) {
+            vkml_error_set(err, VKML_ERR_CHECK, it->made[kind].step.origin, "%s", "");
+        }
+        vkml_error_append(err, "%sstep '%s' is the first to make %s, in %s", clean ? "" : "\n  ",
+                          it->made[kind].step.name, names[kind], it->made[kind].place);
+        clean = false;
+    }
+    return clean;
+}
+
+static void append_error(vkml_error *err, const vkml_error *more)
+{
+    char text[VKML_ERROR_TEXT_BYTES];
+    vkml_error_append(err, "\n%s", vkml_error_format(more, text));
+}
+
+static bool check(checker *it, const vkml_case_options *options, vkml_error *err)
+{
+    it->first_run = true;
+    const vkml_snapshot *first = run(it, MILD_POISON, &it->arena, err);
+    it->first_run = false;
+    bool clean = first && check_repeats(it, first, err) && check_poisons(it, first, err) &&
+                 (!options->update || check_specials(it, first, true, err));
+    if (!clean && (err->status != VKML_ERR_CHECK || options->update)) {
+        return false;
+    }
+    /* The run that the user sees: it prints, judges and saves. */
+    vkml_error verdict;
+    bool passed = vkml_case_run(it->job_case, &verdict);
+    if (!passed && verdict.status != VKML_ERR_CHECK) {
+        *err = verdict;
+        return false;
+    }
+    clean = clean && check_specials(it, first, passed, err);
+    if (!passed && clean) {
+        *err = verdict;
+    } else if (!passed && first) {
+        append_error(err, &verdict);
+    }
+    return clean && passed;
+}
+
+bool vkml_check_case(vkml_case *job_case, const vkml_case_options *options, vkml_error *err)
+{
+    checker it = {.job_case = job_case, .plan = vkml_case_plan(job_case, err), .deterministic = true};
+    const vkml_plan_desc *desc = vkml_case_desc(job_case);
+    for (size_t i = 0; i < desc->kernels.count; i++) {
+        it.deterministic &= !vkml_kernel_has_atomics(desc->kernels.items[i]);
+    }
+    bool ok = it.plan && check(&it, options, err);
+    vkml_arena_release(&it.arena);
+    return ok;
+}

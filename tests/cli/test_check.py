@@ -1,0 +1,227 @@
+"""--check, printf, and naming the step of a fault."""
+
+import pytest
+
+KERNELS = """\
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void shift(uint i: SV_DispatchThreadID, StructuredBuffer<float> x, RWStructuredBuffer<float> y,
+               uniform int from, uniform int to)
+    {
+        float value = x[i + from];
+        y[i + to] = value;
+    }
+
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void shiftPointer(int i: SV_DispatchThreadID, uniform float* x, uniform float* y,
+                      uniform int from, uniform int to)
+    {
+        float value = x[i + from];
+        y[i + to] = value;
+    }
+
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void count(uint i: SV_DispatchThreadID, RWStructuredBuffer<Atomic<uint>> bins)
+    {
+        bins[i].add(1);
+    }
+
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void combine(uint i: SV_DispatchThreadID, StructuredBuffer<float> a, StructuredBuffer<float> b,
+                 RWStructuredBuffer<float> y, uniform uint how)
+    {
+        float p = a[i], q = b[i];
+        y[i] = how == 0 ? p / q : how == 1 ? p * q : how == 2 ? max(p, q) : min(p, q);
+    }
+
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void spread(uint i: SV_DispatchThreadID, RWStructuredBuffer<float3> y) { y[i] = i; }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void unstable(RWStructuredBuffer<uint> y) { y[0] = getRealtimeClock().x; }
+
+    [shader("compute")] [numthreads(8, 1, 1)]
+    void speak(uint i: SV_DispatchThreadID, RWStructuredBuffer<float> y, uniform uint pass)
+    {
+        y[i] = 1;
+        if (i == 3)
+            printf("pass %u, %.1f%%\\n", pass, 2.5);
+    }
+"""
+DIVIDE, MULTIPLY, LARGER, SMALLER = range(4)
+INF, NAN = float("inf"), float("nan")
+
+
+@pytest.fixture(scope="module")
+def tool(module_vkml):
+    module_vkml.write("k.slang", KERNELS)
+    return module_vkml
+
+
+def floats(value=None, count=8):
+    return {"dtype": "f32", "shape": count} | ({} if value is None else {"fill": value})
+
+
+def step(entry, name=None, **args):
+    return {"kernel": "k.slang", "entry": entry, "name": name or entry, "groups": 1, "args": args}
+
+
+def combine(name, how, a, b, y):
+    return step("combine", name, how=how, a=a, b=b, y=y)
+
+
+def shift(entry, x="source", y="target", start=0, to=0):
+    return {
+        "buffers": {"source": floats(1, 16), "target": floats(0, 16)},
+        "steps": [step(entry, "mover", x=x, y=y, to=to, **{"from": start})],
+    }
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        (shift("shift", start=9), ["reads 'source' out of bounds", "byte 67 of its 64", "g:5:"]),
+        (shift("shift", to=9), ["'target' out of bounds", "k.slang:6:", "thread (7, 0, 0)"]),
+        (shift("shift", y="target[4:11]"), ["'target' out of bounds", "a slice of 28 bytes"]),
+        (shift("shift", x=None), ["reads 'x' out of bounds: it is null or empty"]),
+        (shift("shiftPointer", start=9), ["reads 'source' out of bounds: at byte 64", "g:13:"]),
+        (shift("shiftPointer", to=-1), ["writes 'target' out of bounds: at byte -4", "g:14:"]),
+        (shift("shiftPointer", y=None), ["writes out of bounds", "null"]),
+    ],
+)
+def test_out_of_bounds_is_named(tool, job, words):
+    text = tool.run_job(job, "--check", code=1).text
+    for word in ["step 'mover'", *words]:
+        assert word in text
+
+
+@pytest.mark.parametrize("entry", ["shift", "shiftPointer"])
+def test_the_last_element_is_in_bounds(tool, entry):
+    job = shift(entry, start=8, to=8) | {"expect": {"target": [0] * 8 + [1] * 8}}
+    tool.run_job(job, "--check", code=0)
+
+
+@pytest.mark.parametrize(("bins", "code"), [(7, 1), (8, 0)])
+def test_atomics_are_checked(tool, bins, code):
+    job = step("count", bins={"shape": bins, "fill": 0}) | {"expect": {"bins": {"fill": 1}}}
+    assert ("'bins' out of bounds" in tool.run_job(job, "--check", code=code).text) == bool(code)
+
+
+def test_guards_serve_without_the_layer(tool):
+    env = {"VK_LAYER_PATH": tool.dir, "VKML_VALIDATE": None}
+    text = tool.run_job(shift("shiftPointer", to=9), "--check", env=env, code=1).text
+    assert "writes 'target' out of bounds: past the end" in text
+    assert "vulkan-validationlayers" in text
+
+
+@pytest.mark.parametrize(("how", "value"), [(MULTIPLY, 0), (LARGER, 1), (SMALLER, -1)])
+def test_unwritten_memory_shows_through(tool, how, value):
+    job = {
+        "buffers": {"known": floats(value), "forgotten": floats(), "y": floats()},
+        "steps": [combine("reader", how, "known", "forgotten", "y")],
+        "save": {"y": "y.npy"},
+    }
+    text = tool.run_job(job, "--check", code=1).text
+    assert "8 of 8 values depend on memory that nothing wrote" in text
+    assert "step 'reader'" in text
+    assert "'forgotten'" in text
+
+
+def test_a_finding_keeps_update_from_writing(tool):
+    job = {
+        "buffers": {"known": floats(1), "forgotten": floats(), "y": floats()},
+        "steps": [combine("reader", LARGER, "known", "forgotten", "y")],
+        "expect": {"y": {"file": "golden.npy"}},
+    }
+    tool.run_job(job, "--check", "--update", code=1)
+    assert not (tool.dir / "golden.npy").exists()
+
+
+def test_padding_is_no_result(tool):
+    job = step("spread", y={"shape": 8}) | {"expect": {"y": [[i] * 3 for i in range(8)]}}
+    tool.run_job(job, "--check", code=0)
+
+
+def divide_then(how, top, expect):
+    return {
+        "buffers": {
+            "top": floats(top),
+            "bottom": {"dtype": "f32", "data": [1, 1, 0, 1, 1, 1, 1, 1]},
+            "ratio": floats(),
+            "y": floats(),
+        },
+        "steps": [
+            combine("divider", DIVIDE, "top", "bottom", "ratio"),
+            combine("follower", how, "ratio", "top", "y"),
+        ],
+        "expect": {"y": expect},
+    }
+
+
+@pytest.mark.parametrize(
+    ("job", "finding"),
+    [
+        (divide_then(MULTIPLY, 0, {"fill": 0}), "a NaN"),
+        (divide_then(LARGER, 0, {"fill": 0}), "a NaN"),
+        (divide_then(MULTIPLY, 1, {"fill": 1}), "an infinity"),
+        (divide_then(MULTIPLY, 1, {"min": 0}), "an infinity"),
+    ],
+)
+def test_the_first_special_value_is_traced(tool, job, finding):
+    text = tool.run_job(job, "--check", code=1).text
+    assert f"step 'divider' is the first to make {finding}, in ratio[2]" in text
+    assert "follower" not in text
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        divide_then(MULTIPLY, 0, [0, 0, NAN, 0, 0, 0, 0, 0]),
+        divide_then(MULTIPLY, 1, [1, 1, INF, 1, 1, 1, 1, 1]),
+        divide_then(SMALLER, 1, {"fill": 1}),
+        divide_then(LARGER, -INF, {"max": 0}),
+    ],
+    ids=["expected NaN", "expected infinity", "infinity on the way", "infinite input"],
+)
+def test_intended_special_values_pass(tool, job):
+    tool.run_job(job, "--check", code=0)
+
+
+def test_results_that_vary_are_found(tool):
+    job = step("unstable", y={"shape": 1}) | {"expect": {"y": {"min": 0}}}
+    if tool.run_job(job).code == 77:
+        pytest.skip("the device has no clock")
+    text = tool.run_job(job, "--check", code=1).text
+    assert "differ between repeated runs" in text
+    assert "step 'unstable'" in text
+
+
+SPEECH = {
+    "buffers": {"y": floats()},
+    "steps": [{"repeat": 3, "as": "pass", "steps": [step("speak")]}],
+    "expect": {"y": {"fill": 1}},
+}
+
+
+@pytest.mark.parametrize("flags", [[], ["--check"]])
+def test_printf_prints_once_and_in_order(tool, flags):
+    out = tool.run_job(SPEECH, *flags, code=0).out
+    assert out.startswith("pass 0, 2.5%\npass 1, 2.5%\npass 2, 2.5%\n")
+    assert out.count("2.5%") == 3
+
+
+def test_printf_without_the_layer_warns(tool):
+    result = tool.run_job(SPEECH, env={"VK_LAYER_PATH": tool.dir, "VKML_VALIDATE": None}, code=0)
+    assert "printf prints nothing without" in result.err
+
+
+@pytest.mark.parametrize(
+    ("offset", "words"),
+    [("i == 0 ? 2000000000 : 0", "step 'mover'"), ("i == 50 ? 2000000000 : 0", "around 'mover'")],
+)
+def test_a_crash_names_its_step(tool, offset, words):
+    if not tool("devices", "--json").json()["devices"][0]["software"]:
+        pytest.skip("a wild pointer would upset a real GPU")
+    job = shift("shiftPointer", to=offset)
+    job["steps"] = [{"repeat": 100, "as": "i", "steps": job["steps"]}]
+    env = {"ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0"}
+    assert words in tool.run_job(job, env=env, code=3).text

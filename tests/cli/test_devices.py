@@ -1,0 +1,121 @@
+"""Choosing a device, listing them, and holding a job against one's features and limits."""
+
+import pytest
+
+KERNELS = """
+    using namespace linalg;
+    extern static const uint threads = 1;
+    extern static const uint words = 1;
+    groupshared uint scratch[words];
+
+    [shader("compute")] [numthreads(threads, 1, 1)]
+    void sized(uint i: SV_GroupIndex, RWStructuredBuffer<uint> y)
+    {
+        scratch[y[0]] = WaveGetLaneCount();
+        GroupMemoryBarrierWithGroupSync();
+        y[0] = scratch[i];
+    }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void halves(RWByteAddressBuffer y)
+    {
+        half old;
+        y.InterlockedAddF16Emulated(0, 1.0h, old);
+    }
+
+    [shader("compute")] [numthreads(32, 1, 1)]
+    void matrices(RWStructuredBuffer<float> y)
+    {
+        let a = CoopMat<half, MemoryScope.Subgroup, 3, 5, CoopMatMatrixUse.MatrixA>(1.0h);
+        let b = CoopMat<half, MemoryScope.Subgroup, 5, 7, CoopMatMatrixUse.MatrixB>(1.0h);
+        let c = CoopMat<float, MemoryScope.Subgroup, 3, 7, CoopMatMatrixUse.MatrixAccumulator>(0);
+        y[0] = coopMatMulAdd<float, false>(a, b, c)[0];
+    }
+"""
+
+
+@pytest.fixture(scope="module")
+def tool(module_vkml):
+    module_vkml.write("k.slang", KERNELS)
+    return module_vkml
+
+
+@pytest.fixture(scope="module")
+def device(tool):
+    return tool("devices", "--json", code=0).json()["devices"][0]
+
+
+def job(entry="sized", y="y", shape=4, **keys):
+    buffers = {"y": {"shape": shape, "fill": 0} | ({"dtype": "u32"} if entry == "halves" else {})}
+    step = {"kernel": "k.slang", "entry": entry, "groups": 1, "args": {"y": y}}
+    return {"buffers": buffers} | step | keys
+
+
+def test_the_listing_shows_what_a_job_sees(tool, device):
+    text = tool("devices", code=0).out
+    assert text.startswith(f"0  {device['name']}  (default)\n")
+    assert all(feature in text.split() for feature in device["features"])
+    requires = f"device.vendor == '{device['vendor']}' && has('pointers')"
+    checked = job(requires=requires, expect={"y[:1]": [device["subgroup_size"]]})
+    assert device["name"] in tool.run_job(checked, code=0).text
+
+
+def test_a_device_is_chosen_by_index_or_name(tool, device):
+    for choice in ["0", device["name"][1:6].swapcase()]:
+        assert device["name"] in tool.run_job(job(), "--device", choice, code=0).text
+    for result in [
+        tool.run_job(job(), "--device", "abacus", code=3),
+        tool.run_job(job(), env={"VKML_DEVICE": "abacus"}, code=3),
+    ]:
+        assert "no device matches 'abacus'" in result.text
+        assert f"0  {device['name']}" in result.text
+
+
+def test_no_device_says_what_to_install(tool):
+    result = tool("devices", env={"VK_DRIVER_FILES": tool.dir / "absent.json"}, code=3)
+    assert "mesa-vulkan-drivers" in result.err
+
+
+def test_validation_needs_its_layer(tool):
+    result = tool.run_job(job(), env={"VKML_VALIDATE": 1, "VK_LAYER_PATH": tool.dir}, code=3)
+    assert "VKML_VALIDATE needs the Vulkan validation layer" in result.text
+
+
+def test_limits_are_named_with_their_numbers(tool, device):
+    def refusal(changed):
+        return tool.run_job(changed, code=77).text
+
+    limit = device["max_groups_y"]
+    assert f"{limit + 1} groups along y, and the device's limit is {limit}" in refusal(
+        job(groups=[1, limit + 1])
+    )
+    limit = device["max_threads"]
+    assert f"{limit + 1} threads in a group, and the device's limit is {limit}" in refusal(
+        job(specialize={"threads": limit + 1})
+    )
+    limit = device["shared_bytes"]
+    assert f"{limit + 4} bytes of shared memory, and the device's limit is {limit}" in refusal(
+        job(specialize={"words": limit // 4 + 1})
+    )
+    if device["binding_alignment"] > 4:
+        assert f"alignment of {device['binding_alignment']} bytes" in refusal(job(y="y[1:]"))
+    limit = device["max_binding_bytes"]
+    if limit + 4 < min(device["max_buffer_bytes"], device["memory_bytes"]):
+        assert f"the device's limit is {limit}" in refusal(job(shape=limit // 4 + 1))
+
+
+def test_too_much_memory_is_refused_before_allocating(tool, device):
+    text = tool.run_job(job(shape=device["memory_bytes"] // 4 + 1), code=3).text
+    assert "out of device memory" in text
+    assert str(device["memory_bytes"]) in text
+
+
+def test_a_missing_extension_is_named(tool, device):
+    if device["features"]["atomic_f16_vector"]:
+        pytest.skip("the device has it")
+    assert "VK_NV_shader_atomic_float16_vector" in tool.run_job(job("halves"), code=77).text
+
+
+def test_a_missing_matrix_shape_is_named(tool, device):
+    words = "3x7x5 cooperative matrices" if device["features"]["coopmat"] else "cooperative_matrix"
+    assert words in tool.run_job(job("matrices"), code=77).text

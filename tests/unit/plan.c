@@ -1,0 +1,252 @@
+/* Plans made by hand, against plain C. Each test runs with direct access to memory, and again under
+ * the validation layer, which takes a GPU's path through staging and watches the barriers. */
+#include "runtime/plan/plan.h"
+
+#include "base/random.h"
+#include "runtime/plan/cursor.h"
+#include "runtime/plan/timing.h"
+#include "tests/unit/check.h"
+
+static const char source[] =
+    "uniform uint addend;\n"
+    "[numthreads(4, 1, 1)] void mix(uint i : SV_DispatchThreadID,\n"
+    "    StructuredBuffer<uint> from, RWStructuredBuffer<uint> to)\n"
+    "{ to[i] = from[(i + 1) % 4] * 3 + addend; }\n";
+
+static vkml_error err;
+static vkml_arena arena;
+static vkml_context *context;
+static const vkml_kernel *kernel;
+
+#define MUST(call) REQUIRE((call) || (fprintf(stderr, "%s\n", err.message), false))
+
+static void add_buffer(vkml_plan_desc *desc, uint64_t size_bytes, vkml_data contents)
+{
+    vkml_buffer_desc buffer = {.name = "buffer", .size_bytes = size_bytes, .contents = contents};
+    MUST(VKML_APPEND(&arena, &desc->buffers, buffer, &err));
+}
+
+static vkml_command *add_command(vkml_arena *owner, vkml_commands *commands, vkml_command_kind kind)
+{
+    vkml_command *command = VKML_PUSH(owner, commands, &err);
+    MUST(command);
+    *command = (vkml_command){.kind = kind, .name = "step"};
+    return command;
+}
+
+static unsigned char *make_noise(size_t size_bytes)
+{
+    unsigned char *bytes = vkml_arena_alloc(&arena, size_bytes, 1, &err);
+    MUST(bytes);
+    for (size_t i = 0; i < size_bytes; i++) {
+        bytes[i] = (unsigned char)(i * 2654435761U >> 19);
+    }
+    return bytes;
+}
+
+static vkml_plan *run(const vkml_plan_desc *desc)
+{
+    vkml_plan *plan = vkml_plan_create(context, desc, VKML_PLAN_SAFE, &err);
+    MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err) &&
+         vkml_plan_run(plan, &(vkml_run_options){0}, &err));
+    return plan;
+}
+
+static void check_span(vkml_plan *plan, vkml_span span, const void *expected)
+{
+    void *bytes = vkml_arena_alloc(&arena, span.size_bytes, 1, &err);
+    MUST(bytes && vkml_plan_read(plan, span, bytes, &err));
+    CHECK_BYTES(bytes, expected, span.size_bytes);
+}
+
+static void test_fills_and_copies_of_any_alignment(void)
+{
+    enum {
+        SIZE = 300001
+    };
+    static const size_t pattern_sizes[] = {1, 2, 3, 4, 8, 12, 70001};
+    unsigned char *noise = make_noise(SIZE),
+                  *model = vkml_arena_alloc(&arena, SIZE, 1, &err);
+    MUST(model);
+    vkml_plan_desc desc = {0};
+    add_buffer(&desc, SIZE, (vkml_data){0});
+    for (uint64_t i = 0; i < 400; i++) {
+        /* Ever shorter, so that the later ones leave the earlier ones to be seen. */
+        uint64_t size = vkml_random_bits(1, i) % (SIZE / 2 >> i / 25);
+        uint64_t low = vkml_random_bits(2, i) % (SIZE / 2 - size + 1);
+        uint64_t high = SIZE / 2 + vkml_random_bits(3, i) % (SIZE / 2 - size + 1);
+        vkml_span from = {0, i % 2 ? low : high, size}, to = {0, i % 2 ? high : low, size};
+        vkml_command *command =
+            add_command(&arena, &desc.commands, i % 3 ? VKML_COMMAND_FILL : VKML_COMMAND_COPY);
+        if (command->kind == VKML_COMMAND_COPY) {
+            command->copy.from = from;
+            command->copy.to = to;
+            memcpy(model + to.offset_bytes, model + from.offset_bytes, size);
+            continue;
+        }
+        size_t period = pattern_sizes[i % VKML_COUNT(pattern_sizes)];
+        command->fill.span = to;
+        command->fill.pattern = (vkml_data){.bytes = noise + i, .size_bytes = period};
+        for (uint64_t j = 0; j < size; j++) {
+            model[to.offset_bytes + j] = noise[i + j % period];
+        }
+    }
+    vkml_plan *plan = run(&desc);
+    check_span(plan, (vkml_span){0, 0, SIZE}, model);
+    vkml_plan_destroy(plan);
+}
+
+static void test_transfers_longer_than_all_staging(void)
+{
+    const size_t size_bytes = (33 << 20) + 5;
+    unsigned char *noise = make_noise(size_bytes);
+    vkml_plan_desc desc = {0};
+    add_buffer(&desc, 0, (vkml_data){0});
+    add_buffer(&desc, size_bytes, (vkml_data){.bytes = noise, .size_bytes = size_bytes});
+    vkml_plan *plan = run(&desc);
+    check_span(plan, (vkml_span){1, 3, size_bytes - 3}, noise + 3);
+    MUST(vkml_plan_write(plan, (vkml_span){1, 1, 3}, "abc", &err));
+    check_span(plan, (vkml_span){1, 0, 5}, (unsigned char[]){noise[0], 'a', 'b', 'c', noise[4]});
+    vkml_plan_destroy(plan);
+}
+
+static void add_mix(vkml_arena *owner, vkml_commands *commands, uint32_t from, uint32_t addend)
+{
+    vkml_dispatch *dispatch = &add_command(owner, commands, VKML_COMMAND_DISPATCH)->dispatch;
+    *dispatch = (vkml_dispatch){.groups = {1, 1, 1}};
+    vkml_cursor globals = vkml_cursor_root(owner, &dispatch->arguments, kernel->globals);
+    vkml_cursor parameters = vkml_cursor_root(owner, &dispatch->arguments, kernel->parameters);
+    MUST(vkml_cursor_enter(&globals, &err) && vkml_cursor_enter(&parameters, &err));
+    memcpy(vkml_cursor_bytes(&globals), &addend, sizeof addend);
+    for (uint32_t i = 0; i < 2; i++) {
+        vkml_cursor field = vkml_cursor_field(&parameters, &parameters.type->fields.items[i]);
+        vkml_binding *binding = vkml_cursor_binding(&field, &err);
+        MUST(binding);
+        binding->span = (vkml_span){from ^ i, 0, 16};
+    }
+}
+
+static void mix(const uint32_t *from, uint32_t *to, uint32_t addend)
+{
+    for (size_t i = 0; i < 4; i++) {
+        to[i] = from[(i + 1) % 4] * 3 + addend;
+    }
+}
+
+static bool expand(void *unused, uint64_t pass, vkml_arena *scratch, vkml_commands *commands,
+                   vkml_error *error)
+{
+    (void)unused;
+    (void)error;
+    add_mix(scratch, commands, 1, (uint32_t)pass);
+    return true;
+}
+
+static bool add_up_passes(void *sum, vkml_plan *plan, uint64_t pass, vkml_error *error)
+{
+    (void)plan;
+    (void)error;
+    *(uint64_t *)sum += pass;
+    return true;
+}
+
+static const uint32_t start[4] = {1, 2, 3, 4};
+
+/* Each pass has a dispatch that never changes, a copy, and a dispatch that always does. */
+static vkml_plan_desc describe_loop(uint64_t passes, uint64_t *pass_sum, uint32_t result[static 4])
+{
+    vkml_plan_desc desc = {0};
+    MUST(VKML_APPEND(&arena, &desc.kernels, kernel, &err));
+    add_buffer(&desc, sizeof start, (vkml_data){.bytes = start, .size_bytes = sizeof start});
+    add_buffer(&desc, sizeof start, (vkml_data){0});
+    vkml_command *loop = add_command(&arena, &desc.commands, VKML_COMMAND_LOOP);
+    vkml_commands body = {0};
+    add_mix(&arena, &body, 0, 7);
+    vkml_command *copy = add_command(&arena, &body, VKML_COMMAND_COPY);
+    copy->copy.from = (vkml_span){0, 0, 4};
+    copy->copy.to = (vkml_span){1, 12, 4};
+    add_command(&arena, &body, VKML_COMMAND_DEFERRED)->deferred.expand = expand;
+    vkml_command *host = add_command(&arena, &body, VKML_COMMAND_HOST);
+    host->host.call = add_up_passes;
+    host->host.context = pass_sum;
+    host->host.every = 1400;
+    loop->loop.count = passes;
+    loop->loop.body = body;
+
+    memcpy(result, start, sizeof start);
+    for (uint32_t pass = 0; pass < passes; pass++) {
+        uint32_t other[4];
+        mix(result, other, 7);
+        other[3] = result[0];
+        mix(other, result, pass);
+    }
+    return desc;
+}
+
+static void test_a_loop_of_many_batches(void)
+{
+    uint64_t pass_sum = 0;
+    uint32_t expected[4];
+    vkml_plan_desc desc = describe_loop(3000, &pass_sum, expected);
+    vkml_plan *plan = run(&desc);
+    check_span(plan, (vkml_span){0, 0, sizeof expected}, expected);
+    CHECK_UINT(pass_sum, 1399 + 2799);
+    vkml_plan_destroy(plan);
+}
+
+static void test_each_sample_starts_afresh(void)
+{
+    uint64_t pass_sum = 0;
+    uint32_t expected[4];
+    vkml_plan_desc desc = describe_loop(5, &pass_sum, expected);
+    MUST(vkml_plan_warm(context, &desc, VKML_PLAN_FAST, &err));
+    vkml_plan *plan = vkml_plan_create(context, &desc, VKML_PLAN_FAST, &err);
+    MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err));
+    vkml_timer *timer = vkml_timer_create(plan, &err);
+    MUST(timer);
+    REQUIRE(vkml_timer_steps(timer)->count == 2);
+    CHECK_UINT(vkml_timer_steps(timer)->items[1].passes, 5);
+
+    const vkml_timing_options options = {.samples = 3, .flush_cache = true};
+    double steps_ns[3 * 2] = {0}, whole_ns[3] = {0}, rate = 0;
+    MUST(vkml_timer_sample_steps(timer, &options, steps_ns, &err) &&
+         vkml_timer_sample_whole(timer, &options, whole_ns, &err) &&
+         vkml_timer_copy_rate(timer, &options, 100001, &rate, &err));
+    CHECK(steps_ns[5] > 0 && whole_ns[2] > 0 && rate > 0);
+    check_span(plan, (vkml_span){0, 0, sizeof expected}, expected);
+    vkml_timer_destroy(timer);
+    vkml_plan_destroy(plan);
+}
+
+/* What the layer finds as the device closes can only be a warning. */
+static void refuse_warnings(void *unused, const vkml_event *event)
+{
+    (void)unused;
+    if (event->kind == VKML_EVENT_WARNING) {
+        CHECK_STR(event->text, "");
+    }
+}
+
+static void test_all(const char *validate)
+{
+    setenv("VKML_VALIDATE", validate, true);
+    context = vkml_context_create(&(vkml_context_options){.events.receive = refuse_warnings}, &err);
+    MUST(context);
+    vkml_request request = {.path = "mix.slang", .text = source, .entry = "mix"};
+    kernel = vkml_compile(vkml_context_compiler(context), &request, &arena, &err);
+    MUST(kernel);
+    test_fills_and_copies_of_any_alignment();
+    test_transfers_longer_than_all_staging();
+    test_a_loop_of_many_batches();
+    test_each_sample_starts_afresh();
+    CHECK(vkml_context_driver_ns(context) > 0);
+    vkml_context_destroy(context);
+    vkml_arena_release(&arena);
+}
+
+int main(void)
+{
+    test_all("0");
+    test_all("1");
+    return check_status();
+}
