@@ -100,7 +100,11 @@ lint-python: venv
 # Without carets the compiler does not print a count of the warnings hidden in system headers.
 $(tidy_targets): tidy/%: need-lint need-c++ home
 	@clang-tidy-14 --quiet $* -- $(if $(filter %.cpp,$*),$(cxx_flags),$(c_flags)) \
-	    -fno-caret-diagnostics
+	    -isystem $(BUILD)/obj/examples -fno-caret-diagnostics
+
+tidy/examples/cmake/main.c: $(BUILD)/obj/examples/cubic.h
+$(BUILD)/obj/examples/cubic.h: $(BUILD)/vkml $(wildcard examples/cmake/*.slang)
+	$(call step,VKML) $< compile -q examples/cmake/cubic.slang --header $@
 
 format: need-lint venv
 	@$(if $(c_files),clang-format-14 -i $(c_files))

@@ -1,0 +1,175 @@
+"""Tries the installed program, the archives and the CMake package as their users meet them: made
+from a checkout that has since been deleted, in a path with spaces."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("VKML_BIN", ROOT / "build/vkml")).absolute().parent
+PREFIX = "my prefix"
+
+LIBRARY_JOB = {
+    "buffers": {
+        "x": {"dtype": "f32", "data": [1, 2, 3, 4]},
+        "total": {"dtype": "f32", "shape": [1]},
+    },
+    "steps": [{"job": "vkml/sum.json", "args": {"x": "x", "y": "total"}}],
+    "expect": {"total": [10]},
+}
+
+
+def run(*command, code=0, **options):
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+    assert done.returncode == code, done.stdout
+    return done.stdout
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def copy_checkout(checkout):
+    """With its dependencies and objects, so that nothing is fetched or compiled again."""
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "build"))
+    shutil.copytree(BUILD / "obj", checkout / "build/obj")
+    shutil.copytree(
+        ROOT / ".deps",
+        checkout / ".deps",
+        symlinks=True,
+        ignore=shutil.ignore_patterns("venv", "*.lock"),
+        copy_function=link_or_copy,
+    )
+
+
+@pytest.fixture(scope="module")
+def products(tmp_path_factory):
+    """A folder with the installed tree, and the unpacked archives as `full` and `gpu`."""
+    folder = tmp_path_factory.mktemp("products")
+    checkout = folder / "my checkout"
+    copy_checkout(checkout)
+    run("make", "BUILD=build", "install", f"PREFIX={folder / PREFIX}", cwd=checkout)
+    for name, software_device in (("full", 1), ("gpu", 0)):
+        run("make", "BUILD=build", "dist", f"SOFTWARE_DEVICE={software_device}", cwd=checkout)
+        [archive] = checkout.glob("build/*.tar.gz")
+        archive = archive.rename(folder / f"{name}.tar.gz")
+        (folder / name).mkdir()
+        run("tar", "--extract", "--strip-components=1", "--file", archive, cwd=folder / name)
+    shutil.rmtree(checkout)
+    return folder
+
+
+@pytest.fixture
+def vkml(tmp_path):
+    """Runs a tree's program in an empty folder, with a new home as its whole environment."""
+
+    def run_in(tree, *args):
+        return run(tree / "bin/vkml", *args, cwd=tmp_path, env={"HOME": str(tmp_path)})
+
+    return run_in
+
+
+@pytest.mark.parametrize("name", [PREFIX, "full"])
+def test_runs_a_job_and_a_library_kernel(products, name, vkml, tmp_path):
+    vkml(products / name, "run", products / name / "share/doc/vkml/testdata/saxpy.json")
+    (tmp_path / "job.json").write_text(json.dumps(LIBRARY_JOB))
+    assert "1 passed, 0 failed" in vkml(products / name, "test", "job.json")
+
+
+def test_gpu_archive_is_small_and_compiles(products, vkml):
+    assert (products / "gpu.tar.gz").stat().st_size < 32 << 20
+    assert not list((products / "gpu").rglob("libvulkan_lvp*"))
+    kernel = products / "gpu/share/doc/vkml/testdata/saxpy.slang"
+    assert "OpEntryPoint GLCompute" in vkml(products / "gpu", "compile", kernel, "--asm")
+
+
+@pytest.mark.parametrize("name", [PREFIX, "full", "gpu"])
+def test_no_link_leaves_the_tree(products, name):
+    tree = (products / name).resolve()
+    for path in tree.rglob("*"):
+        assert path.resolve(strict=True).is_relative_to(tree), path
+
+
+@pytest.mark.parametrize("name", ["full", "gpu"])
+def test_archive_needs_only_the_base_system(products, name):
+    base = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libz.", "libstdc++.", "libgcc_s.")
+    home = (products / name / "lib/vkml").resolve()
+    for binary in [home / "vkml", *home.rglob("*.so*")]:
+        for line in run("ldd", binary).splitlines():
+            library, _, place = line.strip().partition(" => ")
+            assert not place or place.startswith(str(home)) or library.startswith(base), binary
+
+
+@pytest.mark.parametrize(
+    "path, part",
+    [
+        ("man/man1/vkml.1", ".TH"),
+        ("bash-completion/completions/vkml", "gradcheck"),
+        ("zsh/site-functions/_vkml", "#compdef vkml"),
+        ("fish/vendor_completions.d/vkml.fish", "gradcheck"),
+        ("vkml/job.schema.json", "$schema"),
+        ("doc/vkml/NOTICES.md", "Slang"),
+    ],
+)
+def test_installs_its_documents(products, path, part):
+    assert part in (products / PREFIX / "share" / path).read_text()
+
+
+def test_uninstall_removes_only_its_own(products, tmp_path):
+    prefix = tmp_path / PREFIX
+    shutil.copytree(products / PREFIX, prefix, symlinks=True, copy_function=link_or_copy)
+    (prefix / "bin/other").touch()
+    run("make", "uninstall", f"PREFIX={prefix}", cwd=ROOT)
+    assert [path for path in prefix.rglob("*") if not path.is_dir()] == [prefix / "bin/other"]
+
+
+def plant_fault(example):
+    """In the example's import, which only the depfile names."""
+    imported = example / "polynomial.slang"
+    imported.write_text(imported.read_text().replace("* x +", "* x -"))
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_cmake_example(products, tmp_path, generator):
+    source, build = tmp_path / "my project", tmp_path / "my build"
+    shutil.copytree(products / PREFIX / "share/doc/vkml/examples/cmake", source)
+    # The example's own Vulkan code uses the loader and device that vkml was built with.
+    vulkan = BUILD / "vulkan"
+    env = os.environ | {"VK_ADD_DRIVER_FILES": str(vulkan / "share/vulkan/icd.d"), "MAKEFLAGS": ""}
+    search = f"-DCMAKE_PREFIX_PATH={products / PREFIX};{vulkan}"
+
+    run("cmake", "-S", source, "-B", build, "-G", generator, search, env=env)
+    assert "Compiling kernel" in run("cmake", "--build", build, env=env)
+    assert "0 tests failed out of 2" in run("ctest", "--output-on-failure", cwd=build, env=env)
+    assert "Compiling kernel" not in run("cmake", "--build", build, env=env)
+
+    plant_fault(source)
+    assert "Compiling kernel" in run("cmake", "--build", build, env=env)
+    assert "2 tests failed out of 2" in run("ctest", code=8, cwd=build, env=env)
+
+
+@pytest.mark.parametrize("tool, file", [("make", "Makefile"), ("ninja", "build.ninja")])
+def test_the_manuals_recipe_follows_an_import(products, tmp_path, tool, file):
+    doc = products / PREFIX / "share/doc/vkml"
+    shutil.copytree(doc / "examples/cmake", tmp_path, dirs_exist_ok=True)
+    manual = (doc / "docs/build-integration.md").read_text()
+    (tmp_path / file).write_text(manual.split(f"```{tool}\n")[1].split("```")[0])
+    env = {"PATH": f"{products / PREFIX / 'bin'}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+
+    def compiles():
+        return "vkml compile" in run(tool, "cubic.h", cwd=tmp_path, env=env)
+
+    assert compiles()
+    assert not compiles()
+    plant_fault(tmp_path)
+    assert compiles()
+    assert not compiles()
