@@ -93,6 +93,16 @@ static bool holds_resources(const vkml_type *type)
                                          : type->kind >= VKML_TYPE_BLOCK;
 }
 
+/* Without the padding at its end, which need not fit in an interface. */
+static uint64_t used_bytes(const vkml_type *type)
+{
+    uint64_t end = type->kind == VKML_TYPE_STRUCT ? 0 : type->size_bytes;
+    VKML_EACH(const vkml_field, field, &type->fields) {
+        end = vkml_max(end, field->offset_bytes + used_bytes(field->type));
+    }
+    return end;
+}
+
 static bool unbind(const vkml_cursor *cursor, vkml_error *err)
 {
     vkml_binding *binding = vkml_cursor_binding(cursor, err);
@@ -115,7 +125,7 @@ static bool clear(vkml_cursor cursor, vkml_error *err)
         return clear(cursor, err);
     }
     if (type->kind > VKML_TYPE_BLOCK) {
-        return !type->slot.live || type->kind == VKML_TYPE_OPAQUE || unbind(&cursor, err);
+        return !type->slot.live || unbind(&cursor, err);
     }
     bool cleared = true;
     VKML_EACH(const vkml_field, field, &type->fields) {
@@ -170,7 +180,8 @@ static bool write_interface(vkml_test_binder *b, vkml_cursor cursor, const vkml_
     if (holds_resources(type->type)) {
         return vkml_slot_warn(b, &cursor, object, "an interface value can hold no resource", err);
     }
-    if (sizeof header + type->type->size_bytes > cursor.type->size_bytes) {
+    value.data->size_bytes = vkml_min(value.data->size_bytes, used_bytes(type->type));
+    if (sizeof header + value.data->size_bytes > cursor.type->size_bytes) {
         return vkml_slot_warn(b, &cursor, object, "the value is too large for it", err);
     }
     cursor.offset_bytes += sizeof header;
@@ -311,7 +322,7 @@ static const vkml_type *find_root(const vkml_kernel *kernel, const vkml_input *i
 }
 
 bool vkml_test_bind(vkml_arena *arena, const vkml_request *request, const vkml_kernel *kernel,
-                    const vkml_inputs *inputs, vkml_test_binding *binding, vkml_error *err)
+                    const vkml_input_list *inputs, vkml_test_binding *binding, vkml_error *err)
 {
     *binding = (vkml_test_binding){0};
     vkml_test_binder b = {.arena = arena, .request = request, .kernel = kernel, .result = binding};
@@ -320,8 +331,8 @@ bool vkml_test_bind(vkml_arena *arena, const vkml_request *request, const vkml_k
     if (!vkml_cursor_enter(&globals, err) || !vkml_cursor_enter(&parameters, err)) {
         return false;
     }
-    for (size_t i = 0; i < inputs->values.count; i++) {
-        const vkml_input *input = inputs->values.items[i];
+    for (size_t i = 0; i < inputs->count; i++) {
+        const vkml_input *input = inputs->items[i];
         const vkml_type *root = find_root(kernel, input, i, err);
         if (!root ||
             !assign_item(&b, root == kernel->globals ? globals : parameters, input, i, err)) {

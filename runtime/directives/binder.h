@@ -25,6 +25,6 @@ typedef struct {
 
 /* `request` is the one that made the kernel. The result belongs to the arena. */
 bool vkml_test_bind(vkml_arena *arena, const vkml_request *request, const vkml_kernel *kernel,
-                    const vkml_inputs *inputs, vkml_test_binding *binding, vkml_error *err);
+                    const vkml_input_list *inputs, vkml_test_binding *binding, vkml_error *err);
 
 #endif

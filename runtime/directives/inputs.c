@@ -14,7 +14,6 @@ typedef struct {
     vkml_scanner scanner;
     vkml_twister twister;
     vkml_request *request;
-    vkml_inputs *inputs;
     vkml_input_list *open[MAX_DEPTH]; /* the file's list, then those that wait for their `end` */
     size_t open_count;
 } parser;
@@ -230,9 +229,7 @@ static bool read_resource(parser *p, vkml_input *input, vkml_error *err)
     if (vkml_scan_accept(&p->scanner, "begin_object")) {
         return open_object(p, input, err);
     }
-    bool read = vkml_resource_parse(&p->scanner, &p->twister, input, err);
-    p->inputs->needs_acceleration_structure |= input->kind == VKML_INPUT_ACCELERATION_STRUCTURE;
-    return read;
+    return vkml_resource_parse(&p->scanner, &p->twister, input, err);
 }
 
 static vkml_input *read_value(parser *p, size_t depth, vkml_error *err)
@@ -361,10 +358,10 @@ const char *vkml_input_text(const char *line)
 }
 
 bool vkml_inputs_parse(vkml_arena *arena, vkml_request *request, const vkml_events *events,
-                       vkml_inputs *inputs, vkml_error *err)
+                       vkml_input_list *inputs, vkml_error *err)
 {
-    *inputs = (vkml_inputs){0};
-    parser p = {.request = request, .inputs = inputs, .open = {&inputs->values}, .open_count = 1};
+    *inputs = (vkml_input_list){0};
+    parser p = {.request = request, .open = {inputs}, .open_count = 1};
     vkml_strings lines = {0};
     if (!vkml_split_lines(arena, request->text, &lines, err)) {
         return false;

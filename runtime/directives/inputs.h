@@ -59,17 +59,12 @@ struct vkml_input {
     vkml_input_list items;
 };
 
-typedef struct {
-    vkml_input_list values; /* each goes to a parameter */
-    bool needs_acceleration_structure;
-} vkml_inputs;
-
 /* What follows "TEST_INPUT:" in an input line; NULL for any other line. */
 const char *vkml_input_text(const char *line);
 
-/* Reads the inputs of the request's text, and adds their specializations and conformances to it.
- * All of that belongs to the arena. */
+/* Reads the inputs of the request's text: the values for its parameters, and the specializations
+ * and conformances, which it adds to the request. All of that belongs to the arena. */
 bool vkml_inputs_parse(vkml_arena *arena, vkml_request *request, const vkml_events *events,
-                       vkml_inputs *inputs, vkml_error *err);
+                       vkml_input_list *inputs, vkml_error *err);
 
 #endif

@@ -22,7 +22,7 @@ static bool check_device(vkml_context *context, const vkml_test_settings *settin
 /* Only the kernel's layout tells which interface a `new` is for, and only the compiler how that
  * value is laid out. So each level of interface-typed values takes one more compilation. */
 static const vkml_kernel *compile_and_bind(vkml_context *context, vkml_arena *arena,
-                                           vkml_request *request, const vkml_inputs *inputs,
+                                           vkml_request *request, const vkml_input_list *inputs,
                                            vkml_test_binding *binding, vkml_error *err)
 {
     for (;;) {
@@ -84,7 +84,7 @@ static bool run(vkml_context *context, const vkml_trial *trial,
     vkml_arena *arena = trial->arena;
     vkml_loc at = {.path = trial->file->path, .line = trial->test->line};
     vkml_test_settings settings;
-    vkml_inputs inputs;
+    vkml_input_list inputs;
     if (!vkml_test_settings_parse(arena, trial->file, trial->test, trial->events, &settings, err)) {
         return false;
     }
@@ -94,9 +94,6 @@ static bool run(vkml_context *context, const vkml_trial *trial,
     if (!check_device(context, &settings, at, err) ||
         !vkml_inputs_parse(arena, &settings.request, trial->events, &inputs, err)) {
         return false;
-    }
-    if (inputs.needs_acceleration_structure) {
-        return skip("vkml does not build acceleration structures", err);
     }
 
     settings.request.line_info = options->mode == VKML_PLAN_CHECKED;

@@ -77,6 +77,7 @@ static bool fill_slot(const vkml_cursor *cursor, vkml_binding resource, vkml_err
     }
     vkml_binding *binding = vkml_cursor_binding(cursor, err);
     if (binding) {
+        binding->block = resource.block;
         binding->span = resource.span;
         binding->format = resource.format.channels ? resource.format : cursor->type->format;
         binding->image = resource.image;
@@ -299,10 +300,34 @@ static bool bind_sampler(vkml_test_binder *binder, const vkml_cursor *cursor,
                : vkml_slot_warn(binder, cursor, input, "that takes no sampler", err);
 }
 
+static bool bind_scene(vkml_test_binder *binder, const vkml_cursor *cursor, const vkml_input *input,
+                       vkml_error *err)
+{
+    static const float triangle[] = {0, 0, 0.5f, 0, 1, 0.5f, 1, 0, 0.5f};
+    if (is_handle(cursor->type)) {
+        return vkml_fail(err, VKML_ERR_UNSUPPORTED, input->at,
+                         "vkml makes no handles to acceleration structures");
+    }
+    if (cursor->type->kind != VKML_TYPE_OPAQUE) {
+        return vkml_slot_warn(binder, cursor, input, "that takes no acceleration structure", err);
+    }
+    const vkml_data data = {.bytes = triangle, .size_bytes = sizeof triangle};
+    vkml_binding resource = {.block = vkml_arena_copy(binder->arena, &data, sizeof data, err),
+                             .span.buffer = VKML_NO_BUFFER};
+    return resource.block && fill_slot(cursor, resource, err);
+}
+
 bool vkml_slot_bind(vkml_test_binder *binder, const vkml_cursor *cursor, const vkml_input *input,
                     vkml_error *err)
 {
-    return input->kind == VKML_INPUT_BUFFER    ? bind_buffer(binder, cursor, input, err)
-           : input->kind == VKML_INPUT_TEXTURE ? bind_texture(binder, cursor, input, err)
-                                               : bind_sampler(binder, cursor, input, err);
+    switch (input->kind) {
+    case VKML_INPUT_BUFFER:
+        return bind_buffer(binder, cursor, input, err);
+    case VKML_INPUT_TEXTURE:
+        return bind_texture(binder, cursor, input, err);
+    case VKML_INPUT_SAMPLER:
+        return bind_sampler(binder, cursor, input, err);
+    default:
+        return bind_scene(binder, cursor, input, err);
+    }
 }

@@ -29,7 +29,7 @@ void vkml_slot_write(const vkml_cursor *cursor, const void *bytes, uint64_t size
 bool vkml_slot_new_buffer(vkml_test_binder *binder, const vkml_cursor *cursor, vkml_loc at,
                           uint64_t size_bytes, uint32_t *buffer, vkml_error *err);
 
-/* Binds an input that is a buffer, a texture or a sampler. */
+/* Binds an input that is a buffer, texture, sampler or acceleration structure. */
 bool vkml_slot_bind(vkml_test_binder *binder, const vkml_cursor *cursor, const vkml_input *input,
                     vkml_error *err);
 

@@ -55,7 +55,9 @@ typedef struct {
     const char *name; /* the parameter's, for messages */
     uint32_t set, binding, element;
     vkml_descriptor_kind kind;
-    vkml_data *block;         /* a uniform buffer */
+    /* A uniform buffer; or an acceleration structure's opaque triangles, of nine floats each and
+     * under 64 KiB in all. */
+    vkml_data *block;
     vkml_span span;           /* a storage or texel buffer */
     vkml_texel_format format; /* a texel buffer */
     uint32_t image;

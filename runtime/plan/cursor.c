@@ -59,6 +59,8 @@ static vkml_descriptor_kind descriptor_kind(const vkml_type *type)
             return VKML_DESCRIPTOR_COMBINED_IMAGE;
         }
         return type->writable ? VKML_DESCRIPTOR_STORAGE_IMAGE : VKML_DESCRIPTOR_SAMPLED_IMAGE;
+    case VKML_TYPE_OPAQUE:
+        return VKML_DESCRIPTOR_ACCELERATION_STRUCTURE;
     case VKML_TYPE_SAMPLER:
         return VKML_DESCRIPTOR_SAMPLER;
     default:

@@ -78,7 +78,8 @@ static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
                              .writes = descriptor->writes,
                              .format = binding->format,
                              .sampler = binding->sampler};
-    if (it->kind == VKML_DESCRIPTOR_UNIFORM_BUFFER && binding->block) {
+    if (binding->block && (it->kind == VKML_DESCRIPTOR_UNIFORM_BUFFER ||
+                           it->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE)) {
         it->range.size_bytes = vkml_max(binding->block->size_bytes, 1);
         it->block = resolve(plan, binding->block, it->range.size_bytes, err);
         return it->block;

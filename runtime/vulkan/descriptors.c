@@ -132,6 +132,8 @@ typedef struct {
     VkDescriptorBufferInfo buffer;
     VkDescriptorImageInfo image;
     VkBufferView view;
+    VkAccelerationStructureKHR scene;
+    VkWriteDescriptorSetAccelerationStructureKHR scenes;
 } content;
 
 static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_binding *binding,
@@ -143,6 +145,14 @@ static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_bind
     it->image.imageView = binding->image ? binding->image->view : VK_NULL_HANDLE;
     bool samples =
         binding->kind == VKML_DESCRIPTOR_SAMPLER || binding->kind == VKML_DESCRIPTOR_COMBINED_IMAGE;
+    it->scenes = (VkWriteDescriptorSetAccelerationStructureKHR){
+        .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR,
+        .accelerationStructureCount = 1,
+        .pAccelerationStructures = &it->scene};
+    if (binding->block && binding->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE) {
+        return vkml_batch_build_scene(device, batch, binding->block, range->size_bytes, &it->scene,
+                                      err);
+    }
     if (binding->block) {
         it->buffer = place_block(batch, binding);
     } else if (range->buffer && binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER) {
@@ -162,11 +172,6 @@ static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_bind
 static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launch *launch,
                         const VkDescriptorSet *sets, vkml_error *err)
 {
-    static const VkAccelerationStructureKHR no_structure;
-    static const VkWriteDescriptorSetAccelerationStructureKHR null_structure = {
-        .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR,
-        .accelerationStructureCount = 1,
-        .pAccelerationStructures = &no_structure};
     const vkml_pipeline *pipeline = launch->pipeline;
     vkml_arena *scratch = &device->stream->scratch;
     vkml_arena_clear(scratch);
@@ -196,7 +201,7 @@ static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launc
             bool structure = binding->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE;
             writes[slot->first + element] =
                 (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                       .pNext = structure ? &null_structure : NULL,
+                                       .pNext = structure ? &it->scenes : NULL,
                                        .dstSet = sets[slot->set],
                                        .dstBinding = slot->binding,
                                        .dstArrayElement = element,

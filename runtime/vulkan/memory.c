@@ -175,15 +175,21 @@ static bool bind_memory(vkml_gpu_buffer *buffer, vkml_placement placement, uint6
     return true;
 }
 
-vkml_gpu_buffer *vkml_gpu_buffer_create(vkml_heap *heap, uint64_t size_bytes, vkml_error *err)
+vkml_gpu_buffer *vkml_gpu_buffer_create_for(vkml_heap *heap, uint64_t size_bytes,
+                                            VkBufferUsageFlags usage, vkml_error *err)
 {
     VkMemoryRequirements needs;
     vkml_placement placement;
-    vkml_gpu_buffer *buffer =
-        create_unbound(heap, size_bytes, heap->on_host ? HOST_USAGE : KERNEL_USAGE, &needs, err);
+    vkml_gpu_buffer *buffer = create_unbound(heap, size_bytes, usage, &needs, err);
     bool ok = buffer && vkml_heap_place(heap, needs, &placement, err) &&
               bind_memory(buffer, placement, 0, !heap->on_host, err);
     return ok ? buffer : NULL;
+}
+
+vkml_gpu_buffer *vkml_gpu_buffer_create(vkml_heap *heap, uint64_t size_bytes, vkml_error *err)
+{
+    return vkml_gpu_buffer_create_for(heap, size_bytes, heap->on_host ? HOST_USAGE : KERNEL_USAGE,
+                                      err);
 }
 
 vkml_gpu_buffer *vkml_gpu_buffer_create_guarded(vkml_heap *heap, uint64_t size_bytes,

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t set, binding, element;
     vkml_descriptor_kind kind;
     bool writes;
-    const void *block; /* a uniform buffer's `range.size_bytes` bytes */
+    const void *block; /* `range.size_bytes` bytes: a uniform buffer, or a scene's triangles */
     vkml_gpu_range range;
     vkml_texel_format format;
     vkml_gpu_image *image;

@@ -2,7 +2,7 @@
 
 //TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk -output-using-type
 
-[anyValueSize(16)]
+[anyValueSize(8)]
 interface IShape
 {
     int area();

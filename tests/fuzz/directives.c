@@ -51,10 +51,10 @@ static bool is_slow(const vkml_input *input)
     return slow || (size_bytes > 1 << 16 && size_bytes <= VKML_MAX_INPUT_BYTES);
 }
 
-static bool bind(vkml_arena *arena, vkml_request *request, const vkml_inputs *inputs,
+static bool bind(vkml_arena *arena, vkml_request *request, const vkml_input_list *inputs,
                  vkml_error *err)
 {
-    if (is_slow(&(vkml_input){.kind = VKML_INPUT_LIST, .items = inputs->values})) {
+    if (is_slow(&(vkml_input){.kind = VKML_INPUT_LIST, .items = *inputs})) {
         return true;
     }
     vkml_named_type type = {.name = "Plain", .type = &plain, .witness_id = 1};
@@ -82,7 +82,7 @@ static bool read_all(vkml_arena *arena, const char *text, vkml_error *err)
         }
     }
     vkml_request request = {.path = file->path, .text = text};
-    vkml_inputs inputs;
+    vkml_input_list inputs;
     return vkml_inputs_parse(arena, &request, &events, &inputs, err) &&
            bind(arena, &request, &inputs, err);
 }
@@ -92,7 +92,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     vkml_arena arena = {0};
     vkml_error err;
     const char *text = vkml_arena_copy(&arena, data, size_bytes, &err);
-    if (text && !read_all(&arena, text, &err) && (err.status != VKML_ERR_INPUT || !err.line)) {
+    if (text && !read_all(&arena, text, &err) &&
+        ((err.status != VKML_ERR_INPUT && err.status != VKML_ERR_UNSUPPORTED) || !err.line)) {
         abort();
     }
     vkml_arena_release(&arena);

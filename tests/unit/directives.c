@@ -151,9 +151,9 @@ static const vkml_input *input_of(const char *lines)
 {
     request = (vkml_request){.path = "a.slang",
                              .text = vkml_format(&arena, &err, "//TEST_INPUT:%s", lines)};
-    vkml_inputs inputs;
+    vkml_input_list inputs;
     bool read = vkml_inputs_parse(&arena, &request, &no_events, &inputs, &err);
-    return read && inputs.values.count ? inputs.values.items[0] : NULL;
+    return read && inputs.count ? inputs.items[0] : NULL;
 }
 
 static void check_words(const char *line, const uint32_t *words, size_t count)

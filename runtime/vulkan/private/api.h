@@ -16,6 +16,7 @@
     X(CmdBindDescriptorSets)                                                                       \
     X(CmdBindPipeline)                                                                             \
     X(CmdBlitImage)                                                                                \
+    X(CmdBuildAccelerationStructuresKHR)                                                           \
     X(CmdClearColorImage)                                                                          \
     X(CmdClearDepthStencilImage)                                                                   \
     X(CmdCopyBuffer)                                                                               \
@@ -26,7 +27,9 @@
     X(CmdFillBuffer)                                                                               \
     X(CmdPipelineBarrier)                                                                          \
     X(CmdPushConstants)                                                                            \
+    X(CmdUpdateBuffer)                                                                             \
     X(CmdWriteTimestamp)                                                                           \
+    X(CreateAccelerationStructureKHR)                                                              \
     X(CreateBuffer)                                                                                \
     X(CreateBufferView)                                                                            \
     X(CreateCommandPool)                                                                           \
@@ -42,6 +45,7 @@
     X(CreateQueryPool)                                                                             \
     X(CreateSampler)                                                                               \
     X(CreateShaderModule)                                                                          \
+    X(DestroyAccelerationStructureKHR)                                                             \
     X(DestroyBuffer)                                                                               \
     X(DestroyBufferView)                                                                           \
     X(DestroyCommandPool)                                                                          \
@@ -62,6 +66,8 @@
     X(EnumerateDeviceExtensionProperties)                                                          \
     X(EnumeratePhysicalDevices)                                                                    \
     X(FreeMemory)                                                                                  \
+    X(GetAccelerationStructureBuildSizesKHR)                                                       \
+    X(GetAccelerationStructureDeviceAddressKHR)                                                    \
     X(GetBufferDeviceAddress)                                                                      \
     X(GetBufferMemoryRequirements)                                                                 \
     X(GetDeviceQueue)                                                                              \

@@ -88,6 +88,11 @@ vkml_batch *vkml_stream_write_sets(vkml_device *device, const vkml_launch *launc
 bool vkml_batch_create_descriptor_pool(vkml_device *device, vkml_batch *batch, uint32_t capacity,
                                        vkml_error *err);
 
+/* Records the building of an acceleration structure, which lasts until the batch has run. */
+bool vkml_batch_build_scene(vkml_device *device, vkml_batch *batch, const void *vertices,
+                            uint64_t size_bytes, VkAccelerationStructureKHR *scene,
+                            vkml_error *err);
+
 /* A command's use of a buffer or image. */
 typedef struct {
     vkml_history *history; /* NULL for none */

@@ -71,6 +71,10 @@ typedef struct {
 bool vkml_heap_place(vkml_heap *heap, VkMemoryRequirements needs, vkml_placement *placement,
                      vkml_error *err);
 
+/* As vkml_gpu_buffer_create, for other uses than a kernel's. */
+vkml_gpu_buffer *vkml_gpu_buffer_create_for(vkml_heap *heap, uint64_t size_bytes,
+                                            VkBufferUsageFlags usage, vkml_error *err);
+
 /* Whether the host works on the device's own memory directly. */
 bool vkml_device_shares_memory(const vkml_device *device);
 

@@ -1,0 +1,136 @@
+/* Acceleration structures for ray queries: a few triangles, in one instance. */
+#include "runtime/vulkan/private/batch.h"
+
+#define SCENE_USAGE                                                                                \
+    (VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR |                        \
+     VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | \
+     VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+
+enum {
+    VERTEX_BYTES = 3 * sizeof(float)
+};
+
+typedef struct {
+    vkml_device *device;
+    VkAccelerationStructureKHR handle;
+} structure;
+
+static void destroy_structure(void *object)
+{
+    structure *it = object;
+    it->device->vk->DestroyAccelerationStructureKHR(it->device->handle, it->handle, NULL);
+}
+
+/* The stream's own barriers know nothing of these buffers or of the stage that builds. */
+static void order_everything(vkml_device *device, VkCommandBuffer commands)
+{
+    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                               .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT};
+    device->vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, NULL, 0,
+                                   NULL);
+}
+
+static bool upload(vkml_heap *heap, VkCommandBuffer commands, const void *bytes,
+                   uint64_t size_bytes, VkDeviceAddress *address, vkml_error *err)
+{
+    vkml_gpu_buffer *buffer = vkml_gpu_buffer_create_for(heap, size_bytes, SCENE_USAGE, err);
+    if (buffer) {
+        heap->device->vk->CmdUpdateBuffer(commands, buffer->handle, 0, size_bytes, bytes);
+        order_everything(heap->device, commands);
+        *address = buffer->address;
+    }
+    return buffer;
+}
+
+static bool build(vkml_heap *heap, VkCommandBuffer commands,
+                  const VkAccelerationStructureGeometryKHR *geometry, uint32_t count,
+                  VkAccelerationStructureKHR *handle, vkml_error *err)
+{
+    vkml_device *device = heap->device;
+    VkAccelerationStructureBuildGeometryInfoKHR work = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_GEOMETRY_INFO_KHR,
+        .type = geometry->geometryType == VK_GEOMETRY_TYPE_INSTANCES_KHR
+                    ? VK_ACCELERATION_STRUCTURE_TYPE_TOP_LEVEL_KHR
+                    : VK_ACCELERATION_STRUCTURE_TYPE_BOTTOM_LEVEL_KHR,
+        .geometryCount = 1,
+        .pGeometries = geometry};
+    VkAccelerationStructureBuildSizesInfoKHR sizes = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR};
+    device->vk->GetAccelerationStructureBuildSizesKHR(
+        device->handle, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &work, &count, &sizes);
+    vkml_gpu_buffer *storage =
+        vkml_gpu_buffer_create_for(heap, sizes.accelerationStructureSize, SCENE_USAGE, err);
+    vkml_gpu_buffer *scratch =
+        storage ? vkml_gpu_buffer_create_for(heap, sizes.buildScratchSize, SCENE_USAGE, err) : NULL;
+    structure *made = scratch ? VKML_NEW(heap->arena, structure, 1, err) : NULL;
+    if (!made) {
+        return false;
+    }
+    VkAccelerationStructureCreateInfoKHR info = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_CREATE_INFO_KHR,
+        .buffer = storage->handle,
+        .size = storage->size_bytes,
+        .type = work.type};
+    VkResult result =
+        device->vk->CreateAccelerationStructureKHR(device->handle, &info, NULL, handle);
+    *made = (structure){device, *handle};
+    if (!vkml_device_succeeded(device, result, "make an acceleration structure", err) ||
+        !vkml_arena_defer(heap->arena, destroy_structure, made, err)) {
+        return false;
+    }
+    work.dstAccelerationStructure = *handle;
+    work.scratchData.deviceAddress = scratch->address;
+    const VkAccelerationStructureBuildRangeInfoKHR range = {.primitiveCount = count};
+    const VkAccelerationStructureBuildRangeInfoKHR *ranges = &range;
+    device->vk->CmdBuildAccelerationStructuresKHR(commands, 1, &work, &ranges);
+    order_everything(device, commands);
+    return true;
+}
+
+static bool build_triangles(vkml_heap *heap, VkCommandBuffer commands, const void *vertices,
+                            uint64_t size_bytes, VkAccelerationStructureKHR *handle,
+                            vkml_error *err)
+{
+    uint32_t vertex_count = (uint32_t)(size_bytes / VERTEX_BYTES);
+    VkAccelerationStructureGeometryKHR mesh = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_KHR,
+        .geometryType = VK_GEOMETRY_TYPE_TRIANGLES_KHR,
+        .geometry.triangles =
+            {.sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_TRIANGLES_DATA_KHR,
+             .vertexFormat = VK_FORMAT_R32G32B32_SFLOAT,
+             .vertexStride = VERTEX_BYTES,
+             .maxVertex = vertex_count - 1,
+             .indexType = VK_INDEX_TYPE_NONE_KHR},
+        .flags = VK_GEOMETRY_OPAQUE_BIT_KHR};
+    return upload(heap, commands, vertices, size_bytes,
+                  &mesh.geometry.triangles.vertexData.deviceAddress, err) &&
+           build(heap, commands, &mesh, vertex_count / 3, handle, err);
+}
+
+bool vkml_batch_build_scene(vkml_device *device, vkml_batch *batch, const void *vertices,
+                            uint64_t size_bytes, VkAccelerationStructureKHR *scene, vkml_error *err)
+{
+    vkml_heap heap = {.device = device, .arena = &batch->scratch};
+    VkAccelerationStructureDeviceAddressInfoKHR mesh = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR};
+    if (!build_triangles(&heap, batch->commands, vertices, size_bytes, &mesh.accelerationStructure,
+                         err)) {
+        return false;
+    }
+    VkAccelerationStructureInstanceKHR instance = {
+        .transform.matrix = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
+        .mask = 0xFF,
+        .flags = VK_GEOMETRY_INSTANCE_TRIANGLE_FACING_CULL_DISABLE_BIT_KHR,
+        .accelerationStructureReference =
+            device->vk->GetAccelerationStructureDeviceAddressKHR(device->handle, &mesh)};
+    VkAccelerationStructureGeometryKHR instances = {
+        .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_KHR,
+        .geometryType = VK_GEOMETRY_TYPE_INSTANCES_KHR,
+        .geometry.instances.sType =
+            VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_INSTANCES_DATA_KHR};
+    return upload(&heap, batch->commands, &instance, sizeof instance,
+                  &instances.geometry.instances.data.deviceAddress, err) &&
+           build(&heap, batch->commands, &instances, 1, scene, err);
+}
