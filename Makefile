@@ -30,6 +30,11 @@ cxx_flags = -std=c++17 -isystem $(BUILD)/slang/include $(common_flags) $(CXXFLAG
 link_flags = -pthread $(SANITIZE) -Wl,-rpath,'$$ORIGIN/lib:$$ORIGIN/vulkan/lib' $(LDFLAGS)
 link_libraries = $(cxx_runtime) $(shell pkg-config --libs $(libraries)) -lm $(LDLIBS)
 
+# ASan wraps dlopen, which then no longer looks beside Slang for the libraries that Slang loads.
+ifneq ($(SANITIZE),)
+link_flags += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/slang'
+endif
+
 # A process has one C++ runtime, the first to be loaded. Slang would load the system's, which can be
 # too old for the bundled validation layer; so the program loads it first, from its home if it can.
 cxx_runtime := -Wl,--push-state,--no-as-needed -l:libstdc++.so.6 -Wl,--pop-state
