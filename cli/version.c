@@ -2,13 +2,13 @@
 #include "base/version.h"
 
 #include "cli/commands.h"
+#include "cli/fields.h"
 #include "cli/print.h"
 #include "cli/worker.h"
 
 static bool add_version(cJSON *result, const char *name, const char *version, vkml_error *err)
 {
-    return version && (cJSON_AddStringToObject(result, name, version) ||
-                       vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory"));
+    return version && (vkml_field_add_text(result, name, version) || vkml_fail_memory(err));
 }
 
 static bool find_versions(vkml_task *task, vkml_error *err)
@@ -24,8 +24,7 @@ int vkml_version_main(const vkml_options *options, vkml_arena *arena)
     vkml_print("vkml %s\n", VKML_VERSION);
     vkml_outcome outcome;
     vkml_work_once(options, find_versions, arena, &outcome);
-    for (const cJSON *part = outcome.result ? outcome.result->child : NULL; part;
-         part = part->next) {
+    VKML_FIELD_EACH(part, outcome.result) {
         vkml_print("%s %s\n", part->string, part->valuestring);
     }
     return outcome.error.status == VKML_OK ? VKML_EXIT_OK : vkml_print_error(&outcome.error);

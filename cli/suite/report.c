@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/fields.h"
 #include "cli/print.h"
 
 static const struct {
@@ -63,26 +64,14 @@ static bool add_seconds(cJSON *object, const char *key, double seconds)
     return cJSON_AddNumberToObject(object, key, (double)(uint64_t)(seconds * 1e6) / 1e6);
 }
 
-/* Only if there is any. */
-static bool add_text(cJSON *object, const char *key, const char *text)
-{
-    return !text || !*text || cJSON_AddStringToObject(object, key, text);
-}
-
-static cJSON *add_item(cJSON *array)
-{
-    cJSON *item = array ? cJSON_CreateObject() : NULL;
-    cJSON_AddItemToArray(array, item);
-    return item;
-}
-
 static bool add_place(cJSON *object, const vkml_loc *at)
 {
     if (!at->path || !*at->path) {
         return true;
     }
     cJSON *place = cJSON_AddObjectToObject(object, "at");
-    return add_text(place, "file", at->path) && add_text(place, "key", at->key) &&
+    return vkml_field_add_text(place, "file", at->path) &&
+           (!at->key || vkml_field_add_text(place, "key", at->key)) &&
            (!at->line || add_count(place, "line", at->line)) &&
            (!at->column || add_count(place, "column", at->column));
 }
@@ -90,14 +79,14 @@ static bool add_place(cJSON *object, const vkml_loc *at)
 static bool add_verdict(cJSON *object, const vkml_test *test)
 {
     char text[VKML_ERROR_TEXT_BYTES];
-    return add_text(object, "status", verdicts[test->verdict].status) &&
+    return vkml_field_add_text(object, "status", verdicts[test->verdict].status) &&
            add_seconds(object, "seconds", test->seconds) &&
            cJSON_AddStringToObject(object, "message", vkml_report_message(test, text)) &&
            add_place(object, &test->at) &&
            add_count(object, "code", (uint64_t)vkml_exit_code(test->status)) &&
            (!test->file->is_job || add_count(object, "checks", test->check_count)) &&
-           add_text(object, "output", test->output) &&
-           add_text(object, "diagnostics", test->diagnostics) &&
+           vkml_field_add_text(object, "output", test->output) &&
+           vkml_field_add_text(object, "diagnostics", test->diagnostics) &&
            add_count(object, "peak_bytes", test->peak_bytes);
 }
 
@@ -108,7 +97,7 @@ static bool add_tests(cJSON *root, const vkml_suite *suite)
     bool ok = array;
     VKML_EACH(const vkml_test, test, &suite->tests) {
         if (ok && (listing || test->verdict != VKML_PENDING)) {
-            cJSON *item = add_item(array);
+            cJSON *item = vkml_field_add_item(array);
             ok = cJSON_AddStringToObject(item, "file", test->file->path) &&
                  cJSON_AddStringToObject(item, "case", test->name) &&
                  (listing || add_verdict(item, test));
@@ -122,7 +111,7 @@ static bool add_workers(cJSON *root, const vkml_suite *suite)
     cJSON *array = cJSON_AddArrayToObject(root, "workers");
     bool ok = array;
     VKML_EACH(const vkml_worker_record, record, &suite->workers) {
-        cJSON *item = add_item(array);
+        cJSON *item = vkml_field_add_item(array);
         ok = ok && add_count(item, "tests", record->test_count) &&
              add_count(item, "peak_bytes", record->peak_bytes);
     }

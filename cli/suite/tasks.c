@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/fields.h"
 #include "runtime/directives/directives.h"
 #include "runtime/tools/check.h"
 
@@ -13,20 +14,9 @@ typedef struct {
     vkml_strings cases;
 } job_memo;
 
-static bool lack_memory(vkml_error *err)
-{
-    return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory for a test");
-}
-
-static const char *get_string(const cJSON *object, const char *key)
-{
-    return cJSON_GetStringValue(cJSON_GetObjectItem(object, key));
-}
-
 static size_t get_count(const cJSON *object, const char *key)
 {
-    const cJSON *number = cJSON_GetObjectItem(object, key);
-    return number ? (size_t)number->valuedouble : 0;
+    return (size_t)vkml_field_number(object, key);
 }
 
 /* Adds the strings from `first` on. */
@@ -43,8 +33,8 @@ static bool put_strings(cJSON *object, const char *key, const vkml_strings *stri
 static bool take_strings(const cJSON *object, const char *key, vkml_arena *arena,
                          vkml_strings *strings, vkml_error *err)
 {
-    const cJSON *array = cJSON_GetObjectItem(object, key);
-    for (const cJSON *item = array ? array->child : NULL; item; item = item->next) {
+    const cJSON *array = vkml_field_get(object, key);
+    VKML_FIELD_EACH(item, array) {
         const char *copy =
             vkml_arena_copy(arena, item->valuestring, strlen(item->valuestring), err);
         if (!copy || !VKML_APPEND(arena, strings, copy, err)) {
@@ -71,7 +61,7 @@ static bool take_outputs(const cJSON *object, vkml_outputs *outputs, vkml_error 
 
 static const job_memo *recall_job(vkml_task *task, vkml_error *err)
 {
-    const char *path = get_string(task->request, "path");
+    const char *path = vkml_field_text(task->request, "path");
     size_t round = get_count(task->request, "round");
     job_memo *memo = task->memo;
     if (memo && memo->round == round && strcmp(memo->path, path) == 0) {
@@ -97,14 +87,15 @@ static const job_memo *recall_job(vkml_task *task, vkml_error *err)
 static bool list_cases(vkml_task *task, vkml_error *err)
 {
     const job_memo *memo = recall_job(task, err);
-    return memo && (put_strings(task->result, "cases", &memo->cases, 0) || lack_memory(err));
+    return memo && (put_strings(task->result, "cases", &memo->cases, 0) || vkml_fail_memory(err));
 }
 
 /* `name` is that of the case which the file has at the requested index, or NULL. */
 static bool is_requested_case(const vkml_task *task, const char *name, vkml_error *err)
 {
-    return (name && strcmp(name, get_string(task->request, "name")) == 0) ||
-           vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = get_string(task->request, "path")},
+    return (name && strcmp(name, vkml_field_text(task->request, "name")) == 0) ||
+           vkml_fail(err, VKML_ERR_INPUT,
+                     (vkml_loc){.path = vkml_field_text(task->request, "path")},
                      "the file changed while its cases ran");
 }
 
@@ -136,7 +127,7 @@ static bool run_case(vkml_task *task, vkml_error *err)
         .overrides = task->options->params,
         .index = get_count(task->request, "index"),
         .mode = plan_mode(task->options),
-        .save = cJSON_IsTrue(cJSON_GetObjectItem(task->request, "save")),
+        .save = cJSON_IsTrue(vkml_field_get(task->request, "save")),
         .update = task->options->update,
         .diff_folder = task->options->diff_folder,
         .outputs = &outputs,
@@ -152,7 +143,7 @@ static bool run_case(vkml_task *task, vkml_error *err)
               check_case(task, memo->job, &options, &check_count, err);
     if (!put_outputs(task->result, &outputs, &known) ||
         !cJSON_AddNumberToObject(task->result, "checks", (double)check_count)) {
-        return lack_memory(err);
+        return vkml_fail_memory(err);
     }
     return ok;
 }
@@ -160,7 +151,7 @@ static bool run_case(vkml_task *task, vkml_error *err)
 static bool run_directive(vkml_task *task, vkml_error *err)
 {
     const vkml_test_file *file =
-        vkml_test_file_load(task->arena, get_string(task->request, "path"), err);
+        vkml_test_file_load(task->arena, vkml_field_text(task->request, "path"), err);
     if (!file) {
         return false;
     }
@@ -182,7 +173,7 @@ static cJSON *complete_request(cJSON *request, bool ok, const vkml_suite *suite,
         return request;
     }
     cJSON_Delete(request);
-    lack_memory(err);
+    (void)vkml_fail_memory(err);
     return NULL;
 }
 
