@@ -75,6 +75,7 @@ static const definition variables[] = {
     {"VKML_DEVICE", "the device to use where --device is not given; by default a GPU where there "
                     "is one, else the software device"},
     {"VKML_CACHE_DIR", "the folder of compiled kernels; by default vkml in the XDG cache folder"},
+    {"VKML_CACHE_MB", "the limit on that folder's size; by default 512"},
     {"VKML_SLANG_DIR", "a Slang installation to use in place of the bundled one"},
     {"VKML_VALIDATE", "if 1, any message of the Vulkan validation layer fails the run"},
     {"NO_COLOR", "if not empty, nothing is printed in colour"},

@@ -51,10 +51,10 @@ static bool define(writer *w, const char *name, const char *suffix, vkml_number 
     if (!macro) {
         return false;
     }
-    /* The lowest int64_t is no literal, but it is one below one. */
-    if (value.real < 0) {
-        vkml_text_printf(&w->constants, "#define %s (-%" PRIu64 " - 1)\n", macro,
-                         value.magnitude - 1);
+    if (value.real < 0 && value.magnitude > INT64_MAX) { /* has no literal */
+        vkml_text_printf(&w->constants, "#define %s INT64_MIN\n", macro);
+    } else if (value.real < 0) {
+        vkml_text_printf(&w->constants, "#define %s (-%" PRIu64 ")\n", macro, value.magnitude);
     } else {
         vkml_text_printf(&w->constants, "#define %s %" PRIu64 "%s\n", macro, value.magnitude,
                          value.magnitude > INT64_MAX ? "u" : "");
@@ -198,7 +198,8 @@ static bool write_preamble(writer *w, const vkml_kernel *kernel, vkml_text *text
     vkml_c_comment_text(text, vkml_path_name(kernel->path));
     vkml_text_printf(text, ". Edits will be lost.");
     for (size_t i = 0; i < needs.count; i++) {
-        vkml_text_printf(text, "%s%s", i ? ", " : "\n * The device needs: ", needs.items[i]);
+        vkml_text_printf(text, "%s%s", i ? "\n *   " : "\n * The device needs:\n *   ",
+                         needs.items[i]);
     }
     vkml_text_printf(text,
                      " */\n#ifndef %s\n#define %s\n\n"

@@ -154,7 +154,8 @@ static bool pad(vkml_c_structs *s, draft *d, uint64_t to_bytes)
     if (to_bytes <= d->end_bytes) {
         return true;
     }
-    const char *name = vkml_unique_name(d->body.arena, &d->names, "padding_", s->err);
+    const char *wanted = vkml_format(d->body.arena, s->err, "padding_at_%" PRIu64, d->end_bytes);
+    const char *name = wanted ? vkml_unique_name(d->body.arena, &d->names, wanted, s->err) : NULL;
     if (name) {
         vkml_text_printf(&d->body, "    uint8_t %s[%" PRIu64 "];\n", name, to_bytes - d->end_bytes);
     }
@@ -185,7 +186,9 @@ static bool add_member(vkml_c_structs *s, draft *d, const vkml_field *field, uin
         return false;
     }
     vkml_text_printf(&d->body, "    %s %s%s;", member.base, named.name, member.dimensions);
-    if (type->kind != VKML_TYPE_STRUCT && strcmp(member.base, type->name) != 0) {
+    bool is_evident = type->kind == VKML_TYPE_STRUCT || strcmp(member.base, type->name) == 0 ||
+                      strcmp(type->name, "int") == 0 || strcmp(type->name, "uint") == 0;
+    if (!is_evident) {
         bool by_columns =
             type->kind == VKML_TYPE_MATRIX && type->stride_bytes < type->element->stride_bytes;
         vkml_text_printf(&d->body, " /* ");

@@ -1,0 +1,57 @@
+"""`vkml init` makes jobs that run as written."""
+
+import json
+import shutil
+
+
+def test_every_kind_of_parameter(vkml):
+    shutil.copy(vkml.root / "tests/cli/kernels/everything.slang", vkml.dir)
+    job = vkml("init", "everything.slang", code=0).json()
+    assert {"scene", "idle", "nodes", "totals", "result"} <= set(job["steps"][0]["args"])
+    assert job["buffers"]["nodes"]["fill"]["next"] is None
+    assert "hits = [4, 0, 0, 0]" in vkml.run_job(job, code=0).out
+
+
+def test_guesses_and_paths(vkml):
+    vkml.write(
+        "lib/ops.slang",
+        "interface IOp { static int get(); }\nstruct Idle {};\nstruct Seven : IOp { static int get() { return 7; } }",
+    )
+    vkml.write(
+        'my "src"/k.slang',
+        """
+        import ops;
+        extern static const int BIAS;
+        [numthreads(2, 1, 1)]
+        void main<T : IInteger, Op : IOp, let N : int>(
+            uint i: SV_DispatchThreadID, uniform uint count, RWStructuredBuffer<T> n)
+        {
+            if (i < count)
+                n[i] = T(Op.get() * N + BIAS + EXTRA);
+        }
+        """,
+    )
+    args = (
+        "init",
+        'my "src"/k.slang',
+        "-Ilib",
+        "-DEXTRA=100",
+        "-sN=1",
+        "-sN=2",
+        "-o",
+        "jobs/new/k.json",
+    )
+    assert "chose Op=Seven" in vkml(*args, code=0).err
+    text = (vkml.dir / "jobs/new/k.json").read_text()
+    step = json.loads(text)["steps"][0]
+    assert step["kernel"] == '../../my "src"/k.slang'
+    assert step["specialize"] == {"N": 2, "T": "int", "Op": "Seven", "BIAS": 4}
+    assert "[118, 118]" in vkml("run", "jobs/new/k.json", code=0).out
+
+    assert "exists" in vkml(*args, code=2).err
+    assert (vkml.dir / "jobs/new/k.json").read_text() == text
+
+
+def test_asks_for_what_it_cannot_guess(vkml):
+    vkml.write("k.slang", "interface IRare {}\n[numthreads(1, 1, 1)] void main<T : IRare>() {}")
+    assert "'T : IRare' has no value; give it with -s T=TYPE" in vkml("init", "k.slang", code=2).err
