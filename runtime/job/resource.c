@@ -13,11 +13,11 @@ static bool bind_buffer(const vkml_cursor *cursor, const vkml_view *view, vkml_s
                               "'%s' has a counter, so it takes {\"buffer\": ..., \"counter\": ...}",
                               cursor->name);
     }
-    if (!span.size_bytes || !type->slot.live) {
+    if (!type->slot.live) {
         return true;
     }
-    if (type->element && type->stride_bytes && !view->buffer->reinterpret &&
-        span.size_bytes % type->stride_bytes) {
+    if (type->element && type->stride_bytes && span.size_bytes % type->stride_bytes &&
+        !view->buffer->reinterpret) {
         return vkml_json_fail(err, json,
                               "the %" PRIu64 " scalars of '%s' are no whole number of %s",
                               vkml_view_scalars(view), view->buffer->name, type->element->name);
