@@ -19,7 +19,8 @@ static bool add_coopmat(cJSON *list, const vkml_coopmat *shape)
            cJSON_AddNumberToObject(item, "k", shape->k) &&
            cJSON_AddStringToObject(item, "input", vkml_dtype_about(shape->input)->name) &&
            cJSON_AddStringToObject(item, "sum", vkml_dtype_about(shape->sum)->name) &&
-           cJSON_AddStringToObject(item, "scope", shape->workgroup_scope ? "workgroup" : "subgroup");
+           cJSON_AddStringToObject(item, "scope",
+                                   shape->workgroup_scope ? "workgroup" : "subgroup");
 }
 
 /* A double cannot hold the limits that stand for "none". */

@@ -40,7 +40,8 @@ static bool keep(vkml_snapshot *snapshot, result fresh, vkml_error *err)
     uint64_t size_bytes = vkml_layout_size(&fresh.view.buffer->layout, scalars);
     bool fits = kept->bytes && size_bytes <= kept->capacity_bytes;
     fresh.capacity_bytes = fits ? kept->capacity_bytes : 2 * size_bytes;
-    fresh.bytes = fits ? kept->bytes : vkml_arena_alloc(snapshot->arena, fresh.capacity_bytes, 1, err);
+    fresh.bytes =
+        fits ? kept->bytes : vkml_arena_alloc(snapshot->arena, fresh.capacity_bytes, 1, err);
     *kept = fresh;
     return fresh.bytes && vkml_view_read_part(&fresh.view, 0, scalars, fresh.bytes, err);
 }
@@ -111,7 +112,8 @@ static bool is_poison(const vkml_snapshot *snapshot, const result *kept, uint64_
 {
     const vkml_layout *layout = &kept->view.buffer->layout;
     uint64_t offset_bytes = vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar);
-    uint64_t pattern = ((uint64_t)snapshot->poison << 32 | snapshot->poison) >> offset_bytes % 2 * 8;
+    uint64_t pattern =
+        ((uint64_t)snapshot->poison << 32 | snapshot->poison) >> offset_bytes % 2 * 8;
     return memcmp(kept->bytes + vkml_layout_offset(layout, scalar), &pattern,
                   vkml_layout_leaf(layout, scalar)->size_bytes) == 0;
 }
@@ -158,8 +160,8 @@ bool vkml_snapshots_compare(const vkml_snapshot *a, const vkml_snapshot *b, bool
             continue;
         }
         for (uint64_t scalar = 0; scalar < total; scalar++) {
-            bool unwritten = a->poison != b->poison && is_poison(a, left, scalar) &&
-                             is_poison(b, right, scalar);
+            bool unwritten =
+                a->poison != b->poison && is_poison(a, left, scalar) && is_poison(b, right, scalar);
             bool differs = unwritten ? !left->incidental : !agree(left, right, scalar, all_floats);
             if (!differs || difference->count++) {
                 continue;
@@ -186,7 +188,8 @@ static void note_special(vkml_specials *specials, double value, uint64_t scalar)
     }
 }
 
-static void find_specials(const vkml_view *view, const unsigned char *bytes, vkml_specials *specials)
+static void find_specials(const vkml_view *view, const unsigned char *bytes,
+                          vkml_specials *specials)
 {
     const vkml_layout *layout = &view->buffer->layout;
     uint64_t total = vkml_view_scalars(view);
@@ -197,7 +200,8 @@ static void find_specials(const vkml_view *view, const unsigned char *bytes, vkm
     for (uint64_t first = 0; first < total; first += VKML_COUNT(values)) {
         uint64_t count = vkml_min(total - first, VKML_COUNT(values));
         if (layout->dense) {
-            vkml_dtype_widen(layout->dtype, bytes + vkml_layout_offset(layout, first), count, values);
+            vkml_dtype_widen(layout->dtype, bytes + vkml_layout_offset(layout, first), count,
+                             values);
         }
         for (uint64_t i = 0; i < count; i++) {
             double value = layout->dense

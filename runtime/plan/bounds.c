@@ -4,18 +4,23 @@
 
 #include "runtime/plan/private/state.h"
 
-static void add_use(vkml_reach *all, uint32_t buffer, bool writes)
+typedef enum {
+    UNREACHED,
+    READS,
+    WRITES
+} access;
+
+static void note_access(access *by_buffer, vkml_span span, bool writes)
 {
-    all[buffer].buffer = buffer + 1;
-    all[buffer].writes |= writes;
+    if (!vkml_span_is_null(span) && by_buffer[span.buffer] != WRITES) {
+        by_buffer[span.buffer] = writes ? WRITES : READS;
+    }
 }
 
-static void add_pointer_uses(vkml_reach *all, const vkml_data *data)
+static void note_pointers(access *by_buffer, const vkml_data *data)
 {
     for (size_t i = 0; data && i < data->relocations.count; i++) {
-        if (!vkml_span_is_null(data->relocations.items[i].target)) {
-            add_use(all, data->relocations.items[i].target.buffer, true);
-        }
+        note_access(by_buffer, data->relocations.items[i].target, true);
     }
 }
 
@@ -29,28 +34,28 @@ static vkml_span bound_span(const vkml_plan *plan, const vkml_binding *binding,
     return vkml_descriptor_is_span(kind) ? binding->span : (vkml_span){.buffer = VKML_NO_BUFFER};
 }
 
-bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
-                         vkml_reaches *uses, vkml_error *err)
+bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+                            vkml_reaches *reaches, vkml_error *err)
 {
-    /* First by buffer, where a use is marked by its index plus one; then packed. */
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
-    vkml_reach *all = VKML_NEW(arena, vkml_reach, plan->desc->buffers.count, err);
-    if (!all) {
+    access *by_buffer = VKML_NEW(arena, access, plan->desc->buffers.count, err);
+    if (!by_buffer) {
         return false;
     }
-    add_pointer_uses(all, dispatch->arguments.push_constants);
+    note_pointers(by_buffer, dispatch->arguments.push_constants);
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
-        if (descriptor && !vkml_span_is_null(bound_span(plan, binding, descriptor->kind))) {
-            add_use(all, bound_span(plan, binding, descriptor->kind).buffer, descriptor->writes);
+        if (descriptor) {
+            note_access(by_buffer, bound_span(plan, binding, descriptor->kind), descriptor->writes);
         }
-        add_pointer_uses(all, binding->block);
+        note_pointers(by_buffer, binding->block);
     }
-    uses->items = all;
+    /* Any other pointer comes out of a buffer. */
     for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
-        bool reachable = kernel->uses_pointers && plan->buffers[i].addressed;
-        if (all[i].buffer || reachable) {
-            all[uses->count++] = (vkml_reach){i, all[i].writes || reachable};
+        bool pointed_to = kernel->uses_pointers && plan->buffers[i].pointed_to;
+        vkml_reach reach = {i, by_buffer[i] == WRITES || pointed_to};
+        if ((by_buffer[i] || pointed_to) && !VKML_APPEND(arena, reaches, reach, err)) {
+            return false;
         }
     }
     return true;
@@ -90,21 +95,21 @@ static bool check_guard(vkml_plan *plan, const vkml_command *command, uint32_t b
     return true;
 }
 
-static const vkml_binding *find_binding(const vkml_command *command, const vkml_fault *fault)
+static bool is_suspect(const vkml_binding *binding, const vkml_fault *fault)
 {
-    VKML_EACH(const vkml_binding, binding, &command->dispatch.arguments.bindings) {
-        if (binding->set == fault->set && binding->binding == fault->binding &&
-            (binding->element == fault->element || fault->kind == VKML_FAULT_INDEX)) {
-            return binding;
-        }
+    if (fault->kind == VKML_FAULT_RANGE) {
+        return vkml_descriptor_is_span(binding->kind) &&
+               vkml_max(binding->span.size_bytes, 1) == fault->range_bytes;
     }
-    return NULL;
+    return binding->set == fault->set && binding->binding == fault->binding &&
+           (binding->element == fault->element || fault->kind == VKML_FAULT_INDEX);
 }
 
-static void tell_descriptor(const vkml_plan *plan, const vkml_binding *binding,
-                            const vkml_fault *fault, vkml_error *err)
+static void tell_binding(const vkml_plan *plan, const vkml_binding *binding, bool writable,
+                         const vkml_fault *fault, vkml_error *err)
 {
     vkml_span span = bound_span(plan, binding, binding->kind);
+    vkml_error_append(err, "%s ", writable ? fault->verb : "reads");
     if (vkml_span_is_null(span)) {
         vkml_error_append(err, "'%s' out of bounds%s", binding->name,
                           binding->block ? "" : ": it is null or empty");
@@ -119,19 +124,42 @@ static void tell_descriptor(const vkml_plan *plan, const vkml_binding *binding,
     }
 }
 
+static void tell_descriptor(const vkml_plan *plan, const vkml_dispatch *dispatch,
+                            const vkml_fault *fault, vkml_error *err)
+{
+    size_t told = 0;
+    VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
+        const vkml_descriptor *descriptor =
+            vkml_binding_descriptor(binding, plan->desc->kernels.items[dispatch->kernel]);
+        if (!descriptor || !is_suspect(binding, fault)) {
+            continue;
+        }
+        if (fault->kind == VKML_FAULT_INDEX) {
+            vkml_error_append(err, "indexes the array '%s' out of bounds, with %u", binding->name,
+                              fault->element);
+            return;
+        }
+        vkml_error_append(err, "%s", told++ ? "\n  or " : "");
+        tell_binding(plan, binding, descriptor->writes, fault, err);
+    }
+    if (!told) {
+        vkml_error_append(err, "goes out of bounds of a parameter that has no argument");
+    }
+}
+
 /* Takes the buffer whose end the address follows, or whose start it is just short of. */
-static void tell_pointer(const vkml_plan *plan, const vkml_reaches *uses, uint64_t address,
+static void tell_pointer(const vkml_plan *plan, const vkml_reaches *reaches, uint64_t address,
                          vkml_error *err)
 {
     const vkml_buffer_desc *nearest = NULL;
     uint64_t least = UINT32_MAX;
     int64_t offset = 0;
-    VKML_EACH(const vkml_reach, use, uses) {
-        const vkml_buffer_desc *buffer = &plan->desc->buffers.items[use->buffer];
-        uint64_t start = vkml_gpu_buffer_address(plan->buffers[use->buffer].gpu);
+    VKML_EACH(const vkml_reach, reach, reaches) {
+        const vkml_buffer_desc *buffer = &plan->desc->buffers.items[reach->buffer];
+        uint64_t start = vkml_gpu_buffer_address(plan->buffers[reach->buffer].gpu);
         uint64_t end = start + buffer->size_bytes;
         uint64_t distance = address < start ? start - address : vkml_max(address, end) - end;
-        if (plan->buffers[use->buffer].addressed && distance < least) {
+        if (plan->buffers[reach->buffer].addressed && distance < least) {
             nearest = buffer;
             least = distance;
             offset = (int64_t)(address - start);
@@ -143,30 +171,20 @@ static void tell_pointer(const vkml_plan *plan, const vkml_reaches *uses, uint64
                           " bytes, through a pointer",
                           nearest->name, offset, nearest->size_bytes);
     } else {
-        vkml_error_append(err, "out of bounds: through a %s pointer, 0x%" PRIx64,
-                          address < UINT32_MAX ? "null or tiny" : "wild", address);
+        vkml_error_append(err, "out of bounds: at 0x%" PRIx64 ", through a %s pointer", address,
+                          address < UINT32_MAX ? "null" : "wild");
     }
 }
 
 static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
-                       const vkml_reaches *uses, const vkml_fault *fault, vkml_error *err)
+                       const vkml_reaches *reaches, const vkml_fault *fault, vkml_error *err)
 {
-    const vkml_binding *binding = find_binding(command, fault);
     vkml_error_set(err, VKML_ERR_CHECK, command->origin, "step '%s' ", command->name);
     if (fault->kind == VKML_FAULT_POINTER) {
-        vkml_error_append(err, "%s ", fault->writes ? "writes" : "reads");
-        tell_pointer(plan, uses, fault->address, err);
-    } else if (fault->kind == VKML_FAULT_DESCRIPTOR && binding) {
-        const vkml_descriptor *descriptor =
-            vkml_binding_descriptor(binding, plan->desc->kernels.items[command->dispatch.kernel]);
-        vkml_error_append(err, "%s ", descriptor && descriptor->writes ? "accesses" : "reads");
-        tell_descriptor(plan, binding, fault, err);
-    } else if (fault->kind == VKML_FAULT_INDEX && binding) {
-        vkml_error_append(err, "indexes the array '%s' out of bounds, with %u", binding->name,
-                          fault->element);
+        vkml_error_append(err, "%s ", fault->verb);
+        tell_pointer(plan, reaches, fault->address, err);
     } else if (fault->kind != VKML_FAULT_OTHER) {
-        vkml_error_append(err, "goes out of bounds at set %u, binding %u, which is null or empty",
-                          fault->set, fault->binding);
+        tell_descriptor(plan, &command->dispatch, fault, err);
     } else {
         vkml_error_append(err, "breaks a rule of Vulkan: %s", fault->text);
     }
@@ -180,15 +198,15 @@ static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
 }
 
 bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
-                            const vkml_reaches *uses, vkml_error *err)
+                            const vkml_reaches *reaches, vkml_error *err)
 {
     vkml_fault fault;
     if (vkml_device_take_fault(plan->device, &fault)) {
-        return tell_fault(plan, command, uses, &fault, err);
+        return tell_fault(plan, command, reaches, &fault, err);
     }
-    VKML_EACH(const vkml_reach, use, uses) {
-        if (use->writes && (!check_guard(plan, command, use->buffer, true, err) ||
-                            !check_guard(plan, command, use->buffer, false, err))) {
+    VKML_EACH(const vkml_reach, reach, reaches) {
+        if (reach->writes && (!check_guard(plan, command, reach->buffer, true, err) ||
+                              !check_guard(plan, command, reach->buffer, false, err))) {
             return false;
         }
     }

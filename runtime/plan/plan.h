@@ -31,7 +31,8 @@ bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err);
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
 bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
 
-/* A buffer that a dispatch can reach. One with pointers can reach all that any pointer leads to. */
+/* A buffer that a dispatch can reach. One that uses pointers reaches all that any buffer points to.
+ */
 typedef struct {
     uint32_t buffer;
     bool writes;
@@ -41,7 +42,7 @@ typedef VKML_LIST(vkml_reach) vkml_reaches;
 
 /* Called before and after each dispatch, with nothing under way; it may read buffers. */
 typedef struct {
-    bool (*observe)(void *context, const vkml_command *command, const vkml_reaches *uses,
+    bool (*observe)(void *context, const vkml_command *command, const vkml_reaches *reaches,
                     bool after, vkml_error *err);
     void *context;
 } vkml_observer;

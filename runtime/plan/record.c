@@ -39,6 +39,11 @@ static bool fill(vkml_plan *plan, vkml_span span, const vkml_data *pattern, vkml
     if (vkml_span_is_null(span)) {
         return true;
     }
+    VKML_EACH(const vkml_relocation, relocation, &pattern->relocations) {
+        if (relocation->target.buffer != VKML_NO_BUFFER) {
+            plan->buffers[relocation->target.buffer].pointed_to = true;
+        }
+    }
     uint64_t pattern_bytes = vkml_max(pattern->size_bytes, 1);
     const void *bytes = resolve(plan, pattern, pattern_bytes, err);
     vkml_gpu_range range;

@@ -115,28 +115,29 @@ static void note_looped(runner *run, const char *name)
     size_t length = strlen(run->looped);
     int added = snprintf(quoted, sizeof quoted, ", '%s'", name);
     if (length + (size_t)added < sizeof run->looped && !strstr(run->looped, quoted + 2)) {
-        snprintf(run->looped + length, sizeof run->looped - length, "%s", quoted + (length ? 0 : 2));
+        snprintf(run->looped + length, sizeof run->looped - length, "%s",
+                 quoted + (length ? 0 : 2));
     }
 }
 
-static bool observe(runner *run, const vkml_command *command, const vkml_reaches *uses,
+static bool observe(runner *run, const vkml_command *command, const vkml_reaches *reaches,
                     bool after, vkml_error *err)
 {
     const vkml_observer *observer = &run->options->observer;
-    return !observer->observe || observer->observe(observer->context, command, uses, after, err);
+    return !observer->observe || observer->observe(observer->context, command, reaches, after, err);
 }
 
 static bool run_inspected(runner *run, const vkml_command *command, vkml_error *err)
 {
     vkml_plan *plan = run->plan;
     vkml_arena arena = {0};
-    vkml_reaches uses = {0};
+    vkml_reaches reaches = {0};
     bool ok =
-        vkml_plan_list_uses(plan, &command->dispatch, &arena, &uses, err) &&
-        observe(run, command, &uses, false, err) && vkml_plan_record(plan, command, err) &&
+        vkml_plan_list_reaches(plan, &command->dispatch, &arena, &reaches, err) &&
+        observe(run, command, &reaches, false, err) && vkml_plan_record(plan, command, err) &&
         finish(run, err) &&
-        (plan->mode != VKML_PLAN_CHECKED || vkml_plan_check_bounds(plan, command, &uses, err)) &&
-        observe(run, command, &uses, true, err);
+        (plan->mode != VKML_PLAN_CHECKED || vkml_plan_check_bounds(plan, command, &reaches, err)) &&
+        observe(run, command, &reaches, true, err);
     vkml_arena_release(&arena);
     return ok;
 }

@@ -55,8 +55,9 @@ static bool label_step(checker *it, const vkml_command *command, step_label *lab
     label->origin = command->origin;
     label->origin.key = NULL;
     label->name = vkml_format(&it->arena, err, "%s", command->name);
-    return label->name && (!command->origin.key ||
-                           (label->origin.key = vkml_format(&it->arena, err, "%s", command->origin.key)));
+    return label->name &&
+           (!command->origin.key ||
+            (label->origin.key = vkml_format(&it->arena, err, "%s", command->origin.key)));
 }
 
 static uint16_t *read_buffer(checker *it, uint32_t buffer, vkml_arena *arena, size_t *halves,
@@ -107,7 +108,8 @@ static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *er
             it->had[kind] |= specials.found[kind];
         }
         if (vkml_case_desc(it->job_case)->buffers.items[reach->buffer].poisoned &&
-            (fresh->unwritten == VKML_NO_BUFFER || !reach->writes) && holds_poison(values, halves)) {
+            (fresh->unwritten == VKML_NO_BUFFER || !reach->writes) &&
+            holds_poison(values, halves)) {
             fresh->unwritten = reach->buffer;
         }
         vkml_arena_release(&scratch);
@@ -143,7 +145,8 @@ static bool look_after(checker *it, const vkml_command *command, const vkml_reac
         vkml_arena scratch = {0};
         size_t halves = 0;
         uint16_t *values = read_buffer(it, reach->buffer, &scratch, &halves, err);
-        bool ok = values && (!it->first_run || note_specials(it, command, reach->buffer, values, err));
+        bool ok =
+            values && (!it->first_run || note_specials(it, command, reach->buffer, values, err));
         if (ok) {
             level_poisons(values, halves);
             hash ^= XXH3_64bits_withSeed(values, halves * sizeof *values, reach->buffer);
@@ -184,8 +187,8 @@ static bool rerun(checker *it, const vkml_snapshot *first, uint32_t poison,
 {
     vkml_arena arena = {0};
     const vkml_snapshot *again = run(it, poison, &arena, err);
-    bool ok =
-        again && vkml_snapshots_compare(first, again, it->deterministic, &it->arena, difference, err);
+    bool ok = again &&
+              vkml_snapshots_compare(first, again, it->deterministic, &it->arena, difference, err);
     vkml_arena_release(&arena);
     return ok;
 }
@@ -206,10 +209,10 @@ static bool fail_unstable(const checker *it, const vkml_difference *difference, 
 
 static bool fail_unwritten(const checker *it, const vkml_difference *difference, vkml_error *err)
 {
-    vkml_error_set(err, VKML_ERR_CHECK, difference->origin,
-                   "%" PRIu64 " of %" PRIu64 " values depend%s on memory that nothing wrote\n  %s: ",
-                   difference->count, difference->total, difference->count == 1 ? "s" : "",
-                   difference->place);
+    vkml_error_set(
+        err, VKML_ERR_CHECK, difference->origin,
+        "%" PRIu64 " of %" PRIu64 " values depend%s on memory that nothing wrote\n  %s: ",
+        difference->count, difference->total, difference->count == 1 ? "s" : "", difference->place);
     if (difference->unwritten) {
         vkml_error_append(err, "never written, or copied from where nothing was");
         return false;
@@ -217,10 +220,12 @@ static bool fail_unwritten(const checker *it, const vkml_difference *difference,
     vkml_error_append(err, "%s or %s, by what that memory holds", difference->values[0].text,
                       difference->values[1].text);
     if (it->diverging.name && it->diverging_unwritten != VKML_NO_BUFFER) {
-        vkml_error_append(err, "\n  step '%s' is the first that it affects; part of '%s' was never "
-                               "written before it",
-                          it->diverging.name,
-                          vkml_case_desc(it->job_case)->buffers.items[it->diverging_unwritten].name);
+        vkml_error_append(
+            err,
+            "\n  step '%s' is the first that it affects; part of '%s' was never "
+            "written before it",
+            it->diverging.name,
+            vkml_case_desc(it->job_case)->buffers.items[it->diverging_unwritten].name);
     }
     return false;
 }
@@ -272,12 +277,12 @@ static bool check_specials(const checker *it, const vkml_snapshot *first, bool r
 {
     static const char *const names[] = {[VKML_NAN] = "a NaN", [VKML_INFINITY] = "an infinity"};
     vkml_specials all = vkml_snapshot_specials(first, false);
-    vkml_specials expected = references_hold ? vkml_snapshot_specials(first, true) : (vkml_specials){0};
+    vkml_specials expected =
+        references_hold ? vkml_snapshot_specials(first, true) : (vkml_specials){0};
     bool unexpected_nan = all.found[VKML_NAN] && !expected.found[VKML_NAN];
-    bool matters[] = {
-        [VKML_NAN] = !expected.found[VKML_NAN],
-        [VKML_INFINITY] =
-            unexpected_nan || (all.found[VKML_INFINITY] && !expected.found[VKML_INFINITY])};
+    bool matters[] = {[VKML_NAN] = !expected.found[VKML_NAN],
+                      [VKML_INFINITY] = unexpected_nan || (all.found[VKML_INFINITY] &&
+                                                           !expected.found[VKML_INFINITY])};
     bool clean = true;
     for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
         if (!it->made[kind].place || !matters[kind]) {
@@ -327,7 +332,8 @@ static bool check(checker *it, const vkml_case_options *options, vkml_error *err
 
 bool vkml_check_case(vkml_case *job_case, const vkml_case_options *options, vkml_error *err)
 {
-    checker it = {.job_case = job_case, .plan = vkml_case_plan(job_case, err), .deterministic = true};
+    checker it = {
+        .job_case = job_case, .plan = vkml_case_plan(job_case, err), .deterministic = true};
     const vkml_plan_desc *desc = vkml_case_desc(job_case);
     for (size_t i = 0; i < desc->kernels.count; i++) {
         it.deterministic &= !vkml_kernel_has_atomics(desc->kernels.items[i]);

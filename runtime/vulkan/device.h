@@ -49,13 +49,14 @@ void vkml_device_mute(vkml_device *device, bool muted);
 typedef struct {
     enum {
         VKML_FAULT_DESCRIPTOR, /* an access past the range of `set`, `binding` and `element` */
+        VKML_FAULT_RANGE,      /* the same, of some descriptor whose range has `range_bytes` */
         VKML_FAULT_INDEX,      /* `element` is past the end of the array at `set` and `binding` */
         VKML_FAULT_POINTER,    /* an access at `address`, which is in no buffer */
         VKML_FAULT_OTHER,
     } kind;
-    bool writes; /* known only of a pointer */
+    const char *verb; /* "reads", "writes" or, if that is unknown, "accesses" */
     uint32_t set, binding, element;
-    uint64_t address;
+    uint64_t address, range_bytes;
     uint64_t last_byte; /* that was accessed, from the start of the descriptor's range */
     char thread[48];    /* "3, 0, 0" */
     char place[1024];   /* "blur.slang:12:5" */

@@ -1,5 +1,6 @@
 #include "runtime/vulkan/private/layer.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,8 @@ enum {
 const uint32_t *vkml_layer_adapt_formats(const vkml_kernel *kernel, vkml_arena *arena,
                                          vkml_error *err)
 {
-    uint32_t *words = vkml_arena_copy(arena, kernel->spirv, kernel->spirv_words * sizeof *words, err);
+    uint32_t *words =
+        vkml_arena_copy(arena, kernel->spirv, kernel->spirv_words * sizeof *words, err);
     for (size_t at = 5; words && at < kernel->spirv_words; at += vkml_word_count(words + at)) {
         char *pair = vkml_opcode(words + at) == SpvOpString ? (char *)(words + at + 2) : NULL;
         while (pair && (pair = strstr(pair, "%%"))) {
@@ -120,14 +122,35 @@ static void copy_until(const char *text, const char *stops, char *copy, size_t c
     snprintf(copy, capacity, "%.*s", text ? (int)strcspn(text, stops) : 0, text ? text : "");
 }
 
+/* Debian 12's layer knows a descriptor only by its size. */
+static void read_older_fault(const char *text, vkml_fault *fault)
+{
+    const char *file = after(text, "error occurred in file ");
+    const char *line = file ? strstr(file, " at line ") : NULL;
+    if (line) {
+        snprintf(fault->place, sizeof fault->place, "%.*s:%" PRIu64, (int)(line - file), file,
+                 number_after(line, " at line "));
+    }
+    if (strstr(text, "highest byte accessed was ")) {
+        fault->kind = VKML_FAULT_RANGE;
+        fault->range_bytes = number_after(text, "Descriptor size is ");
+        fault->last_byte = number_after(text, "highest byte accessed was ");
+    } else if (strstr(text, "| Device address ")) {
+        fault->kind = VKML_FAULT_POINTER;
+        fault->address = number_after(text, "| Device address ");
+    }
+}
+
 static void read_fault(const char *text, vkml_fault *fault)
 {
     *fault = (vkml_fault){.kind = VKML_FAULT_OTHER,
+                          .verb = "accesses",
                           .set = (uint32_t)number_after(text, "(set = "),
                           .binding = (uint32_t)number_after(text, ", binding = ")};
+    copy_until(after(text, "error occurred at "), "\n", fault->place, sizeof fault->place);
     if (strstr(text, "Out of bounds access: ")) {
         fault->kind = VKML_FAULT_POINTER;
-        fault->writes = strstr(text, " bytes written at ");
+        fault->verb = strstr(text, " bytes written at ") ? "writes" : "reads";
         fault->address = number_after(text, "buffer device address ");
     } else if (strstr(text, "highest out of bounds access was at [")) {
         fault->kind = VKML_FAULT_DESCRIPTOR;
@@ -137,10 +160,10 @@ static void read_fault(const char *text, vkml_fault *fault)
         fault->kind = VKML_FAULT_INDEX;
         fault->element = (uint32_t)number_after(text, "Index of ");
     }
+    read_older_fault(text, fault);
     const char *sentence = after(text, "(): ");
     copy_until(sentence ? sentence : text, "\n", fault->text, sizeof fault->text);
     copy_until(after(text, "ID (x, y, z) = ("), ")", fault->thread, sizeof fault->thread);
-    copy_until(after(text, "error occurred at "), "\n", fault->place, sizeof fault->place);
 }
 
 static void keep_print(vkml_layer *layer, const char *text)

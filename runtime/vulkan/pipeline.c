@@ -351,15 +351,18 @@ vkml_pipeline *vkml_pipeline_create(vkml_device *device, vkml_arena *arena,
     return ok ? pipeline : NULL;
 }
 
-static double statistic_value(const VkPipelineExecutableStatisticKHR *statistic)
+static double statistic_value(const vkml_device *device,
+                              const VkPipelineExecutableStatisticKHR *statistic)
 {
+    /* NVIDIA's driver leaves junk in the upper half of "Local Memory Size". */
+    bool nvidia = device->physical.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     switch (statistic->format) {
     case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
         return statistic->value.b32;
     case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR:
         return (double)statistic->value.i64;
     case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR:
-        return (double)statistic->value.u64;
+        return (double)(nvidia ? (uint32_t)statistic->value.u64 : statistic->value.u64);
     default:
         return statistic->value.f64;
     }
@@ -387,7 +390,7 @@ bool vkml_pipeline_statistics(const vkml_pipeline *pipeline, vkml_arena *arena,
         device->vk->GetPipelineExecutableStatisticsKHR(device->handle, &info, &count, found);
     bool ok = result == VK_INCOMPLETE || vkml_vk_succeeded(result, "read the statistics", err);
     for (uint32_t i = 0; ok && i < count; i++) {
-        vkml_statistic statistic = {found[i].name, statistic_value(&found[i])};
+        vkml_statistic statistic = {found[i].name, statistic_value(device, &found[i])};
         ok = VKML_APPEND(arena, statistics, statistic, err);
     }
     return ok;

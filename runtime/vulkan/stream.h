@@ -39,7 +39,7 @@ typedef struct {
     const vkml_pipeline *pipeline;
     const vkml_gpu_binding *bindings; /* each of which the pipeline has; the others are null */
     size_t binding_count;
-    vkml_gpu_buffer *stand_in; /* if set, bound whole in place of each null storage buffer */
+    vkml_gpu_buffer *stand_in;  /* if set, bound whole in place of each null storage buffer */
     const void *push_constants; /* as many bytes as the kernel has, rounded up to four */
     uint32_t groups[3];
     vkml_gpu_range counts; /* if it has a buffer: three u32, in place of `groups` */

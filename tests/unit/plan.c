@@ -7,11 +7,10 @@
 #include "runtime/plan/timing.h"
 #include "tests/unit/check.h"
 
-static const char source[] =
-    "uniform uint addend;\n"
-    "[numthreads(4, 1, 1)] void mix(uint i : SV_DispatchThreadID,\n"
-    "    StructuredBuffer<uint> from, RWStructuredBuffer<uint> to)\n"
-    "{ to[i] = from[(i + 1) % 4] * 3 + addend; }\n";
+static const char source[] = "uniform uint addend;\n"
+                             "[numthreads(4, 1, 1)] void mix(uint i : SV_DispatchThreadID,\n"
+                             "    StructuredBuffer<uint> from, RWStructuredBuffer<uint> to)\n"
+                             "{ to[i] = from[(i + 1) % 4] * 3 + addend; }\n";
 
 static vkml_error err;
 static vkml_arena arena;
@@ -65,8 +64,7 @@ static void test_fills_and_copies_of_any_alignment(void)
         SIZE = 300001
     };
     static const size_t pattern_sizes[] = {1, 2, 3, 4, 8, 12, 70001};
-    unsigned char *noise = make_noise(SIZE),
-                  *model = vkml_arena_alloc(&arena, SIZE, 1, &err);
+    unsigned char *noise = make_noise(SIZE), *model = vkml_arena_alloc(&arena, SIZE, 1, &err);
     MUST(model);
     vkml_plan_desc desc = {0};
     add_buffer(&desc, SIZE, (vkml_data){0});

@@ -23,8 +23,9 @@ typedef struct {
     vkml_gpu_buffer *gpu;
     vkml_gpu_buffer *surround; /* with the guards, in a checked plan */
     vkml_mirror *mirrors;
-    bool addressed; /* a pointer has led to it */
-    bool written;   /* other than through a pointer, since the timer last looked */
+    bool addressed;  /* a pointer has led to it */
+    bool pointed_to; /* one in another buffer has */
+    bool written;    /* other than through a pointer, since the timer last looked */
 } vkml_plan_buffer;
 
 struct vkml_plan {
@@ -133,13 +134,13 @@ bool vkml_plan_is_untimed(const vkml_plan *plan, const vkml_command *command);
 
 /* bounds.c */
 
-bool vkml_plan_list_uses(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
-                         vkml_reaches *uses, vkml_error *err);
+bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+                            vkml_reaches *reaches, vkml_error *err);
 
 bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err);
 
 /* Fails with VKML_ERR_CHECK if the dispatch, which has ended, went out of bounds. */
 bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
-                            const vkml_reaches *uses, vkml_error *err);
+                            const vkml_reaches *reaches, vkml_error *err);
 
 #endif
