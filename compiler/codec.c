@@ -90,8 +90,7 @@ static void pass_string(codec *c, const char **string)
 
 static void pass_strings(codec *c, vkml_strings *strings)
 {
-    PASS_EACH(c, const char *, string, strings)
-    {
+    PASS_EACH(c, const char *, string, strings) {
         pass_string(c, string);
     }
 }
@@ -183,15 +182,13 @@ static void pass_type(codec *c, const vkml_type **address, unsigned depth)
     PASS(c, type->stride_bytes);
     pass_resource(c, type);
     pass_type(c, &type->element, depth + 1);
-    PASS_EACH(c, vkml_field, field, &type->fields)
-    {
+    PASS_EACH(c, vkml_field, field, &type->fields) {
         pass_string(c, &field->name);
         PASS(c, field->offset_bytes);
         pass_type(c, &field->type, depth + 1);
         require(c, field->type != NULL);
     }
-    PASS_EACH(c, vkml_enumerator, enumerator, &type->enumerators)
-    {
+    PASS_EACH(c, vkml_enumerator, enumerator, &type->enumerators) {
         pass_string(c, &enumerator->name);
         PASS(c, enumerator->value.real);
         PASS(c, enumerator->value.magnitude);
@@ -213,21 +210,18 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
     PASS(c, kernel->subgroup_size);
     PASS(c, kernel->push_bytes);
     PASS(c, kernel->shared_bytes);
-    PASS_EACH(c, vkml_descriptor, descriptor, &kernel->descriptors)
-    {
+    PASS_EACH(c, vkml_descriptor, descriptor, &kernel->descriptors) {
         PASS(c, descriptor->set);
         PASS(c, descriptor->binding);
         PASS(c, descriptor->count);
         PASS_SMALL(c, descriptor->kind, VKML_DESCRIPTOR_ACCELERATION_STRUCTURE);
         PASS_SMALL(c, descriptor->writes, true);
     }
-    PASS_EACH(c, uint32_t, capability, &kernel->capabilities)
-    {
+    PASS_EACH(c, uint32_t, capability, &kernel->capabilities) {
         PASS(c, *capability);
     }
     pass_strings(c, &kernel->extensions);
-    PASS_EACH(c, vkml_coopmat, coopmat, &kernel->coopmats)
-    {
+    PASS_EACH(c, vkml_coopmat, coopmat, &kernel->coopmats) {
         PASS(c, coopmat->m);
         PASS(c, coopmat->n);
         PASS(c, coopmat->k);
@@ -249,8 +243,7 @@ static void pass_kernel(codec *c, vkml_kernel *kernel)
     pass_string(c, &kernel->spirv_entry);
     pass_scope(c, &kernel->globals);
     pass_scope(c, &kernel->parameters);
-    PASS_EACH(c, vkml_named_type, named, &kernel->types)
-    {
+    PASS_EACH(c, vkml_named_type, named, &kernel->types) {
         pass_string(c, &named->name);
         PASS(c, named->witness_id);
         pass_type(c, &named->type, 0);
@@ -280,8 +273,7 @@ static void pass_error(codec *c, vkml_error *error)
 
 static void pass_result(codec *c, vkml_result *result)
 {
-    PASS_EACH(c, vkml_source, source, &result->sources)
-    {
+    PASS_EACH(c, vkml_source, source, &result->sources) {
         pass_string(c, &source->path);
         PASS_SMALL(c, source->found, true);
         PASS(c, source->digest);
@@ -324,8 +316,7 @@ static void write_optional(codec *c, const char *string)
 
 static void write_settings(codec *c, vkml_settings *settings)
 {
-    PASS_EACH(c, vkml_setting, setting, settings)
-    {
+    PASS_EACH(c, vkml_setting, setting, settings) {
         write_optional(c, setting->name);
         write_optional(c, setting->value);
     }

@@ -139,8 +139,7 @@ const char *vkml_compiler_disassemble(vkml_compiler *compiler, const vkml_kernel
 /* Validators and layers from before Slang had a number of its own reject the module for it. */
 static void hide_source_language(const vkml_spirv_module *module)
 {
-    VKML_EACH_INSTRUCTION(instruction, module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, module) {
         if (vkml_opcode(instruction) == SpvOpSource && vkml_word_count(instruction) > 1) {
             ((uint32_t *)instruction)[1] = SpvSourceLanguageUnknown;
         }

@@ -100,6 +100,12 @@ bool vkml_knobs_of_entry(const vkml_session *session, sl_component *entry, vkml_
             types_seen++;
         }
     }
+    if (ok && decl && knobs->count == first) {
+        return vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                         "'%s' has a pack of generic parameters, which cannot be specialized by "
+                         "name; call it from an entry point that has none",
+                         api->function_name(function));
+    }
     for (size_t i = first; ok && i < knobs->count; i++) {
         ok = find_default(session, api->function_name(function), &knobs->items[i], err);
     }

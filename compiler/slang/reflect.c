@@ -202,6 +202,10 @@ static bool reflect_field(reflector *r, vkml_type *type, place at, unsigned inde
     vkml_field field = {.name = name,
                         .type = inner.name ? reflect_type(r, inner) : NULL,
                         .offset_bytes = r->api->placed_offset(placed, SL_UNIT_BYTES)};
+    /* A struct that ends in an unbounded array has no size of its own. */
+    if (field.type && field.type->size_bytes) {
+        type->size_bytes = vkml_max(type->size_bytes, field.offset_bytes + field.type->size_bytes);
+    }
     return field.type && VKML_APPEND(arena, &type->fields, field, r->err);
 }
 
@@ -263,7 +267,7 @@ static bool reflect_block(reflector *r, vkml_type *type, place at, const char *c
         return false;
     }
     /* Without data it has no binding, and must not take that of its first resource. */
-    return type->element->size_bytes == 0 ||
+    return r->api->layout_size(contents.layout, SL_UNIT_BYTES) == 0 ||
            claim(r, type, &type->slot, enter_variable(r, at, container));
 }
 

@@ -225,14 +225,12 @@ bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
     if (!module->places || !VKML_APPEND(arena, &module->ids, undefined, err)) {
         return false;
     }
-    VKML_EACH_INSTRUCTION(instruction, module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, module) {
         if (!define(arena, module, instruction, err)) {
             return false;
         }
     }
-    VKML_EACH_INSTRUCTION(instruction, module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, module) {
         annotate(module, instruction);
     }
     return true;

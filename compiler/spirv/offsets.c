@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* What Slang states for `T items[]` behind a pointer. */
+#define UNBOUNDED_LENGTH INT32_MAX
+
 /* A SPIR-V type, with the struct member around it: that is where a matrix's layout is stated. */
 typedef struct {
     const vkml_spirv_id *id;
@@ -180,7 +183,8 @@ static bool follow_array(vkml_offsets *o, vkml_type *type, spirv_type spirv)
         return disagree(o, type);
     }
     /* Reflection does not know a length that a specialization constant sets. */
-    type->count = open_items(o, &spirv, &type->stride_bytes);
+    uint64_t count = open_items(o, &spirv, &type->stride_bytes);
+    type->count = count == UNBOUNDED_LENGTH ? 0 : count;
     return follow(o, element_of(type), spirv);
 }
 

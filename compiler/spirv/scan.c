@@ -123,8 +123,7 @@ static const bool *find_writes(vkml_arena *arena, const vkml_spirv_module *modul
         }
     }
     bool in_code = false;
-    VKML_EACH_INSTRUCTION(instruction, module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, module) {
         in_code |= vkml_opcode(instruction) == SpvOpLabel;
         if (in_code) {
             mark_writes(&t, instruction);
@@ -322,8 +321,7 @@ bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_ke
     if (!written) {
         return false;
     }
-    VKML_EACH_INSTRUCTION(instruction, module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, module) {
         if (!scan_instruction(arena, module, instruction, kernel, err)) {
             return false;
         }

@@ -17,7 +17,8 @@ KNOBS = """
     // extern struct Late : ICommentedOut;
     extern struct Late : IOp;
     extern static const int COUNT;
-    namespace tuning { extern static const double RATE = 1; extern static const Mode MODE = Mode.A; }
+    namespace tuning { extern static const double RATE = 1; }
+    namespace tuning { extern static const Mode MODE = Mode.A; }
     [vk::constant_id(5)] const int GROUP = 1;
     [vk::constant_id(6)] const bool FLAG = false;
     [vk::constant_id(7)] const float GAIN = 1;
@@ -236,18 +237,20 @@ def test_narrow_floats_and_cooperative_matrices(vkml):
         "k.slang",
         """
         using namespace linalg;
-        typealias Tile<T : __BuiltinArithmeticType, let R : int, let C : int, let U : CoopMatMatrixUse> =
-            CoopMat<T, MemoryScope.Subgroup, R, C, U>;
+        typealias Use = CoopMatMatrixUse;
+        typealias Order = CoopMatMatrixLayout;
+        static const MemoryScope SCOPE = MemoryScope.Subgroup;
         StructuredBuffer<BFloat16> brain;
         StructuredBuffer<FloatE4M3> tiny;
         RWStructuredBuffer<half> source;
         RWStructuredBuffer<float> sums;
         [numthreads(32, 1, 1)] void main()
         {
-            let a = Tile<half, 16, 32, CoopMatMatrixUse.MatrixA>.Load<CoopMatMatrixLayout.RowMajor>(source, 0, 32);
-            let b = Tile<half, 32, 8, CoopMatMatrixUse.MatrixB>(1.0h);
-            let c = Tile<float, 16, 8, CoopMatMatrixUse.MatrixAccumulator>(float(brain[0]) + float(tiny[0]));
-            coopMatMulAdd<float, false>(a, b, c).Store<CoopMatMatrixLayout.RowMajor>(sums, 0, 8);
+            let a = CoopMat<half, SCOPE, 16, 32, Use.MatrixA>.Load<Order.RowMajor>(source, 0, 32);
+            let b = CoopMat<half, SCOPE, 32, 8, Use.MatrixB>(1.0h);
+            let start = float(brain[0]) + float(tiny[0]);
+            let c = CoopMat<float, SCOPE, 16, 8, Use.MatrixAccumulator>(start);
+            coopMatMulAdd<float, false>(a, b, c).Store<Order.RowMajor>(sums, 0, 8);
         }
         """,
     )
@@ -271,7 +274,8 @@ def test_the_header(everything, compiler, language):
         #include "2 wide.h"
         #include "other.h"
         #include <stdio.h>
-        static_assert(OTHER_GROUP_SIZE_Y == 2 && OTHER_TOTALS_SET == 3 && OTHER_MODE_FAST == 200, "");
+        static_assert(OTHER_GROUP_SIZE_Y == 2 && OTHER_TOTALS_SET == 3, "");
+        static_assert(OTHER_MODE_FAST == 200, "");
         static_assert(sizeof(other_Node) == 64 && offsetof(other_Node, transform[2][1]) == 52, "");
         static_assert(offsetof(other_Awkward, delete_[1].value) == 48, "");
         static_assert(offsetof(other_Awkward, linux_[2][1]) == 100, "");

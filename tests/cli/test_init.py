@@ -15,7 +15,11 @@ def test_every_kind_of_parameter(vkml):
 def test_guesses_and_paths(vkml):
     vkml.write(
         "lib/ops.slang",
-        "interface IOp { static int get(); }\nstruct Idle {};\nstruct Seven : IOp { static int get() { return 7; } }",
+        """
+        interface IOp { static int get(); }
+        struct Idle {};
+        struct Seven : IOp { static int get() { return 7; } }
+        """,
     )
     vkml.write(
         'my "src"/k.slang',
