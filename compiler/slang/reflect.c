@@ -135,8 +135,9 @@ static bool reflect_scalar(reflector *r, vkml_type *type, place at)
 static bool reflect_vector(reflector *r, vkml_type *type, sl_type *own)
 {
     uint64_t count = r->api->type_count(own, r->program);
-    const vkml_type *vector = new_vector(r, own, count, 0);
+    vkml_type *vector = new_vector(r, own, count, 0);
     if (vector) {
+        vector->name = type->name;
         *type = *vector;
     }
     return vector != NULL;
@@ -340,7 +341,8 @@ static bool fill_type(reflector *r, vkml_type *type, place at, sl_type *own)
     if (vkml_slang_type_is(r->session, at.declared, "DescriptorHandle")) {
         return reflect_handle(r, type, at);
     }
-    unsigned kind = r->api->layout_kind(at.layout);
+    unsigned kind =
+        vkml_slang_narrow_float(r->api, own) ? SL_TYPE_SCALAR : r->api->layout_kind(at.layout);
     switch (kind) {
     case SL_TYPE_SCALAR:
         return reflect_scalar(r, type, at);

@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+vkml_dtype vkml_slang_narrow_float(const sl_api *api, sl_type *type)
+{
+    static const vkml_dtype narrow[] = {VKML_BF16, VKML_F8E4M3, VKML_F8E5M2};
+    const char *name = type ? api->type_name(type) : NULL;
+    for (size_t i = 0; name && i < VKML_COUNT(narrow); i++) {
+        if (strcmp(name, vkml_dtype_about(narrow[i])->slang_name) == 0) {
+            return narrow[i];
+        }
+    }
+    return VKML_DTYPE_NONE;
+}
+
 static vkml_dtype dtype_of(const sl_api *api, sl_type *type)
 {
     static const vkml_dtype dtypes[] = {
@@ -16,7 +28,11 @@ static vkml_dtype dtype_of(const sl_api *api, sl_type *type)
         [SL_SCALAR_FLOAT_E5M2] = VKML_F8E5M2,
     };
     unsigned scalar = api->type_scalar(type);
-    return scalar < VKML_COUNT(dtypes) ? dtypes[scalar] : VKML_DTYPE_NONE;
+    if (scalar < VKML_COUNT(dtypes) && dtypes[scalar]) {
+        return dtypes[scalar];
+    }
+    sl_type *element = api->type_element(type);
+    return vkml_slang_narrow_float(api, element ? element : type);
 }
 
 static bool is_digit_before(const char *text, char next)

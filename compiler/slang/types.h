@@ -12,6 +12,10 @@ const char *vkml_slang_type_name(const vkml_session *session, sl_type *type, vkm
 bool vkml_slang_type_scalar(const vkml_session *session, sl_type *type, vkml_type *scalar,
                             vkml_error *err);
 
+/* The dtype of bf16 or an 8-bit float, which Slang 2026.5 reflects as structs; else
+ * VKML_DTYPE_NONE. */
+vkml_dtype vkml_slang_narrow_float(const sl_api *api, sl_type *type);
+
 /* The T of Ptr<T>, Atomic<T> and the like, or NULL. */
 sl_type *vkml_slang_type_argument(const vkml_session *session, sl_type *type);
 

@@ -33,7 +33,7 @@ KNOBS = """
         if (i != 3)
             return;
         double all[] = { Early.apply(N), int(M), int(ON), sizeof(T), Late.apply(values.last),
-                         tuning.RATE, int(tuning.MODE), group, int(FLAG), GAIN, WIDE };
+                         tuning.RATE, int(tuning.MODE), group, FLAG ? i - 2 : 0, GAIN, WIDE };
         for (int k = 0; k < 11; k++)
             out[k] = all[k];
     }
