@@ -30,11 +30,11 @@ class Pass:
     env: dict[str, str] = field(default_factory=dict)
 
 
-# All share one cache, empty at the start, so the order decides which pass compiles. The suites'
-# many small kernels meet the compiler under the sanitizers; the jobs' large ones at full speed.
+# The kernel cache starts empty. Each program compiles for itself, so the sanitizers see the
+# compiler at work; "jobs-validated" reuses the kernels of "jobs", and all share the driver's cache.
 PASSES = {
-    "suites-asan": Pass("pytest", SUITES, "asan", SANITIZER_OPTIONS),
     "suites": Pass("pytest", SUITES),
+    "suites-asan": Pass("pytest", SUITES, "asan", SANITIZER_OPTIONS),
     "jobs": Pass("vkml", JOBS),
     "jobs-asan": Pass("vkml", JOBS, "asan", SANITIZER_OPTIONS),
     "jobs-validated": Pass("vkml", JOBS, env={"VKML_VALIDATE": "1"}),

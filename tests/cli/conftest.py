@@ -7,7 +7,6 @@ def test_doubles(vkml):
     assert "pass" in result.out
 """
 
-import hashlib
 import json
 import os
 import subprocess
@@ -108,30 +107,12 @@ def cache_dir(tmp_path_factory):
     return Path(os.environ.get("VKML_CACHE_DIR") or tmp_path_factory.mktemp("cache")).absolute()
 
 
-def folder_for(node, tmp_path_factory):
-    """A new folder, whose path does not depend on which worker runs the test or file `node`.
-
-    A kernel's path is part of its key in the cache, and `make test` runs these tests twice on one.
-    """
-    base = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        base = base.parent
-    folder = base / hashlib.sha256(node.nodeid.encode()).hexdigest()[:12]
-    folder.mkdir()
-    return folder
-
-
-@pytest.fixture
-def tmp_path(request, tmp_path_factory):
-    return folder_for(request.node, tmp_path_factory)
-
-
 @pytest.fixture
 def vkml(tmp_path, cache_dir):
     return Vkml(tmp_path, cache_dir)
 
 
 @pytest.fixture(scope="module")
-def module_vkml(request, tmp_path_factory, cache_dir):
+def module_vkml(tmp_path_factory, cache_dir):
     """As `vkml`, with one folder for a whole test file, so that its kernels compile once."""
-    return Vkml(folder_for(request.node, tmp_path_factory), cache_dir)
+    return Vkml(tmp_path_factory.mktemp("module"), cache_dir)
