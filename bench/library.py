@@ -42,11 +42,14 @@ def main() -> int:
         print(f"library: no case matches '{options.pattern}'", file=sys.stderr)
         return 2
     with tempfile.TemporaryDirectory() as scratch:
-        results = measure.measure(cases, Path(scratch), options.workers, options.seconds)
+        results, excess = measure.measure(cases, Path(scratch), options.workers, options.seconds)
 
     title = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
-    record = {"title": title, "cases": [report.as_json(result) for result in results]}
-    print(f"{title}\n\n{report.table(results)}")
+    rows = [report.as_json(result) for result in results]
+    record = {"title": title, "clock_excess_seconds": excess, "cases": rows}
+    print(f"{title}\n\n{report.table(results)}\n")
+    print(f"PyTorch's times are {excess * 1e6:.2f} µs below the readings of CUDA's events, which")
+    print("show that much more than Vulkan's timestamps for a kernel that does next to nothing.")
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "library.json").write_text(json.dumps(record, indent=1) + "\n")
     (options.out / "library.svg").write_text(report.plot(results, title), encoding="utf-8")

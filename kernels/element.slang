@@ -5,22 +5,45 @@ public interface IElement
 {
     float toFloat();
     static This fromFloat(float value);
+
+    // A 32-bit word holds two 16-bit elements, or one float, which ignores `index` and `second`.
+    static float unpack(uint word, int index);
+    static uint pack(float first, float second);
 }
 
 public extension float : IElement
 {
     public float toFloat() { return this; }
     public static float fromFloat(float value) { return value; }
+    public static float unpack(uint word, int index) { return asfloat(word); }
+    public static uint pack(float first, float second) { return asuint(first); }
 }
 
 public extension half : IElement
 {
     public float toFloat() { return float(this); }
     public static half fromFloat(float value) { return half(value); }
+    public static float unpack(uint word, int index) { return bit_cast<half2>(word)[index]; }
+
+    public static uint pack(float first, float second)
+    {
+        return bit_cast<uint>(half2(float2(first, second)));
+    }
 }
 
 public extension BFloat16 : IElement
 {
     public float toFloat() { return float(this); }
     public static BFloat16 fromFloat(float value) { return BFloat16(value); }
+
+    // It is the upper half of a float.
+    public static float unpack(uint word, int index)
+    {
+        return asfloat(index == 0 ? word << 16 : word & 0xffff0000);
+    }
+
+    public static uint pack(float first, float second)
+    {
+        return bit_cast<uint>(vector<BFloat16, 2>(BFloat16(first), BFloat16(second)));
+    }
 }

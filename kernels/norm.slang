@@ -8,6 +8,7 @@ import row;
 extern static const bool CENTERED = true; // false for RMS norm
 extern static const bool WEIGHTED = true;
 extern static const bool BIASED = true;
+extern static const bool HOLD_WEIGHTS = true; // hides their latency, at a cost in registers
 
 // Deviations are taken from the mean so far, so a large mean costs no precision (Chan's method).
 struct Moments : ISummary
@@ -39,27 +40,28 @@ struct Moments : ISummary
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void forward<T : IElement, W : IElement>(
-    uint group : SV_GroupID, uint thread : SV_GroupIndex,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform T* x, uniform W* weight, uniform W* bias, uniform T* y,
     uniform float* mean, uniform float* rstd, uniform uint rows, uniform float epsilon)
 {
-    let weights = Source<W>(weight);
-    let biases = Source<W>(bias);
-    for (var row = Row(group, thread, rows); row.remains(); row.advance())
-    {
-        let xs = row.read(x);
-        let moments = row.reduce<Moments>((Slot at) => Moments.of(xs[at]));
-        let center = CENTERED ? moments.mean : 0;
-        let scale = rsqrt(moments.squares / COLUMNS + epsilon);
+    var row = Row(group, thread, rows);
+    if (!row.remains())
+        return;
+    let xs = row.read(x);
+    let weights = row.readVector(weight, WEIGHTED && HOLD_WEIGHTS);
+    let biases = row.readVector(bias, BIASED && HOLD_WEIGHTS);
 
-        row.write(y, (Slot at) =>
-        {
-            let scaled = (xs[at] - center) * scale * (WEIGHTED ? weights[at] : Pack(1.0));
-            return BIASED ? scaled + biases[at] : scaled;
-        });
-        if (row.leads() && mean != nullptr)
-            mean[row.index()] = center;
-        if (row.leads() && rstd != nullptr)
-            rstd[row.index()] = scale;
-    }
+    let moments = row.reduce<Moments>((Slot at) => Moments.of(xs[at]));
+    let center = CENTERED ? moments.mean : 0;
+    let scale = rsqrt(moments.squares / COLUMNS + epsilon);
+
+    row.write(y, (Slot at) =>
+    {
+        let scaled = (xs[at] - center) * scale * (WEIGHTED ? weights[at] : Pack(1.0));
+        return BIASED ? scaled + biases[at] : scaled;
+    });
+    if (row.leads() && mean != nullptr)
+        mean[row.index()] = center;
+    if (row.leads() && rstd != nullptr)
+        rstd[row.index()] = scale;
 }

@@ -12,6 +12,8 @@ extern static const bool CENTERED = true; // false for RMS norm
 extern static const bool WEIGHTED = true;
 extern static const bool SUM_WEIGHT = true; // whether dweight is wanted
 extern static const bool SUM_BIAS = true;
+extern static const bool HOLD_WEIGHTS = true;
+extern static const bool PREFETCH = true; // whether a team asks for its next row before this one's work
 
 // A team needs its whole row's two sums. Where a row has few tiles each team works them out, and the
 // cache serves all but the first. Where it has many, `project` does so once, beforehand.
@@ -30,10 +32,9 @@ struct Projections : ISummary
     }
 }
 
-struct Inputs<T : IElement, W : IElement>
+struct Inputs<T : IElement>
 {
     T* x;
-    W* weight;
     float* mean;
     float* rstd;
     T* dy;
@@ -46,11 +47,11 @@ struct Terms<T : IElement, W : IElement>
     Source<W> weight;
     float mean, rstd;
 
-    __init(Inputs<T, W> inputs, Row row)
+    __init(Row row, Inputs<T> inputs, Source<W> weight)
     {
         x = row.read(inputs.x);
         dy = row.read(inputs.dy);
-        weight = Source<W>(inputs.weight);
+        this.weight = weight;
         mean = CENTERED ? inputs.mean[row.index()] : 0;
         rstd = inputs.rstd[row.index()];
     }
@@ -68,36 +69,49 @@ struct Terms<T : IElement, W : IElement>
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void project<T : IElement, W : IElement>(
-    uint group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform Inputs<T, W> inputs, uniform Projections* projections, uniform uint rows)
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
+    uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections, uniform uint rows)
 {
-    for (var row = Row(group, thread, rows); row.remains(); row.advance())
-    {
-        let terms = Terms<T, W>(inputs, row);
-        let sums = row.reduce<Projections>((Slot at) => terms.project(at));
-        if (row.leads())
-            projections[row.index()] = sums;
-    }
+    var row = Row(group, thread, rows);
+    if (!row.remains())
+        return;
+    let terms = Terms<T, W>(row, inputs, row.readVector(weight, false));
+    let sums = row.reduce<Projections>((Slot at) => terms.project(at));
+    if (row.leads())
+        projections[row.index()] = sums;
 }
 
-// There is a group in y for each tile. The shares have a row for each team in x.
+void storeShare(float* shares, uint group, uint thread, Slot at, Pack ofTeam)
+{
+    let ofGroup = sumTeams(ofTeam, thread);
+    if (thread < THREADS && at.inside)
+        Stored<float>.store(shares + uint64_t(group) * COLUMNS + at.column, ofGroup);
+}
+
+// The groups in x take the rows in turns, and each writes a row of the shares. y is the tile.
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void backward<T : IElement, W : IElement>(
-    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform Inputs<T, W> inputs, uniform Projections* projections, uniform T* dx,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
+    uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections, uniform T* dx,
     uniform float* weight_shares, uniform float* bias_shares, uniform uint rows)
 {
     let tile = group.y % tileCount();
-    let team = Row(group.x, thread, rows);
+    var row = Row(group, thread, rows);
+    let weights = row.readVector(weight, WEIGHTED && HOLD_WEIGHTS);
 
     Pack dweight[PACKS], dbias[PACKS];
     [ForceUnroll] for (int i = 0; i < PACKS; i++)
         dweight[i] = dbias[i] = 0.0;
 
-    for (var row = team; row.remains(); row.advance())
+    var ahead = Terms<T, W>(row, inputs, weights);
+    for (; row.remains(); row = row.next())
     {
-        let terms = Terms<T, W>(inputs, row);
+        let terms = PREFETCH ? ahead : Terms<T, W>(row, inputs, weights);
+        if (PREFETCH && row.next().remains())
+            ahead = Terms<T, W>(row.next(), inputs, weights);
+
+        // The team's own tile comes last, to be in cache when it is read again.
         let project = (Slot at) => terms.project(at);
         let sums = PROJECTED ? projections[row.index()]
                              : row.reduceTiles<Projections>(tile + 1, tileCount(), project);
@@ -115,20 +129,18 @@ void backward<T : IElement, W : IElement>(
     [ForceUnroll] for (int i = 0; i < PACKS; i++)
     {
         if (SUM_WEIGHT)
-            team.store(weight_shares, team.slot(tile, i), dweight[i]);
+            storeShare(weight_shares, group.x, thread, row.slot(tile, i), dweight[i]);
         if (SUM_BIAS)
-            team.store(bias_shares, team.slot(tile, i), dbias[i]);
+            storeShare(bias_shares, group.x, thread, row.slot(tile, i), dbias[i]);
     }
 }
 
-groupshared float transposed[GROUP_SIZE];
-
-// Sums the shares: the weight's in the groups with y = 0, the bias's with y = 1. Here a team has a
-// column, not a row.
+// Sums the shares: the weight's in the groups with y = 0, the bias's with y = 1. A group has THREADS
+// columns, and its teams take the shares in turns, PACKS at a time. WIDTH is 1.
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void gather<W : IElement>(
-    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform float* weight_shares, uniform float* bias_shares, uniform uint share_count,
     uniform W* dweight, uniform W* dbias)
 {
@@ -137,21 +149,18 @@ void gather<W : IElement>(
     if (sums == nullptr)
         return;
 
-    for (var column = Row(group.x, thread, COLUMNS); column.remains(); column.advance())
+    let column = groupIndex(group) * THREADS + thread % THREADS;
+    float ofTeam = 0;
+    for (uint first = thread / THREADS; first < share_count; first += PACKS * GROUP_ROWS)
     {
-        // Neighbouring threads read neighbouring columns, and hand their sums to those columns' teams.
-        let team = thread % GROUP_ROWS;
-        let member = thread / GROUP_ROWS;
-        let start = shares + min(column.first + team, COLUMNS - 1);
-        float sum = 0;
-        for (uint share = member; share < share_count; share += THREADS)
-            sum += start[uint64_t(share) * COLUMNS];
-        transposed[team * THREADS + member] = sum;
-        GroupMemoryBarrierWithGroupSync();
-
-        let total = mergeTeam(Sum(transposed[thread]), thread);
-        if (column.leads())
-            sums[column.index()] = W.fromFloat(total.result());
-        GroupMemoryBarrierWithGroupSync();
+        [ForceUnroll] for (int i = 0; i < PACKS; i++)
+        {
+            let share = first + i * GROUP_ROWS;
+            let value = shares[uint64_t(min(share, share_count - 1)) * COLUMNS + min(column, COLUMNS - 1)];
+            ofTeam += share < share_count ? value : 0;
+        }
     }
+    let total = sumTeams(ofTeam, thread).sum();
+    if (thread < THREADS && column < COLUMNS)
+        sums[column] = W.fromFloat(total);
 }

@@ -2,7 +2,7 @@
 module pack;
 __exported import element;
 
-// The elements in a pack: 16 bytes' worth, or fewer where rows do not start on such a boundary.
+// The elements in a pack: 16 bytes' worth, or 1 where rows do not start on such a boundary.
 public extern static const int WIDTH = 1;
 
 // A pack as floats, with arithmetic element by element. A float converts to one.
@@ -30,10 +30,10 @@ public struct Pack
     {
         float tree[2 * WIDTH];
         [ForceUnroll] for (int i = 0; i < WIDTH; i++)
-            tree[WIDTH + i] = values[i];
-        [ForceUnroll] for (int i = WIDTH - 1; i > 0; i--)
-            tree[i] = f(tree[2 * i], tree[2 * i + 1]);
-        return tree[1];
+            tree[i] = values[i];
+        [ForceUnroll] for (int i = 0; i < WIDTH - 1; i++)
+            tree[WIDTH + i] = f(tree[2 * i], tree[2 * i + 1]);
+        return tree[2 * WIDTH - 2];
     }
 
     public float sum() { return fold((float a, float b) => a + b); }
@@ -45,37 +45,46 @@ public Pack operator *(Pack x, Pack y) { return x.zip(y, (float a, float b) => a
 public Pack exp(Pack x) { return x.zip(x, (float a, float b) => exp(a)); }
 public float dot(Pack x, Pack y) { return (x * y).sum(); }
 
-// A pack as memory holds it. In this form 16-bit elements take half the registers.
+// A pack as memory holds it, in which form 16-bit elements take half the registers. It moves as
+// 16-byte blocks: the compiler would split the load of an array of T into one for each element.
 public struct Stored<T : IElement>
 {
-    T elements[WIDTH];
+    static const int PER_WORD = 4 / sizeof(T), PER_BLOCK = 4 * PER_WORD;
 
-    public __init(Pack pack)
+    uint4 blocks[2]; // the second is for f32 weights beside 16-bit rows; a lone element is a float
+
+    public __init(T* address)
     {
-        [ForceUnroll] for (int i = 0; i < WIDTH; i++)
-            elements[i] = T.fromFloat(pack.values[i]);
+        if (WIDTH == 1)
+            blocks[0].x = asuint((*address).toFloat());
+        [ForceUnroll] for (int i = 0; i < WIDTH / PER_BLOCK; i++)
+            blocks[i] = loadAligned<16>((uint4*)address + i);
     }
 
-    public Pack widen()
+    // `zero` must be 0. Where the compiler cannot tell, it cannot reuse an earlier call's floats.
+    public Pack widen(uint zero)
     {
+        if (WIDTH == 1)
+            return asfloat(blocks[0].x);
         Pack pack = 0.0;
         [ForceUnroll] for (int i = 0; i < WIDTH; i++)
-            pack.values[i] = elements[i].toFloat();
+            pack.values[i] = T.unpack(blocks[i / PER_BLOCK][i / PER_WORD % 4] ^ zero, i % PER_WORD);
         return pack;
     }
 
-    // A plain access promises only an element's alignment, and is split into one for each.
-    public static Stored<T> load(T* address)
+    public static void store(T* address, Pack pack)
     {
-        let pack = (Stored<T>*)address;
-        return WIDTH * sizeof(T) >= 16 ? loadAligned<16>(pack) : *pack;
-    }
-
-    public void store(T* address)
-    {
-        if (WIDTH * sizeof(T) >= 16)
-            storeAligned<16>((Stored<T>*)address, this);
-        else
-            *(Stored<T>*)address = this;
+        if (WIDTH == 1)
+            *address = T.fromFloat(pack.values[0]);
+        [ForceUnroll] for (int i = 0; i < WIDTH / PER_BLOCK; i++)
+        {
+            uint4 block;
+            [ForceUnroll] for (int word = 0; word < 4; word++)
+            {
+                let first = i * PER_BLOCK + word * PER_WORD;
+                block[word] = T.pack(pack.values[first], pack.values[first + PER_WORD - 1]);
+            }
+            storeAligned<16>((uint4*)address + i, block);
+        }
     }
 }

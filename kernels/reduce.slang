@@ -5,7 +5,7 @@ import row;
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void reduce<R : IReduction, T : IElement, Y : IElement>(
-    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform T* x, uniform Y* y, uniform uint rows)
 {
     let parts = WorkgroupCount().y;
@@ -14,11 +14,11 @@ void reduce<R : IReduction, T : IElement, Y : IElement>(
     let first = min(part * share, tileCount());
     let count = min(share, tileCount() - first);
 
-    for (var row = Row(group.x, thread, rows); row.remains(); row.advance())
-    {
-        let xs = row.read(x);
-        let total = row.reduceTiles<R>(first, count, (Slot at) => R(xs[at]));
-        if (row.leads())
-            y[row.index() * parts + part] = Y.fromFloat(total.result());
-    }
+    var row = Row(group, thread, rows);
+    if (!row.remains())
+        return;
+    let xs = row.read(x);
+    let total = row.reduceTiles<R>(first, count, (Slot at) => R(xs[at]));
+    if (row.leads())
+        y[row.index() * parts + part] = Y.fromFloat(total.result());
 }

@@ -5,13 +5,16 @@
 //
 //     | 0 1 2 3 0 1 2 3 | 0 1 2 3 0 1 2 3 | 0 1 2 . . . . . |
 //           tile 0            tile 1            tile 2
+//
+// A row of one tile is read once, and held in registers. A longer one is read again in each pass.
 module row;
 __exported import team;
 
 public extern static const int PACKS = 1;
 
-// Whether a row of one tile waits in registers between passes. Otherwise each pass reads it again.
-public extern static const bool HOLD = true;
+// Whether a held row waits between passes in its stored form. Left alone, the compiler keeps its
+// floats instead, which saves arithmetic but can take twice the registers.
+extern static const bool COMPACT = true;
 
 // The length of a row, a multiple of WIDTH. Only the driver compiles again for a new one.
 [SpecializationConstant]
@@ -20,55 +23,56 @@ public const uint COLUMNS = 1;
 static const int TILE = THREADS * PACKS * WIDTH;
 
 public uint tileCount() { return (COLUMNS + TILE - 1) / TILE; }
-bool held() { return HOLD && tileCount() == 1; }
+bool oneTile() { return tileCount() == 1; }
 
 // Where one of a thread's packs lies in its row.
 public struct Slot
 {
-    public int index;   // among the thread's packs in the tile
     public bool inside; // false past the end of the row
     public uint column; // then 0, so that loads need no branch
+    int index;          // among the thread's packs in the tile
+    uint zero;          // see Stored.widen
 }
 
-// Something to read a row's packs from.
+// A row to take packs from.
 public struct Source<T : IElement>
 {
     T* start;
-    bool inRegisters;
+    bool held;
     Stored<T> packs[PACKS];
 
-    // Reads from memory at each use, which suits a vector that all rows share through the cache.
-    public __init(T* start)
+    public __subscript(Slot at) -> Pack
     {
-        this.start = start;
-        inRegisters = false;
-    }
-
-    public __subscript(Slot slot) -> Pack
-    {
-        get { return (inRegisters ? packs[slot.index] : Stored<T>.load(start + slot.column)).widen(); }
+        get { return held ? packs[at.index].widen(at.zero) : Stored<T>(start + at.column).widen(0); }
     }
 }
 
-// A thread's place in the matrix. The groups take the rows in turns, however few they are:
-//
-//     for (var row = Row(group, thread, rows); row.remains(); row.advance())
+// A thread's place in the matrix.
 public struct Row
 {
-    public uint first; // the row of the group's first team
+    uint first; // the row of the group's first team
     uint thread, rows;
+    uint passes; // made over this row so far
 
-    public __init(uint group, uint thread, uint rows)
+    public __init(uint3 group, uint thread, uint rows)
     {
-        this.first = group * GROUP_ROWS;
+        this.first = groupIndex(group) * GROUP_ROWS;
         this.thread = thread;
         this.rows = rows;
+        this.passes = 0;
     }
 
+    // False if the whole group is past the last row.
     public bool remains() { return first < rows; }
 
-    [mutating]
-    public void advance() { first += WorkgroupCount().x * GROUP_ROWS; }
+    // The team's next row, in a kernel whose groups take the rows in turns.
+    public Row next()
+    {
+        var row = this;
+        row.first += WorkgroupCount().x * GROUP_ROWS;
+        row.passes = 0;
+        return row;
+    }
 
     // A team past the last row must still meet its group's barriers: it works, but writes nothing.
     public bool exists() { return GROUP_ROWS == 1 || first + thread / THREADS < rows; }
@@ -77,53 +81,70 @@ public struct Row
     // True in one thread of each row.
     public bool leads() { return exists() && thread % THREADS == 0; }
 
-    T* start<T>(T* matrix) { return matrix + uint64_t(index()) * COLUMNS; }
-
     public Slot slot(uint tile, int index)
     {
         let column = tile * TILE + (index * THREADS + thread % THREADS) * WIDTH;
-        let inside = COLUMNS % TILE == 0 || column < COLUMNS;
-        return { index, inside, inside ? column : 0 };
+        Slot at;
+        at.inside = COLUMNS % TILE == 0 || column < COLUMNS;
+        at.column = at.inside ? column : 0;
+        at.index = index;
+        at.zero = COMPACT ? (rows >> 31) * passes : 0; // there are fewer than 2^31 rows
+        return at;
     }
 
-    public Source<T> read<T : IElement>(T* matrix)
+    T* start<T>(T* matrix) { return matrix + uint64_t(index()) * COLUMNS; }
+
+    public Source<T> read<T : IElement>(T* matrix) { return readVector(start(matrix), true); }
+
+    // For what all rows share. Unless it is held, each use reads it again, from the cache.
+    public Source<T> readVector<T : IElement>(T* vector, bool hold)
     {
-        var source = Source<T>(start(matrix));
-        source.inRegisters = held();
-        if (held())
+        Source<T> source;
+        source.start = vector;
+        source.held = hold && oneTile();
+        if (source.held)
         {
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
-                source.packs[i] = Stored<T>.load(source.start + slot(0, i).column);
+                source.packs[i] = Stored<T>(vector + slot(0, i).column);
         }
         return source;
     }
 
     // Merges `summarize` over `count` tiles from `firstTile` on, going round the end of the row.
+    [mutating]
     public S reduceTiles<S : ISummary>(uint firstTile, uint count, IFunc<S, Slot> summarize)
     {
         var total = S.empty();
-        [loop] for (uint tile = firstTile; tile < firstTile + count; tile++)
+        [loop] for (uint done = 0; done < count; done++)
         {
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
             {
-                let at = slot(tile % tileCount(), i);
+                let at = slot((firstTile + done) % tileCount(), i);
                 let merged = total.merge(summarize(at));
                 total = at.inside ? merged : total;
             }
         }
+        passes++;
         return mergeTeam(total, thread);
     }
 
     // The summary of the whole row, in each of its threads.
+    [mutating]
     public S reduce<S : ISummary>(IFunc<S, Slot> summarize)
     {
         return reduceTiles<S>(0, tileCount(), summarize);
     }
 
+    [mutating]
+    public float sum<F : IFunc<Pack, Slot>>(F term)
+    {
+        return reduce<Sum>((Slot at) => Sum(term(at))).result();
+    }
+
     public void store<T : IElement>(T* matrix, Slot at, Pack pack)
     {
         if (exists() && at.inside)
-            Stored<T>(pack).store(start(matrix) + at.column);
+            Stored<T>.store(start(matrix) + at.column, pack);
     }
 
     // Sets the whole row to `compute`. It starts at the end, which was read last and is in cache.
@@ -131,11 +152,19 @@ public struct Row
     {
         [loop] for (int tile = tileCount() - 1; tile >= 0; tile--)
         {
-            Pack packs[PACKS]; // all come first, since no load may pass a store
+            // No load may pass a store, so a row that is read again stores only after a whole tile.
+            Pack packs[PACKS];
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
+            {
                 packs[i] = compute(slot(tile, i));
+                if (oneTile())
+                    store(matrix, slot(tile, i), packs[i]);
+            }
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
-                store(matrix, slot(tile, i), packs[i]);
+            {
+                if (!oneTile())
+                    store(matrix, slot(tile, i), packs[i]);
+            }
         }
     }
 }

@@ -27,29 +27,29 @@ struct Normalizer : ISummary
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void forward<T : IElement>(
-    uint group : SV_GroupID, uint thread : SV_GroupIndex,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform T* x, uniform T* y, uniform uint rows)
 {
-    for (var row = Row(group, thread, rows); row.remains(); row.advance())
-    {
-        let xs = row.read(x);
-        let normalizer = row.reduce<Normalizer>((Slot at) => Normalizer.of(xs[at]));
-        let scale = 1 / normalizer.total;
-        row.write(y, (Slot at) => exp(xs[at] - normalizer.peak) * scale);
-    }
+    var row = Row(group, thread, rows);
+    if (!row.remains())
+        return;
+    let xs = row.read(x);
+    let normalizer = row.reduce<Normalizer>((Slot at) => Normalizer.of(xs[at]));
+    let scale = 1 / normalizer.total;
+    row.write(y, (Slot at) => exp(xs[at] - normalizer.peak) * scale);
 }
 
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void backward<T : IElement>(
-    uint group : SV_GroupID, uint thread : SV_GroupIndex,
+    uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform T* y, uniform T* dy, uniform T* dx, uniform uint rows)
 {
-    for (var row = Row(group, thread, rows); row.remains(); row.advance())
-    {
-        let ys = row.read(y);
-        let dys = row.read(dy);
-        let expected = row.reduce<Sum>((Slot at) => Sum(ys[at] * dys[at])).result();
-        row.write(dx, (Slot at) => ys[at] * (dys[at] - expected));
-    }
+    var row = Row(group, thread, rows);
+    if (!row.remains())
+        return;
+    let ys = row.read(y);
+    let dys = row.read(dy);
+    let expected = row.sum((Slot at) => ys[at] * dys[at]);
+    row.write(dx, (Slot at) => ys[at] * (dys[at] - expected));
 }

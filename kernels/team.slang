@@ -7,6 +7,9 @@ public extern static const int THREADS = 32; // a power of two
 public extern static const int GROUP_ROWS = 1;
 public static const int GROUP_SIZE = THREADS * GROUP_ROWS;
 
+// Where a dispatch needs more groups than x can count, it goes on in z.
+public uint groupIndex(uint3 group) { return group.z * WorkgroupCount().x + group.x; }
+
 S readLane<S : ISummary>(S summary, uint lane)
 {
     return reinterpret<S>(WaveReadLaneAt(reinterpret<float4>(summary), lane));
@@ -44,4 +47,24 @@ public S mergeTeam<S : ISummary>(S summary, uint thread)
         summary = summary.merge(reinterpret<S>(ofSubgroups[first + i]));
     GroupMemoryBarrierWithGroupSync(); // the next call overwrites them
     return mergeLanes(summary, readers);
+}
+
+groupshared Pack ofThreads[GROUP_SIZE];
+
+// Adds up the packs of the threads that have the same place in each team. Only the first team gets
+// the sums. The whole group must call this together.
+public Pack sumTeams(Pack pack, uint thread)
+{
+    if (GROUP_ROWS > 1)
+    {
+        ofThreads[thread] = pack;
+        GroupMemoryBarrierWithGroupSync();
+        if (thread < THREADS)
+        {
+            for (uint team = 1; team < GROUP_ROWS; team++)
+                pack = pack + ofThreads[team * THREADS + thread];
+        }
+        GroupMemoryBarrierWithGroupSync();
+    }
+    return pack;
 }

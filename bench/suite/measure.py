@@ -12,9 +12,9 @@ from pathlib import Path
 
 import torch
 
-from .case import Case, Work
+from .case import Case, Json, Work
 from .report import Result
-from .timing import copy_seconds, torch_seconds
+from .timing import copy_seconds, idle_seconds, torch_seconds
 
 PROGRAM = os.environ.get("VKML_BIN", Path(__file__).parents[2] / "build/vkml")
 
@@ -42,19 +42,41 @@ def prepare(case: Case, folder: Path) -> None:
     vkml("run", folder / "job.json")
 
 
-def time_torch(
-    case: Case, folder: Path, budget: float
-) -> tuple[dict[str, float], dict[str, float]]:
-    """The seconds of each peer, and of a copy where the case is held against one."""
+def time_vkml(job: Path, budget: float) -> Json:
+    report = json.loads(vkml("bench", job, "--json", f"--seconds={budget}"))
+    return dict(report["cases"][0]["total"])
+
+
+def clock_excess(folder: Path, budget: float) -> float:
+    """By how much CUDA's events overstate a kernel's time more than Vulkan's timestamps do."""
+    source = "[numthreads(1, 1, 1)] void main(uniform float* x) { *x = 0; }"
+    job = {"kernel": "idle.slang", "groups": 1, "args": {"x": {"shape": 1}}, "expect": {"x": [0]}}
+    (folder / "idle.slang").write_text(source)
+    (folder / "idle.json").write_text(json.dumps(job))
+    ours: float = time_vkml(folder / "idle.json", budget)["seconds"]
+    return max(idle_seconds(budget) - ours, 0)
+
+
+def time_both(case: Case, folder: Path, budget: float, excess: float) -> Result:
+    # vkml goes first: its warm-up wakes the card, which is slow after idling.
+    ours = time_vkml(folder / "job.json", budget)
     peers = prepared.pop(folder).peers
-    seconds = {mode: torch_seconds(peer, budget) for mode, peer in peers.items()}
-    copies = {"torch": copy_seconds(case.bytes, budget)} if case.min_of_copy else {}
+    seconds = {mode: torch_seconds(peer, budget) - excess for mode, peer in peers.items()}
+    result = Result(case, ours["seconds"], seconds)
+    if case.min_of_copy:
+        result.copies["vulkan"] = case.bytes / ours["copy_gb_per_s"] / 1e9
+        result.copies["cuda"] = copy_seconds(case.bytes, budget) - excess
     torch.cuda.empty_cache()
-    return seconds, copies
+    return result
 
 
-def measure(cases: list[Case], scratch: Path, workers: int, budget: float) -> list[Result]:
-    """A case that fails on either side is reported, and left out of the results."""
+def measure(
+    cases: list[Case], scratch: Path, workers: int, budget: float
+) -> tuple[list[Result], float]:
+    """The results, and the clock's excess, which is already taken off PyTorch's times.
+
+    A case that fails on either side is reported, and left out.
+    """
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     folders = [scratch / str(i) for i in range(len(cases))]
     results = []
@@ -64,20 +86,15 @@ def measure(cases: list[Case], scratch: Path, workers: int, budget: float) -> li
         tasks = list(zip(cases, folders, cycle(pools)))
         preparations = [pool.submit(prepare, case, folder) for case, folder, pool in tasks]
         wait(preparations)
+        excess = pools[0].submit(clock_excess, scratch, budget).result()
         for (case, folder, pool), preparation in zip(tasks, preparations, strict=True):
             try:
                 preparation.result()
-                # vkml goes first: its warm-up wakes the card, which is slow after idling.
-                report = json.loads(
-                    vkml("bench", folder / "job.json", "--json", f"--seconds={budget}")
-                )
-                seconds, copies = pool.submit(time_torch, case, folder, budget).result()
+                result = pool.submit(time_both, case, folder, budget, excess).result()
             except Exception as error:
                 print(f"{case.name}: {error}", file=sys.stderr)
                 continue
-            total = report["cases"][0]["total"]
-            if copies:
-                copies["vkml"] = case.bytes / total["copy_gb_per_s"] / 1e9
-            results.append(Result(case, total["seconds"], seconds, copies))
-            print(f"{case.name}: {results[-1].of_torch:.2f} of PyTorch's speed", file=sys.stderr)
-    return results
+            results.append(result)
+            times = f"{result.vkml * 1e6:.1f} µs, {result.of_torch:.3f} of PyTorch's speed"
+            print(f"{case.name}: {times}", file=sys.stderr)
+    return results, excess

@@ -47,3 +47,9 @@ def copy_seconds(traffic_bytes: int, budget: float) -> float:
     source = torch.rand(traffic_bytes // 8, device="cuda")
     target = torch.empty_like(source)
     return torch_seconds(lambda: target.copy_(source), budget)
+
+
+def idle_seconds(budget: float) -> float:
+    """What the clock shows for a kernel that writes one number."""
+    number = torch.ones(1, device="cuda")
+    return torch_seconds(number.zero_, budget)

@@ -64,6 +64,8 @@ class Job:
 
     def run(self, *flags, code=0, **keys):
         job = {"buffers": self.buffers, "steps": self.steps, "expect": self.expect} | keys
+        if self.dtype == "bf16":
+            job["requires"] = "has('bf16')"
         result = self.vkml.run_job(job, *flags)
         if result.code == 77 and self.dtype == "bf16":
             pytest.skip("the device has no bf16")
@@ -149,7 +151,6 @@ def add_all(job, shape, weight_dtype=None):
         ("f32", (1, 1)),
         ("f32", (2, 3, 67)),
         ("f32", (70001, 1)),
-        ("f32", (2, 100003)),
         ("f16", (37, 1000)),
         ("bf16", (37, 1000)),
         ("bf16", (3, 67)),
@@ -162,16 +163,35 @@ def test_any_shape(module_vkml, dtype, shape):
     job.run()
 
 
-@pytest.mark.parametrize("columns", [504, 1024], ids=["held in registers", "two tiles"])
-def test_gpu_layout_with_f32_weights(module_vkml, columns):
+def test_gpu_layout(module_vkml):
+    """A ragged row held in registers, f32 weights, and a last group that is half idle."""
     job = Job(module_vkml, "f16", GPU_LAYOUT)
-    add_all(job, (45, columns), "f32")
+    x = normal((45, 504), "f16")
+    add_softmax(job, x)
+    add_norm(job, x, "layer_norm", "f32")
+    job.layout = GPU_LAYOUT | {"prefetch": 1}
+    add_norm_backward(job, x, "layer_norm", "f32")
     job.run()
 
 
-def test_more_rows_than_groups(module_vkml):
-    job = Job(module_vkml, "f32", {"group_rows": 1, "threads": 4})
-    add_softmax(job, normal((70001, 4), "f32"))
+@pytest.mark.parametrize("in_place", [False, True])
+def test_norm_backward_of_two_tiles(module_vkml, in_place):
+    """Two groups each read the whole row, so neither may write over it in place."""
+    job = Job(module_vkml, "f32", {"threads": 8, "packs": 1, "group_rows": 1})
+    add_norm_backward(job, normal((999, 15), "f32"), "layer_norm")
+    if in_place:
+        args = job.steps[0]["args"]
+        job.expect[args["dy"]] = job.expect.pop(args["dx"])
+        args["dx"] = args["dy"]
+    job.run()
+
+
+def test_long_rows(module_vkml):
+    job = Job(module_vkml, "f32")
+    x = normal((2, 100004), "f32")
+    add_softmax(job, x)
+    add_norm(job, x, "layer_norm")
+    add_norm_backward(job, x, "rms_norm")
     job.run()
 
 
@@ -231,7 +251,9 @@ def test_norm_without_its_optional_buffers(module_vkml):
     dx, _, dbias = norm_gradients(x, 1, mean, rstd, dy, "layer_norm")
     job = Job(module_vkml, "f32")
     job.call("layer_norm", {"epsilon": 0.5}, x=job.input(x), y=job.output((x - mean) * rstd))
-    args = {name: job.input(v) for name, v in {"x": x, "mean": mean, "rstd": rstd, "dy": dy}.items()}
+    args = {
+        name: job.input(v) for name, v in {"x": x, "mean": mean, "rstd": rstd, "dy": dy}.items()
+    }
     job.call("layer_norm_backward", dx=job.output(dx), dbias=job.output(dbias), **args)
     job.run()
 
@@ -277,12 +299,21 @@ def test_every_run_gives_the_same_bits(module_vkml):
 )
 def test_adam(module_vkml, dtype, taken, params):
     passes, rate = 20, 0.01
-    defaults = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8, "weight_decay": 0, "gradient_scale": 1}
-    beta1, beta2, epsilon, decay, scale = (defaults | params).values()
+    defaults = {
+        "beta1": 0.9,
+        "beta2": 0.999,
+        "epsilon": 1e-8,
+        "weight_decay": 0,
+        "gradient_scale": 1,
+    }
+    beta1, beta2, epsilon, decay, scale = rounded(list((defaults | params).values()), "f32")
     weights, gradients = normal(1003, "f32"), normal((passes, 1003), dtype, 1)
     job = Job(module_vkml, dtype)
     args = {name: job.input(np.zeros(1003), "f32") for name in "mv"}
-    args |= {"weights": job.input(weights, "f32"), "step": job.add({"dtype": "u32", "data": [taken]})}
+    args |= {
+        "weights": job.input(weights, "f32"),
+        "step": job.add({"dtype": "u32", "data": [taken]}),
+    }
     args["gradients"] = f"{job.input(gradients)}[i:i+1]"
 
     m = v = 0
