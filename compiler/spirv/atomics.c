@@ -23,8 +23,7 @@ bool vkml_kernel_has_atomics(const vkml_kernel *kernel)
 {
     const vkml_spirv_module words = {.first = kernel->spirv + HEADER_WORDS,
                                      .end = kernel->spirv + kernel->spirv_words};
-    VKML_EACH_INSTRUCTION(instruction, &words)
-    {
+    VKML_EACH_INSTRUCTION(instruction, &words) {
         if (is_update(instruction)) {
             return true;
         }
@@ -59,8 +58,7 @@ const vkml_kernel *vkml_kernel_expose_atomics(const vkml_kernel *kernel, vkml_ar
     }
     memcpy(words, kernel->spirv, HEADER_WORDS * sizeof *words);
     size_t count = HEADER_WORDS;
-    VKML_EACH_INSTRUCTION(instruction, &module)
-    {
+    VKML_EACH_INSTRUCTION(instruction, &module) {
         if (updates_buffer(&module, instruction)) {
             words[count++] = LOAD_WORDS << SpvWordCountShift | SpvOpLoad;
             words[count++] = instruction[1];
