@@ -34,7 +34,9 @@ bool vkml_bind_view(const vkml_scope *scope, const vkml_cursor *cursor, const vk
 {
     const vkml_type *type = cursor->type;
     if (!view->buffer) {
-        return true;
+        /* An empty binding, so that --check can name it. */
+        return type->kind != VKML_TYPE_BUFFER || !type->slot.live ||
+               vkml_cursor_binding(cursor, err);
     }
     if (type->kind == VKML_TYPE_TEXTURE || type->kind == VKML_TYPE_TEXEL_BUFFER) {
         return vkml_bind_texture(scope, cursor, view, json, err);
