@@ -148,10 +148,15 @@ static bool list_properties(vkml_physical *physical, vkml_arena *arena, vkml_err
     return ok;
 }
 
+bool vkml_physical_is_old_lavapipe(const vkml_physical *physical)
+{
+    return physical->v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+           VK_API_VERSION_MAJOR(physical->core.driverVersion) < 26;
+}
+
 static const char *find_caveat(const vkml_physical *physical)
 {
-    if (physical->v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
-        VK_API_VERSION_MAJOR(physical->core.driverVersion) < 26) {
+    if (vkml_physical_is_old_lavapipe(physical)) {
         return "this older lavapipe may have cut a long loop short: it ends a thread's loops "
                "silently after 65,535 iterations";
     }

@@ -314,6 +314,12 @@ static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml
         device->vk->DestroyShaderModule(device->handle, module, NULL);
     }
     device->driver_ns += vkml_now_ns() - start_ns;
+    /* This is how Mesa's reader refuses a module. That of 22.3 refuses valid ones that copy a
+     * struct from one layout to another. */
+    if (result == VK_ERROR_UNKNOWN && vkml_physical_is_old_lavapipe(&device->physical)) {
+        return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+                         "needs a newer lavapipe: this one cannot read the kernel's SPIR-V");
+    }
     return vkml_device_succeeded(device, result, "build the pipeline", err);
 }
 

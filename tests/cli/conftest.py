@@ -20,6 +20,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("VKML_BIN", ROOT / "build/vkml")).absolute()
 
+# The system's lavapipe may be too old for a test, which then skips. The pinned one has no excuse.
+DEVICE_IS_PINNED = (PROGRAM.resolve().parent / "vulkan/lib/libvulkan_lvp.so").exists()
+UNSUPPORTED = 77
+
 # What the sanitizers print. A test that expects a failure must not take theirs for it.
 SANITIZER_MARKS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
 
@@ -59,6 +63,8 @@ class Vkml:
         )
         result = Result(done.returncode, done.stdout, done.stderr)
         assert not any(mark in result.err for mark in SANITIZER_MARKS), result.err
+        if result.code == UNSUPPORTED and code != UNSUPPORTED and not DEVICE_IS_PINNED:
+            pytest.skip(result.text)
         assert code in (None, result.code), f"exit code {result.code}, not {code}:\n{result.text}"
         return result
 

@@ -20,6 +20,9 @@ typedef struct {
     vkml_device_info info;
 } vkml_physical;
 
+/* A release from before the bundled one, as a system may have: it has faults that need a word. */
+bool vkml_physical_is_old_lavapipe(const vkml_physical *physical);
+
 /* What `physical` points to belongs to the arena. */
 bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
                          vkml_arena *arena, vkml_error *err);
