@@ -225,7 +225,7 @@ int main()
     METHOD(sl_component_methods, of_module.declaration, IModule::getModuleReflection);
 
     SlangUUID files_id = ISlangFileSystemExt::getTypeGuid();
-    CHECK_BYTES(&sl_files_uuid, &files_id, sizeof files_id);
+    CHECK(memcmp(&sl_files_uuid, &files_id, sizeof files_id) == 0);
     CHECK_UINT(SlangGlobalSessionDesc{}.apiVersion, 0);
     return check_status();
 }
