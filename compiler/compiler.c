@@ -8,6 +8,7 @@
 #include "compiler/cache.h"
 #include "compiler/codec.h"
 #include "compiler/diagnostics.h"
+#include "compiler/slang/function.h"
 #include "compiler/slang/program.h"
 #include "compiler/spirv/constants.h"
 #include "compiler/spirv/scan.h"
@@ -379,6 +380,20 @@ bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request,
               open_session(compiler, request, text, &sources, &session, err) &&
               vkml_program_outline(&session, &found, err) &&
               copy_outline(arena, &found, outline, err);
+    release_scratch(compiler, &scratch);
+    return ok;
+}
+
+bool vkml_compiler_signature(vkml_compiler *compiler, const vkml_request *request,
+                             vkml_arena *arena, vkml_signature *signature, vkml_error *err)
+{
+    vkml_arena scratch = {0};
+    vkml_sources sources = {.arena = &scratch, .events = compiler->events};
+    vkml_bytes text;
+    vkml_session session;
+    bool ok = read_text(request, &sources, &text, err) &&
+              open_session(compiler, request, text, &sources, &session, err) &&
+              vkml_function_reflect(&session, arena, signature, err);
     release_scratch(compiler, &scratch);
     return ok;
 }

@@ -35,8 +35,12 @@ enum {
     SL_ARGUMENT_EXPRESSION = 2,
     SL_VALUE_INT = 0,
     SL_VALUE_STRING = 1,
+    SL_MODIFIER_NO_DIFF = 1,
     SL_MODIFIER_EXPORT = 4,
     SL_MODIFIER_EXTERN = 5,
+    SL_MODIFIER_IN = 8,
+    SL_MODIFIER_OUT = 9,
+    SL_MODIFIER_INOUT = 10,
 };
 
 enum {
@@ -334,6 +338,11 @@ struct sl_component {
     X(decl_var, spReflectionDecl_castToVariable, sl_var *, sl_decl *) \
     X(function_name, spReflectionFunction_GetName, const char *, sl_function *) \
     X(function_attribute, spReflectionFunction_FindUserAttributeByName, sl_attribute *, sl_function *, sl_global *, const char *) \
+    X(function_modifier, spReflectionFunction_FindModifier, void *, sl_function *, uint32_t) \
+    X(function_parameter_count, spReflectionFunction_GetParameterCount, unsigned, sl_function *) \
+    X(function_parameter, spReflectionFunction_GetParameter, sl_var *, sl_function *, unsigned) \
+    X(function_result, spReflectionFunction_GetResultType, sl_type *, sl_function *) \
+    X(function_is_overloaded, spReflectionFunction_isOverloaded, bool, sl_function *) \
     X(function_generic, spReflectionFunction_GetGenericContainer, sl_generic *, sl_function *) \
     X(generic_decl, spReflectionGeneric_asDecl, sl_decl *, sl_generic *) \
     X(generic_type_count, spReflectionGeneric_GetTypeParameterCount, unsigned, sl_generic *) \
@@ -342,6 +351,7 @@ struct sl_component {
     X(generic_constraint_count, spReflectionGeneric_GetTypeParameterConstraintCount, unsigned, sl_generic *, sl_var *) \
     X(generic_constraint, spReflectionGeneric_GetTypeParameterConstraintType, sl_type *, sl_generic *, sl_var *, unsigned) \
     X(var_name, spReflectionVariable_GetName, const char *, sl_var *) \
+    X(var_modifier, spReflectionVariable_FindModifier, void *, sl_var *, uint32_t) \
     X(var_type, spReflectionVariable_GetType, sl_type *, sl_var *) \
     X(var_has_default, spReflectionVariable_HasDefaultValue, bool, sl_var *) \
     X(var_default, spReflectionVariable_GetDefaultValueInt, sl_result, sl_var *, int64_t *) \
@@ -383,6 +393,7 @@ struct sl_component {
     X(program_parameter_count, spReflection_GetParameterCount, unsigned, sl_program *) \
     X(program_parameter, spReflection_GetParameterByIndex, sl_var_layout *, sl_program *, unsigned) \
     X(program_find_type, spReflection_FindTypeByName, sl_type *, sl_program *, const char *) \
+    X(program_find_function, spReflection_FindFunctionByName, sl_function *, sl_program *, const char *) \
     X(program_is_subtype, spReflection_isSubType, bool, sl_program *, sl_type *, sl_type *) \
     X(program_lay_out, spReflection_GetTypeLayout, sl_layout *, sl_program *, sl_type *, uint32_t) \
     X(program_bindless_set, spReflection_getBindlessSpaceIndex, int64_t, sl_program *)

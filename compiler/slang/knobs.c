@@ -76,11 +76,10 @@ static bool add_generic_type(const vkml_session *session, sl_generic *generic, s
 }
 
 /* Slang lists types and values apart; only the declaration's children have them in order. */
-bool vkml_knobs_of_entry(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
-                         vkml_error *err)
+bool vkml_knobs_of_function(const vkml_session *session, sl_function *function, vkml_knobs *knobs,
+                            vkml_error *err)
 {
     const sl_api *api = session->api;
-    sl_function *function = entry->methods->entry_function(entry);
     sl_generic *generic = api->function_generic(function);
     sl_decl *decl = generic ? api->generic_decl(generic) : NULL;
     size_t first = knobs->count;
@@ -228,4 +227,14 @@ const char *vkml_knob_setting(const vkml_knob *knob, const vkml_request *request
         }
     }
     return value;
+}
+
+bool vkml_knobs_have(const vkml_knobs *knobs, const char *name)
+{
+    VKML_EACH(const vkml_knob, knob, knobs) {
+        if (vkml_knob_is_named(knob, name)) {
+            return true;
+        }
+    }
+    return false;
 }

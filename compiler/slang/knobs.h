@@ -22,14 +22,16 @@ typedef struct {
 typedef VKML_LIST(vkml_knob) vkml_knobs;
 
 /* These three add to `knobs`. */
-bool vkml_knobs_of_entry(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
-                         vkml_error *err);
+bool vkml_knobs_of_function(const vkml_session *session, sl_function *function, vkml_knobs *knobs,
+                            vkml_error *err);
 bool vkml_knobs_of_modules(const vkml_session *session, vkml_knobs *knobs, vkml_error *err);
 bool vkml_knobs_of_program(const vkml_session *session, sl_program *program, vkml_knobs *knobs,
                            vkml_error *err);
 
 /* Whether `name` is the knob's, with or without its namespace. */
 bool vkml_knob_is_named(const vkml_knob *knob, const char *name);
+
+bool vkml_knobs_have(const vkml_knobs *knobs, const char *name);
 
 /* What the request gives it, or NULL. The last setting wins. */
 const char *vkml_knob_setting(const vkml_knob *knob, const vkml_request *request);

@@ -144,7 +144,7 @@ static bool add_conformance(vkml_session *session, const vkml_conformance *wante
 static bool find_knobs(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
                        vkml_error *err)
 {
-    return vkml_knobs_of_entry(session, entry, knobs, err) &&
+    return vkml_knobs_of_function(session, entry->methods->entry_function(entry), knobs, err) &&
            vkml_knobs_of_modules(session, knobs, err);
 }
 

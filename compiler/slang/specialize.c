@@ -18,16 +18,6 @@ static const char *kind_name(const vkml_knob *knob)
     return knob->kind == VKML_KNOB_GENERIC ? "generic parameter" : "specialization constant";
 }
 
-static bool names_a_knob(const vkml_knobs *knobs, const char *name)
-{
-    VKML_EACH(const vkml_knob, knob, knobs) {
-        if (vkml_knob_is_named(knob, name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool fail_unset(const vkml_session *session, const vkml_knobs *knobs, const vkml_knob *knob,
                        vkml_error *err)
 {
@@ -44,7 +34,7 @@ static bool fail_unset(const vkml_session *session, const vkml_knobs *knobs, con
          */
         bool is_near = suggestion.nearest && suggestion.distance < strlen(about->name);
         if ((is_near || strcasecmp(setting->name, about->name) == 0) &&
-            !names_a_knob(knobs, setting->name)) {
+            !vkml_knobs_have(knobs, setting->name)) {
             vkml_error_append(err, "; '%s' is given", setting->name);
             vkml_suggestion_append(&suggestion, err);
             break;
@@ -186,6 +176,17 @@ static void blame_settings(const vkml_session *session, const vkml_knobs *knobs,
     vkml_error_append(err, ": %s", cause.message);
 }
 
+const char *vkml_specialize_argument(const vkml_session *session, const vkml_knobs *knobs,
+                                     const vkml_knob *knob, vkml_error *err)
+{
+    const char *setting = vkml_knob_setting(knob, session->request);
+    if (!setting && !knob->fallback) {
+        fail_unset(session, knobs, knob, err);
+        return NULL;
+    }
+    return spell(session, knob, setting ? setting : knob->fallback, err);
+}
+
 bool vkml_specialize_entry(vkml_session *session, const vkml_knobs *knobs, sl_component **entry,
                            vkml_error *err)
 {
@@ -194,13 +195,8 @@ bool vkml_specialize_entry(vkml_session *session, const vkml_knobs *knobs, sl_co
         if (knob->kind != VKML_KNOB_GENERIC) {
             continue;
         }
-        const char *setting = vkml_knob_setting(knob, session->request);
-        if (!setting && !knob->fallback) {
-            return fail_unset(session, knobs, knob, err);
-        }
         sl_argument argument = {.kind = SL_ARGUMENT_EXPRESSION,
-                                .expression =
-                                    spell(session, knob, setting ? setting : knob->fallback, err)};
+                                .expression = vkml_specialize_argument(session, knobs, knob, err)};
         if (!argument.expression || !VKML_APPEND(session->arena, &arguments, argument, err)) {
             return false;
         }
@@ -327,7 +323,7 @@ bool vkml_specialize_constants(const vkml_session *session, const vkml_knobs *kn
                                vkml_constants *constants, vkml_error *err)
 {
     VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
-        if (!names_a_knob(knobs, setting->name)) {
+        if (!vkml_knobs_have(knobs, setting->name)) {
             return fail_unknown(session, knobs, setting->name, err);
         }
     }

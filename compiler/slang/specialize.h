@@ -5,6 +5,10 @@
 #include "compiler/layout.h"
 #include "compiler/slang/knobs.h"
 
+/* The value of one generic parameter among `knobs`, as Slang text. */
+const char *vkml_specialize_argument(const vkml_session *session, const vkml_knobs *knobs,
+                                     const vkml_knob *knob, vkml_error *err);
+
 /* Replaces `*entry` by one whose generic parameters have their values. */
 bool vkml_specialize_entry(vkml_session *session, const vkml_knobs *knobs, sl_component **entry,
                            vkml_error *err);
