@@ -91,6 +91,7 @@ const vkml_cli_command vkml_cli_commands[] = {
     {
         .bit = GRADCHECK,
         .name = "gradcheck",
+        .main = vkml_gradcheck_main,
         .operands = "FILE.slang FUNCTION | JOB.json",
         .min_operands = 1,
         .max_operands = 2,

@@ -64,10 +64,6 @@ static int dispatch(char *const *arguments, vkml_options *options, vkml_arena *a
         vkml_help_command(command);
         return VKML_EXIT_OK;
     }
-    if (!command->main) { /* TEMPORARY, until every row has its function */
-        vkml_error_set(&err, VKML_ERR_INPUT, VKML_NOWHERE, "'%s' is not built yet", name);
-        return vkml_print_error(&err);
-    }
     return command->main(options, arena);
 }
 

@@ -1,10 +1,9 @@
-/* `vkml run`: the cases of one job, in order, with their prints and progress shown as they come. */
+#include "cli/suite/single.h"
+
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/print.h"
 #include "cli/suite/report.h"
-#include "cli/suite/rounds.h"
 #include "cli/suite/tasks.h"
 
 static bool list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_strings *names,
@@ -22,9 +21,10 @@ static bool add_cases(vkml_suite *suite, vkml_error *err)
 {
     const char *path = suite->options->operands.items[0];
     vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
-    vkml_suite_file *file = vkml_suite_add_file(suite, path, true, err);
-    if (!file) {
-        return false;
+    bool is_job = suite->options->operands.count == 1;
+    vkml_suite_file *file = vkml_suite_add_file(suite, path, is_job, err);
+    if (!file || !is_job) {
+        return file && vkml_suite_add_test(suite, file, suite->options->operands.items[1], 0, err);
     }
     vkml_strings names = {0};
     size_t first = 0, end = 0;
@@ -92,7 +92,7 @@ static void report_case(const vkml_suite *suite, const vkml_test *test)
     }
 }
 
-static int run_round(vkml_suite *suite)
+int vkml_run_single_file(vkml_suite *suite)
 {
     suite->as_run = true;
     suite->report = report_case;
@@ -113,11 +113,4 @@ static int run_round(vkml_suite *suite)
         code = vkml_exit_merge(code, vkml_exit_code(test->status));
     }
     return code;
-}
-
-int vkml_run_main(const vkml_options *options, vkml_arena *arena)
-{
-    (void)arena; /* each round has its own */
-    vkml_pool_desc desc = {.options = options, .capture = options->json};
-    return vkml_run_rounds(&desc, run_round, &(vkml_strings){0});
 }

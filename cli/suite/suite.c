@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/fields.h"
 #include "cli/print.h"
 #include "cli/suite/tasks.h"
 
@@ -114,6 +115,7 @@ static bool record(vkml_suite *suite, const vkml_outcome *outcome, vkml_error *e
     test->seconds = outcome->seconds;
     test->peak_bytes = outcome->usage.peak_bytes;
     return vkml_task_read_result(outcome->result, test, err) &&
+           keep(suite, vkml_field_text(outcome->result, "summary"), &test->message, err) &&
            keep(suite, outcome->output, &test->output, err) &&
            keep(suite, outcome->diagnostics, &test->diagnostics, err) &&
            (outcome->error.status == VKML_OK || keep_error(suite, test, &outcome->error, err)) &&

@@ -53,6 +53,7 @@ struct vkml_suite {
 
     /* As `vkml run`: the cases run one by one, save their files, and need not check anything. */
     bool as_run;
+    bool gradients_only; /* as `vkml gradcheck`, which otherwise is like that but saves nothing */
     VKML_LIST(vkml_test) tests;
 
     /* Called for each test that has a verdict, in the order of the list. */

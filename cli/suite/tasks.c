@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "cli/describe/describe.h"
 #include "cli/fields.h"
 #include "runtime/directives/directives.h"
 #include "runtime/tools/check.h"
+#include "runtime/tools/gradcheck.h"
 
 /* The job that a worker read last, which its next task is likely to need too. */
 typedef struct {
@@ -13,11 +15,6 @@ typedef struct {
     const vkml_job *job;
     vkml_strings cases;
 } job_memo;
-
-static size_t get_count(const cJSON *object, const char *key)
-{
-    return (size_t)vkml_field_number(object, key);
-}
 
 /* Adds the strings from `first` on. */
 static bool put_strings(cJSON *object, const char *key, const vkml_strings *strings, size_t first)
@@ -62,7 +59,7 @@ static bool take_outputs(const cJSON *object, vkml_outputs *outputs, vkml_error 
 static const job_memo *recall_job(vkml_task *task, vkml_error *err)
 {
     const char *path = vkml_field_text(task->request, "path");
-    size_t round = get_count(task->request, "round");
+    size_t round = (size_t)vkml_field_number(task->request, "round");
     job_memo *memo = task->memo;
     if (memo && memo->round == round && strcmp(memo->path, path) == 0) {
         return memo;
@@ -104,6 +101,31 @@ static vkml_plan_mode plan_mode(const vkml_options *options)
     return options->check ? VKML_PLAN_CHECKED : VKML_PLAN_SAFE;
 }
 
+static bool is_asked(const vkml_task *task, const char *key)
+{
+    return cJSON_IsTrue(vkml_field_get(task->request, key));
+}
+
+static vkml_gradcheck_options gradcheck_options(const vkml_options *options)
+{
+    return (vkml_gradcheck_options){options->samples, options->seed.value, options->ranges};
+}
+
+static bool put_summary(vkml_task *task, const char *summary, vkml_error *err)
+{
+    return vkml_field_add_text(task->result, "summary", summary) || vkml_fail_memory(err);
+}
+
+static bool check_function(vkml_task *task, vkml_error *err)
+{
+    vkml_request request = vkml_options_request(task->options);
+    vkml_gradcheck_options options = gradcheck_options(task->options);
+    const char *summary = NULL;
+    request.entry = vkml_field_text(task->request, "name");
+    return vkml_gradcheck_function(task->context, &request, &options, task->arena, &summary, err) &&
+           put_summary(task, summary, err);
+}
+
 /* Everything that a case is held to. Adds to `*check_count` for each check. */
 static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_options *options,
                        size_t *check_count, vkml_error *err)
@@ -112,10 +134,20 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
     if (!job_case) {
         return false;
     }
-    *check_count += vkml_case_check_count(job_case);
-    bool ok = task->options->check ? vkml_check_case(job_case, options, err)
-                                   : vkml_case_run(job_case, err);
-    /* GRADCHECK: if (ok && !options->save && the job has the key), check it here and count it. */
+    bool gradients_only = is_asked(task, "gradients_only"), ok = true;
+    if (!gradients_only) {
+        *check_count += vkml_case_check_count(job_case);
+        ok = task->options->check ? vkml_check_case(job_case, options, err)
+                                  : vkml_case_run(job_case, err);
+    }
+    if (gradients_only ||
+        (ok && !options->save && vkml_json_get(vkml_job_json(job), "gradcheck"))) {
+        vkml_gradcheck_options gradcheck = gradcheck_options(task->options);
+        const char *summary = NULL;
+        *check_count += !gradients_only;
+        ok = vkml_gradcheck_case(job_case, &gradcheck, task->arena, &summary, err) &&
+             (!gradients_only || put_summary(task, summary, err));
+    }
     vkml_case_destroy(job_case);
     return ok;
 }
@@ -125,9 +157,9 @@ static bool run_case(vkml_task *task, vkml_error *err)
     vkml_outputs outputs = {.arena = task->arena};
     vkml_case_options options = {
         .overrides = task->options->params,
-        .index = get_count(task->request, "index"),
+        .index = (size_t)vkml_field_number(task->request, "index"),
         .mode = plan_mode(task->options),
-        .save = cJSON_IsTrue(vkml_field_get(task->request, "save")),
+        .save = is_asked(task, "save"),
         .update = task->options->update,
         .diff_folder = task->options->diff_folder,
         .outputs = &outputs,
@@ -155,7 +187,7 @@ static bool run_directive(vkml_task *task, vkml_error *err)
     if (!file) {
         return false;
     }
-    size_t index = get_count(task->request, "index");
+    size_t index = (size_t)vkml_field_number(task->request, "index");
     const vkml_directive *test = index < file->tests.count ? &file->tests.items[index] : NULL;
     vkml_directive_options options = {plan_mode(task->options), task->options->update};
     return is_requested_case(task, test ? test->name : NULL, err) &&
@@ -199,15 +231,17 @@ bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err)
     cJSON *request = cJSON_CreateObject();
     bool ok = cJSON_AddStringToObject(request, "name", test->name) &&
               cJSON_AddNumberToObject(request, "index", (double)test->index) &&
-              cJSON_AddBoolToObject(request, "save", suite->as_run) &&
+              cJSON_AddBoolToObject(request, "save", suite->as_run && !suite->gradients_only) &&
+              cJSON_AddBoolToObject(request, "gradients_only", suite->gradients_only) &&
               put_outputs(request, &test->file->outputs, &(vkml_outputs){0});
     request = complete_request(request, ok, suite, test->file, err);
-    vkml_work *work = test->file->is_job ? run_case : run_directive;
+    vkml_work *for_slang = suite->gradients_only ? check_function : run_directive;
+    vkml_work *work = test->file->is_job ? run_case : for_slang;
     return request && vkml_pool_submit(suite->pool, work, request, index, err);
 }
 
 bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err)
 {
-    test->check_count = get_count(result, "checks");
+    test->check_count = (size_t)vkml_field_number(result, "checks");
     return take_outputs(result, &test->file->outputs, err);
 }

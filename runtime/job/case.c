@@ -1,14 +1,13 @@
 #include "runtime/job/case.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 #include "runtime/job/contents.h"
 #include "runtime/job/expect.h"
-#include "runtime/job/fetch.h"
 #include "runtime/job/output.h"
 #include "runtime/job/params.h"
 #include "runtime/job/steps.h"
+#include "runtime/job/view.h"
 
 static bool note_finish(void *context, vkml_plan *plan, uint64_t pass, vkml_error *err)
 {
@@ -164,36 +163,4 @@ bool vkml_case_append_recipes(const vkml_case *job_case, vkml_text *text, vkml_e
 const vkml_settings *vkml_case_stored_choice(const vkml_case *job_case)
 {
     return &job_case->stored_choice;
-}
-
-static bool find_typed(vkml_case *owner, const char *name, vkml_view *view, vkml_error *err)
-{
-    vkml_arena scratch = {0};
-    vkml_scope scope = owner->scope;
-    scope.arena = &scratch;
-    const vkml_json *root = scope.frame->job->root;
-    bool found = vkml_case_plan(owner, err) && vkml_view_use(&scope, name, root, view, err);
-    vkml_arena_release(&scratch);
-    return found && (view->buffer->layout.dtype ||
-                     vkml_json_fail(err, view->buffer->json, "'%s' holds %s, which mixes types",
-                                    name, view->buffer->layout.type->name));
-}
-
-bool vkml_case_read(vkml_case *job_case, const char *name, vkml_arena *arena, vkml_tensor *tensor,
-                    vkml_error *err)
-{
-    vkml_view view;
-    return find_typed(job_case, name, &view, err) && vkml_view_fetch(&view, arena, tensor, err);
-}
-
-bool vkml_case_write(vkml_case *job_case, const char *name, const vkml_tensor *tensor,
-                     vkml_error *err)
-{
-    vkml_view view;
-    if (!find_typed(job_case, name, &view, err)) {
-        return false;
-    }
-    assert(tensor->dtype == view.buffer->layout.dtype &&
-           vkml_shape_count(&tensor->shape) == vkml_view_scalars(&view));
-    return vkml_view_store(&view, tensor->data, err);
 }

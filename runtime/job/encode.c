@@ -145,26 +145,6 @@ static bool takes_buffer(const vkml_type *type)
            type->kind == VKML_TYPE_TEXEL_BUFFER || type->kind == VKML_TYPE_TEXTURE;
 }
 
-/* Whether the SPIR-V could read any of it; `data_live` says so of the ordinary data around it. */
-static bool is_live(const vkml_type *type, bool data_live)
-{
-    switch (type->kind) {
-    case VKML_TYPE_BLOCK:
-        return is_live(type->element, type->slot.live);
-    case VKML_TYPE_ARRAY:
-        return is_live(type->element, data_live);
-    case VKML_TYPE_STRUCT:
-        VKML_EACH(const vkml_field, field, &type->fields) {
-            if (is_live(field->type, data_live)) {
-                return true;
-            }
-        }
-        return false;
-    default:
-        return type->size_bytes ? data_live : type->slot.live;
-    }
-}
-
 static bool encode_fields(const vkml_encoder *e, const vkml_cursor *cursor, const vkml_json *object,
                           const vkml_json *place);
 
@@ -173,7 +153,7 @@ static bool encode_by_name(const vkml_encoder *e, vkml_cursor *cursor, const vkm
 {
     const vkml_scope *scope = e->scope;
     const char *name = cursor->name;
-    bool live = is_live(cursor->type, cursor->live);
+    bool live = vkml_type_is_live(cursor->type, cursor->live);
     if (cursor->type->kind == VKML_TYPE_BLOCK && !vkml_cursor_enter(cursor, e->err)) {
         return false;
     }

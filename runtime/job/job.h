@@ -77,13 +77,6 @@ bool vkml_case_append_recipes(const vkml_case *job_case, vkml_text *text, vkml_e
 /* The stored choice of `vkml tune` that the case uses; empty if it uses none. */
 const vkml_settings *vkml_case_stored_choice(const vkml_case *job_case);
 
-/* A buffer or slice, named by a string in the job's file, as a dense tensor of its own type: read
- * from the device into the arena, or written to it. Its scalars must all be of one type. */
-bool vkml_case_read(vkml_case *job_case, const char *name, vkml_arena *arena, vkml_tensor *tensor,
-                    vkml_error *err);
-bool vkml_case_write(vkml_case *job_case, const char *name, const vkml_tensor *tensor,
-                     vkml_error *err);
-
 /* An axis of the `tune` space, with its values worked out for one case and none repeated. */
 typedef struct {
     const char *name;

@@ -134,3 +134,22 @@ const vkml_field *vkml_type_find_field(const vkml_type *type, const char *name)
     }
     return NULL;
 }
+
+bool vkml_type_is_live(const vkml_type *type, bool data_live)
+{
+    switch (type->kind) {
+    case VKML_TYPE_BLOCK:
+        return vkml_type_is_live(type->element, type->slot.live);
+    case VKML_TYPE_ARRAY:
+        return vkml_type_is_live(type->element, data_live);
+    case VKML_TYPE_STRUCT:
+        VKML_EACH(const vkml_field, field, &type->fields) {
+            if (vkml_type_is_live(field->type, data_live)) {
+                return true;
+            }
+        }
+        return false;
+    default:
+        return type->size_bytes ? data_live : type->slot.live;
+    }
+}

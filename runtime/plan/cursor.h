@@ -43,4 +43,7 @@ vkml_binding *vkml_cursor_counter(const vkml_cursor *cursor, vkml_error *err);
 /* NULL if the struct has no such field. */
 const vkml_field *vkml_type_find_field(const vkml_type *type, const char *name);
 
+/* Whether the SPIR-V could read any of it; `data_live` says so of the ordinary data around it. */
+bool vkml_type_is_live(const vkml_type *type, bool data_live);
+
 #endif

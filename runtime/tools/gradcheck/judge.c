@@ -1,0 +1,235 @@
+#include "runtime/tools/gradcheck/judge.h"
+
+#include <math.h>
+
+/* A window is usable if its bound is within this share of the slope, or else within this many
+ * quanta over the input's range, which is about the best that the output's type can show. */
+static const double usable_share = 0.1, usable_quanta = 64;
+
+/* One input and one output. */
+typedef struct {
+    const vkml_gradient_subject *subject;
+    double range_width;
+    double share;         /* of a derivative, by which a right one may be off */
+    double least;         /* the smallest derivative that a device must not flush to zero */
+    double usual_quantum; /* of the output */
+} pairing;
+
+/* A device's own functions are approximations, whose slopes differ a little from those of the true
+ * functions that autodiff assumes. No measure of noise shows that, so it is allowed for by type. */
+static double share_for(vkml_dtype dtype)
+{
+    switch (dtype) {
+    case VKML_F64:
+        return 1e-4;
+    case VKML_F32:
+        return 3e-3;
+    default:
+        return 10 * vkml_dtype_ulp(dtype, 1);
+    }
+}
+
+static pairing pair(const vkml_judge *judge, vkml_probe probe, size_t output)
+{
+    const vkml_gradient_subject *subject = judge->subject;
+    const vkml_gradient_input *input = &subject->inputs.items[probe.input];
+    vkml_dtype in = input->dtype, out = subject->outputs.items[output].dtype;
+    if (share_for(input->derivative_dtype) > share_for(in)) {
+        in = input->derivative_dtype;
+    }
+    double seen = judge->quantum_counts[output], quantum = subject->outputs.items[output].quantum;
+    if (quantum == 0) {
+        quantum = seen > 0 ? judge->quanta[output] / seen : vkml_dtype_ulp(out, 1);
+    }
+    return (pairing){subject, input->range_width, fmax(share_for(in), share_for(out)),
+                     ldexp(1, (int)fmax(vkml_dtype_about(in)->min_exponent,
+                                        vkml_dtype_about(out)->min_exponent)),
+                     quantum};
+}
+
+/* Where a derivative passes through zero its error does not, so the slopes nearby count too. */
+static double leeway(const pairing *p, const vkml_slope *slope, double derivative)
+{
+    return p->share * (fabs(derivative) + fabs(slope->curvature) * p->range_width / 64) + p->least;
+}
+
+static bool is_usable(const pairing *p, const vkml_slope *slope, const vkml_claim *claim)
+{
+    double quantum = fmax(claim->reading.quantum, p->usual_quantum);
+    return slope->valid && (slope->flat || slope->bound <= usable_share * fabs(slope->slope) ||
+                            slope->bound <= usable_quanta * quantum / p->range_width);
+}
+
+static void compare(vkml_judgement *judgement, unsigned comparison, double gap, double allowance)
+{
+    judgement->gaps[comparison] = gap;
+    judgement->made |= 1U << comparison;
+    judgement->failed |= (unsigned)!(isfinite(gap) && fabs(gap) <= allowance) << comparison;
+}
+
+static vkml_judgement judge_by(const pairing *p, const vkml_claim *claim, vkml_slope slope)
+{
+    vkml_judgement judgement = {.kind = VKML_SAMPLE_OUTSIDE, .claim = *claim, .slope = slope};
+    if (!slope.valid) {
+        return judgement;
+    }
+    judgement.kind = is_usable(p, &slope, claim) ? VKML_SAMPLE_USABLE : VKML_SAMPLE_ROUGH;
+    judgement.allowance = slope.bound + leeway(p, &slope, slope.slope);
+    const double *derivatives = claim->derivatives;
+    for (unsigned mode = 0; judgement.kind == VKML_SAMPLE_USABLE && mode < p->subject->mode_count;
+         mode++) {
+        compare(&judgement, mode, derivatives[mode] - slope.slope, judgement.allowance);
+    }
+    double quantum = fmax(claim->reading.quantum, p->usual_quantum);
+    if (p->subject->mode_count == VKML_MAX_MODES && isfinite(derivatives[0] - derivatives[1])) {
+        double larger = fmax(fabs(derivatives[0]), fabs(derivatives[1]));
+        compare(&judgement, VKML_COMPARE_MODES, derivatives[0] - derivatives[1],
+                leeway(p, &slope, larger) + 8 * quantum / p->range_width);
+    }
+    compare(&judgement, VKML_COMPARE_VALUES, claim->paired_value - claim->reading.value,
+            p->share * fabs(claim->reading.value) + 8 * quantum);
+    return judgement;
+}
+
+/* Narrow windows are flat where a function rounds coarsely inside, and wide ones then know best. */
+static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
+                                    const vkml_slope *slopes, size_t count)
+{
+    vkml_judgement judgement = judge_by(p, claim, vkml_slope_choose(slopes, count, true));
+    if (judgement.failed && judgement.slope.flat) {
+        vkml_judgement wide = judge_by(p, claim, vkml_slope_choose(slopes, count, false));
+        return wide.kind == VKML_SAMPLE_USABLE ? wide : judgement;
+    }
+    return judgement;
+}
+
+/* Whether windows narrower than these `count` could tell no more. */
+static bool is_settled(const pairing *p, const vkml_judgement *judgement, const vkml_slope *slopes,
+                       size_t count)
+{
+    const vkml_slope *last = &slopes[count - 1];
+    if (judgement->kind != VKML_SAMPLE_USABLE || judgement->failed || !last->valid) {
+        return false;
+    }
+    bool sharp = last->flat || (last->clean && last->bound <= p->share / 4 * fabs(last->slope));
+    bool in_noise =
+        count > 1 && slopes[count - 2].valid && last->bound > 2 * slopes[count - 2].bound;
+    return sharp || (in_noise && p->subject->costly);
+}
+
+typedef struct {
+    const vkml_judge *judge;
+    const vkml_probe *probes;
+    size_t count;
+    vkml_judgement *judgements;
+
+    vkml_claim *claims;
+    vkml_slope *slopes; /* VKML_MAX_WINDOWS for each judgement */
+    size_t *open;       /* the probes that are not settled */
+    size_t open_count;
+    vkml_window *windows; /* one for each of those, as with the rest */
+    vkml_trial *trials;
+    vkml_reading *readings;
+} batch;
+
+static void note_quanta(const batch *b)
+{
+    size_t outputs = b->judge->subject->outputs.count;
+    for (size_t i = 0; i < b->count * outputs; i++) {
+        vkml_reading reading = b->claims[i].reading;
+        if (isfinite(reading.value) && reading.value != 0) {
+            b->judge->quanta[i % outputs] += reading.quantum;
+            b->judge->quantum_counts[i % outputs]++;
+        }
+    }
+}
+
+/* Drops the probes whose type is too coarse for this window. */
+static void place_windows(batch *b, unsigned index)
+{
+    const vkml_gradient_subject *subject = b->judge->subject;
+    size_t kept = 0;
+    for (size_t i = 0; i < b->open_count; i++) {
+        vkml_probe probe = b->probes[b->open[i]];
+        const vkml_gradient_input *input = &subject->inputs.items[probe.input];
+        vkml_window *window = &b->windows[kept];
+        if (vkml_window_make(window, input->dtype, subject->position(subject->context, probe),
+                             input->range_width, index)) {
+            for (size_t point = 0; point < VKML_WINDOW_POINTS; point++) {
+                b->trials[kept * VKML_WINDOW_POINTS + point] =
+                    (vkml_trial){probe, window->x[point]};
+            }
+            b->open[kept++] = b->open[i];
+        }
+    }
+    b->open_count = kept;
+}
+
+/* Drops the probes that this window settles. */
+static void fit_windows(batch *b, unsigned index)
+{
+    size_t outputs = b->judge->subject->outputs.count, kept = 0;
+    for (size_t i = 0; i < b->open_count; i++) {
+        bool settled = true;
+        for (size_t output = 0; output < outputs; output++) {
+            size_t at = b->open[i] * outputs + output;
+            pairing p = pair(b->judge, b->probes[b->open[i]], output);
+            vkml_slope *slopes = &b->slopes[at * VKML_MAX_WINDOWS];
+            const vkml_reading *readings = &b->readings[i * VKML_WINDOW_POINTS * outputs + output];
+            slopes[index] = vkml_window_fit(&b->windows[i], b->claims[at].reading, readings,
+                                            outputs, p.usual_quantum);
+            b->judgements[at] = judge_windows(&p, &b->claims[at], slopes, index + 1);
+            settled &= !isfinite(b->claims[at].reading.value) ||
+                       is_settled(&p, &b->judgements[at], slopes, index + 1);
+        }
+        if (!settled) {
+            b->open[kept++] = b->open[i];
+        }
+    }
+    b->open_count = kept;
+}
+
+static bool measure(batch *b, vkml_error *err)
+{
+    const vkml_gradient_subject *subject = b->judge->subject;
+    if (!subject->claim(subject->context, b->probes, b->count, b->claims, err)) {
+        return false;
+    }
+    note_quanta(b);
+    for (size_t i = 0; i < b->count * subject->outputs.count; i++) {
+        b->judgements[i] = (vkml_judgement){.kind = VKML_SAMPLE_ROUGH, .claim = b->claims[i]};
+    }
+    for (; b->open_count < b->count; b->open_count++) {
+        b->open[b->open_count] = b->open_count;
+    }
+    for (unsigned index = 0; index < VKML_MAX_WINDOWS && b->open_count; index++) {
+        place_windows(b, index);
+        if (!subject->evaluate(subject->context, b->trials, b->open_count * VKML_WINDOW_POINTS,
+                               b->readings, err)) {
+            return false;
+        }
+        fit_windows(b, index);
+    }
+    return true;
+}
+
+bool vkml_judge_probes(const vkml_judge *judge, const vkml_probe *probes, size_t count,
+                       vkml_judgement *judgements, vkml_error *err)
+{
+    size_t results = count * judge->subject->outputs.count;
+    vkml_arena arena = {0};
+    batch b = {judge,
+               probes,
+               count,
+               judgements,
+               .claims = VKML_NEW(&arena, vkml_claim, results, err),
+               .slopes = VKML_NEW(&arena, vkml_slope, results * VKML_MAX_WINDOWS, err),
+               .open = VKML_NEW(&arena, size_t, count, err),
+               .windows = VKML_NEW(&arena, vkml_window, count, err),
+               .trials = VKML_NEW(&arena, vkml_trial, count * VKML_WINDOW_POINTS, err),
+               .readings = VKML_NEW(&arena, vkml_reading, results * VKML_WINDOW_POINTS, err)};
+    bool judged =
+        b.claims && b.slopes && b.open && b.windows && b.trials && b.readings && measure(&b, err);
+    vkml_arena_release(&arena);
+    return judged;
+}
