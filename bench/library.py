@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = ["rows"]  # in suite/
+MODULES = ["rows", "matmul"]  # in suite/
 SKIP = 77
 
 

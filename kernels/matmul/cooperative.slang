@@ -1,0 +1,102 @@
+// The portable matmul on cooperative matrices, for 16-bit types. Both operands pass through shared
+// memory, a slice at a time, while the next STAGES slices are on their way in registers.
+import fragments;
+using namespace linalg;
+
+typealias SliceA = Slice<A_ALONG_K, TILE_M>;
+typealias SliceB = Slice<B_ALONG_K, TILE_N>;
+static const int SLICES_SIZE = SliceA.SIZE + SliceB.SIZE;
+groupshared uint4 memory[SLICES_SIZE > STRIPS_SIZE ? SLICES_SIZE : STRIPS_SIZE];
+
+// A subgroup's part of a slice is this many matrices deep.
+static const int STEPS = TILE_K / PARTS / SIDE;
+
+struct Stages<T : INumber>
+{
+    typealias A = Stage<T, A_ALONG_K, TILE_M, THREADS, InOrder>;
+    typealias B = Stage<T, B_ALONG_K, TILE_N, THREADS, InOrder>;
+    A a;
+    B b;
+
+    __init(uint thread)
+    {
+        a = A(thread);
+        b = B(thread);
+    }
+
+    [mutating]
+    void fetch<U : INumber, F : IActivation>(Tile<T, U, F> tile, uint k)
+    {
+        a.fetch(tile.a, tile.within(k));
+        b.fetch(tile.b, tile.within(k));
+    }
+
+    void share()
+    {
+        publish(a, memory, 0);
+        publish(b, memory, SliceA.SIZE);
+    }
+}
+
+// A patch's operands, `step` matrices into its part of the slices in shared memory.
+Step<T, ACROSS> loadStep<T : INumber>(uint row, uint column, uint part, int step)
+{
+    let first = part * STEPS * SIDE;
+    Step<T, ACROSS> result;
+    [ForceUnroll] for (int i = 0; i < DOWN; i++)
+    {
+        let at = SliceA.at(row, first) + SliceA.at(i * SIDE, step * SIDE);
+        result.a[i] = A_ALONG_K ? FragmentA<T>.Load<BY_ROWS>(memory, at, SliceA.STRIDE)
+                                : FragmentA<T>.Load<BY_COLUMNS>(memory, at, SliceA.STRIDE);
+    }
+    [ForceUnroll] for (int j = 0; j < ACROSS; j++)
+    {
+        let at = SliceA.SIZE + SliceB.at(column, first) + SliceB.at(j * SIDE, step * SIDE);
+        result.b[j] = B_ALONG_K ? FragmentB<T>.Load<BY_COLUMNS>(memory, at, SliceB.STRIDE)
+                                : FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
+    }
+    return result;
+}
+
+[shader("compute")]
+[numthreads(THREADS, 1, 1)]
+void main<T : INumber, U : INumber, F : IActivation>(
+    uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
+{
+    static_assert(STEPS > 0, "each part of a slice must be at least one matrix deep");
+    Tile<T, U, F> tile;
+    if (!product.find(group, tile))
+        return;
+
+    Stages<T> ahead[STAGES];
+    [ForceUnroll] for (int s = 0; s < STAGES; s++)
+    {
+        ahead[s] = Stages<T>(thread);
+        ahead[s].fetch(tile, s * TILE_K);
+    }
+    ahead[0].share();
+
+    // Products lag one step behind their loads, so that there is work to do right after a barrier.
+    // [loop] keeps the driver from unrolling until its registers spill.
+    var patch = Patch(thread);
+    Step<T, ACROSS> loaded;
+    loaded.clear();
+    [loop] for (uint k = 0; k < tile.depth; k += STAGES * TILE_K)
+        [ForceUnroll] for (int s = 0; s < STAGES; s++)
+        {
+            ahead[s].fetch(tile, k + (STAGES + s) * TILE_K);
+            GroupMemoryBarrierWithGroupSync();
+            [ForceUnroll] for (int step = 0; step < STEPS; step++)
+            {
+                let ready = loaded;
+                loaded = loadStep<T>(patch.row, patch.column, patch.part, step);
+                ready.addTo(patch, 0);
+                if (STAGES == 1)
+                    fence();
+            }
+            GroupMemoryBarrierWithGroupSync();
+            ahead[(s + 1) % STAGES].share();
+        }
+    loaded.addTo(patch, 0);
+    patch.store(tile.c, memory);
+}

@@ -1,0 +1,141 @@
+// What the kernels on cooperative matrices share: the types, the slices in shared memory, and the
+// way out for the sums. Shared memory is counted in packets, each of 8 elements or 4 sums.
+module fragments;
+__exported import product;
+__exported import stage;
+using namespace linalg;
+
+// A subgroup owns a patch of DOWN x ACROSS matrices of sums, over one part of each slice.
+public static const int DOWN = PATCH_M / SIDE;
+public static const int ACROSS = PATCH_N / SIDE;
+public static const int THREADS = PATCHES * PARTS * LANES;
+
+public typealias Fragment<T : INumber, CoopMatMatrixUse USE> =
+    CoopMat<T, MemoryScope.Subgroup, SIDE, SIDE, USE>;
+public typealias FragmentA<T : INumber> = Fragment<T, CoopMatMatrixUse.MatrixA>;
+public typealias FragmentB<T : INumber> = Fragment<T, CoopMatMatrixUse.MatrixB>;
+public typealias Sums = Fragment<float, CoopMatMatrixUse.MatrixAccumulator>;
+public static const CoopMatMatrixLayout BY_ROWS = CoopMatMatrixLayout.RowMajor;
+public static const CoopMatMatrixLayout BY_COLUMNS = CoopMatMatrixLayout.ColumnMajor;
+
+// No memory access moves across this, so it pins the order of loads and bounds the registers used.
+public void fence() { GroupMemoryBarrierWithWaveSync(); }
+
+// How a slice lies in shared memory. An odd stride puts a matrix's rows in different banks.
+public struct Slice<bool ALONG_K, int LINES>
+{
+    public static const int STRIDE = (ALONG_K ? TILE_K : LINES) / 8 + 1;
+    public static const int SIZE = (ALONG_K ? LINES : TILE_K) * STRIDE;
+
+    public static uint at(uint line, uint k)
+    {
+        return ALONG_K ? line * STRIDE + k / 8 : k * STRIDE + line / 8;
+    }
+}
+
+// Puts a thread's packets in the slice that begins at memory[slice].
+[ForceInline]
+public void publish<T : INumber, bool ALONG_K, int LINES, int TEAM, Order : IOrder, int N>(
+    Stage<T, ALONG_K, LINES, TEAM, Order> stage, __ref groupshared uint4[N] memory, uint slice)
+{
+    static const int STRIDE = Slice<ALONG_K, LINES>.STRIDE;
+    let first = slice + stage.start.x * STRIDE + stage.start.y;
+    if (stage.busy)
+        [ForceUnroll] for (int i = 0; i < stage.COUNT; i++)
+            memory[first + (stage.step(i).x * STRIDE + stage.step(i).y)] = stage.packets[i].bits;
+}
+
+// Sums leave in strips of one or two matrices, through shared memory: a matrix's own Store would
+// write only 2 or 4 bytes for each lane, and a lane does not know its columns, for the bias.
+static const int STRIP = ACROSS < 2 ? 1 : 2;
+static const int STRIP_STRIDE = STRIP * SIDE / 4 + 1;
+static const int STRIP_SIZE = SIDE * STRIP_STRIDE;
+public static const int STRIPS_SIZE = PATCHES * PARTS * STRIP_SIZE;
+
+public struct Patch
+{
+    public uint lane, index, part, row, column;
+    public Sums sums[DOWN][ACROSS];
+
+    public __init(uint thread)
+    {
+        static_assert(DOWN > 0 && ACROSS > 0, "a patch must hold at least one matrix");
+        lane = thread % LANES;
+        index = thread / LANES % PATCHES;
+        part = PARTS > 1 ? thread / LANES / PATCHES : 0;
+        row = index / PATCHES_N * PATCH_M;
+        column = index % PATCHES_N * PATCH_N;
+        [ForceUnroll] for (int i = 0; i < DOWN; i++)
+            [ForceUnroll] for (int j = 0; j < ACROSS; j++)
+                sums[i][j] = Sums(0.0);
+    }
+
+    static void syncParts()
+    {
+        if (PARTS > 1)
+            GroupMemoryBarrierWithGroupSync();
+        else
+            GroupMemoryBarrierWithWaveSync();
+    }
+
+    // Adds up the parts and writes them. The whole group calls this, and it overwrites `memory`.
+    [ForceInline]
+    public void store<U : INumber, F : IActivation, int N>(
+        Result<U, F> c, __ref groupshared uint4[N] memory)
+    {
+        static const int WIDTH = STRIP * SIDE / 8; // in runs of 8 sums, one for a lane at a time
+        let strips = index * PARTS * STRIP_SIZE;
+        let own = strips + part * STRIP_SIZE;
+        GroupMemoryBarrierWithGroupSync();
+        [ForceUnroll] for (int strip = 0; strip < DOWN * ACROSS / STRIP; strip++)
+        {
+            let i = strip * STRIP / ACROSS;
+            let j = strip * STRIP % ACROSS;
+            [ForceUnroll] for (int s = 0; s < STRIP; s++)
+                sums[i][j + s].Store<BY_ROWS>(memory, own + s * SIDE / 4, STRIP_STRIDE);
+            syncParts();
+            for (uint first = 0; first < SIDE * WIDTH; first += PARTS * LANES)
+            {
+                let y = (first + part * LANES + lane) / WIDTH;
+                let x = lane % WIDTH;
+                if (PARTS * LANES > SIDE * WIDTH && y >= SIDE)
+                    break;
+                let at = strips + y * STRIP_STRIDE + 2 * x;
+                float4 run[2] = { asfloat(memory[at]), asfloat(memory[at + 1]) };
+                for (int other = 1; other < PARTS; other++)
+                {
+                    run[0] += asfloat(memory[at + other * STRIP_SIZE]);
+                    run[1] += asfloat(memory[at + other * STRIP_SIZE + 1]);
+                }
+                c.store(row + i * SIDE + y, column + j * SIDE + 8 * x, run);
+            }
+            syncParts();
+        }
+    }
+}
+
+// Operands one matrix deep, for all the rows of a patch and COUNT matrices of its columns.
+public struct Step<T : INumber, int COUNT>
+{
+    public FragmentA<T> a[DOWN];
+    public FragmentB<T> b[COUNT];
+
+    [mutating]
+    public void clear()
+    {
+        [ForceUnroll] for (int i = 0; i < DOWN; i++)
+            a[i].fill(floatCast<T>(0.0));
+        [ForceUnroll] for (int j = 0; j < COUNT; j++)
+            b[j].fill(floatCast<T>(0.0));
+    }
+
+    // Adds their products to the patch's columns of matrices from `first` on.
+    [ForceInline]
+    public void addTo(inout Patch patch, int first)
+    {
+        [ForceUnroll] for (int j = 0; j < COUNT; j++)
+            [ForceUnroll] for (int i = 0; i < DOWN; i++)
+                patch.sums[i][first + j] =
+                    coopMatMulAdd<float, false>(a[i], b[j], patch.sums[i][first + j]);
+    }
+}

@@ -1,0 +1,79 @@
+// Which elements of a cooperative matrix a lane holds. Vulkan leaves that to the driver, so this is
+// a guess, which `layoutHolds` puts to the test.
+//
+// A matrix is SIDE lines of SIDE k. LANES_K neighbouring lanes share a line, and take turns at its
+// k, RUN at a time. On NVIDIA's cards RUN is 2: lane 4g + q holds k = 2q, 2q + 1, 2q + 8 and 2q + 9
+// of line g, and then of line g + 8. On lavapipe it is 1: lane q holds k = q of all eight lines.
+module lanes;
+import fragments;
+using namespace linalg;
+
+public extern static const int RUN = SIDE / 8;
+static const int LANES_K = 8 / RUN;
+static const int LANES_LINE = LANES / LANES_K;
+static const int OWN_K = SIDE / LANES_K;
+static const int OWN_LINES = SIDE / LANES_LINE;
+
+// The order of k within a slice is free. So a lane takes SPAN neighbours from each of its lines,
+// which are DEEP packets, and uses OWN_K of them for each matrix: a packet serves for REACH of them.
+static const int SPAN = TILE_K / LANES_K;
+public static const int DEEP = SPAN / 8;
+public static const int REACH = 8 / OWN_K;
+
+// The k that then stands at each position of a slice.
+public struct LaneOrder : IOrder
+{
+    public static uint k(uint position)
+    {
+        let within = position % SIDE;
+        let own = within / 8 * RUN + within % RUN;
+        return within % 8 / RUN * SPAN + position / SIDE * OWN_K + own;
+    }
+}
+
+// One packet from each of a lane's lines: its share of REACH matrices that follow along k.
+public struct Share<T : INumber>
+{
+    public static const int COUNT = OWN_LINES;
+    public Packet<T> packets[COUNT];
+
+    // Packet i, `deep` packets into the span, has the line and the k start(lane) + step(i, deep).
+    public static uint2 start(uint lane) { return uint2(lane / LANES_K, lane % LANES_K * SPAN); }
+    public static uint2 step(int i, int deep) { return uint2(i * LANES_LINE, deep * 8); }
+
+    public Fragment<T, USE> fragment<CoopMatMatrixUse USE>(int index)
+    {
+        Fragment<T, USE> result;
+        [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
+            result[e] = packets[e / OWN_K][index * OWN_K + e % OWN_K];
+        return result;
+    }
+}
+
+// Loads, as A and as B, a matrix whose elements are their own indices, and looks where they land.
+// The whole group calls this, and it overwrites SIDE * SIDE / 8 packets from memory[scratch] on.
+[ForceInline]
+public bool layoutHolds<T : INumber, int N>(
+    __ref groupshared uint4[N] memory, uint scratch, uint thread)
+{
+    if (thread < SIDE * SIDE / 8)
+    {
+        let even = 8 * thread + uint4(0, 2, 4, 6);
+        memory[scratch + thread] = even | (even + 1) << 16;
+    }
+    GroupMemoryBarrierWithGroupSync();
+    let a = FragmentA<T>.Load<BY_ROWS>(memory, scratch, SIDE / 8);
+    let b = FragmentB<T>.Load<BY_COLUMNS>(memory, scratch, SIDE / 8);
+
+    let lane = thread % LANES;
+    uint faults = 0;
+    [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
+    {
+        let line = lane / LANES_K + e / OWN_K * LANES_LINE;
+        let k = lane % LANES_K * RUN + e % RUN + e % OWN_K / RUN * 8;
+        faults |= bit_cast<uint16_t>(a[e]) ^ (line * SIDE + k);
+        if (B_ALONG_K)
+            faults |= bit_cast<uint16_t>(b[e]) ^ (line * SIDE + k);
+    }
+    return WaveActiveAllTrue(faults == 0);
+}

@@ -1,0 +1,295 @@
+"""vkml/matmul.json against NumPy in float64.
+
+A kernel takes seconds to compile on the software device, so each test keeps to one or two, and
+passes many shapes through them in one job.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+F16, F32 = np.float16, np.float32
+SEED = 7
+
+ACTIVATIONS = {
+    "none": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "tanh": np.tanh,
+    "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+    "gelu": lambda x: x * np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2,
+    "gelu_tanh": lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+}
+
+
+@dataclass
+class Call:
+    """One call of the job: its buffers as they start, and all that c must then hold."""
+
+    buffers: dict
+    want: np.ndarray
+    params: dict = field(default_factory=dict)
+    slices: dict = field(default_factory=dict)
+
+
+def normal(shape, dtype, salt=0):
+    return np.random.default_rng([SEED, salt, *shape]).normal(size=shape).astype(dtype)
+
+
+def product(a, b):
+    return a.astype(np.float64) @ b.astype(np.float64)
+
+
+def dense(m, n, k, dtype=F16, out=None, a_batch=(), b_batch=(), bias=False, **params):
+    a, b = normal((*a_batch, m, k), dtype, 1), normal((*b_batch, k, n), dtype, 2)
+    buffers = {
+        "a": a.mT.copy() if params.get("transpose_a") else a,
+        "b": b.mT.copy() if params.get("transpose_b") else b,
+    }
+    want = product(a, b)
+    if bias:
+        buffers["bias"] = normal((n,), out or dtype, 3)
+        want += buffers["bias"]
+    buffers["c"] = np.full(want.shape, np.nan, out or dtype)
+    return Call(buffers, ACTIVATIONS[params.get("activation", "none")](want), params)
+
+
+def check(vkml, calls, **params):
+    """Sums are in f32, so an element may be off by their error and one rounding to its type."""
+    job = {"buffers": {}, "steps": [], "save": {}}
+    for i, call in enumerate(calls):
+        for name, values in call.buffers.items():
+            job["buffers"][f"{name}{i}"] = {"file": vkml.write(f"{name}{i}.npy", values).name}
+        args = {name: f"{name}{i}{call.slices.get(name, '')}" for name in call.buffers}
+        job["steps"].append(
+            {"job": "vkml/matmul.json", "params": params | call.params, "args": args}
+        )
+        job["save"][f"c{i}"] = f"got{i}.npy"
+    vkml.run_job(job, code=0, timeout=600)
+    for i, call in enumerate(calls):
+        got = np.load(vkml.dir / f"got{i}.npy")
+        typical = np.abs(call.want[np.isfinite(call.want)]).mean() if call.want.size else 0
+        rounding = np.finfo(got.dtype).eps / 2
+        np.testing.assert_allclose(
+            got, call.want, rtol=1.01 * rounding, atol=1e-5 * typical, err_msg=f"call {i}"
+        )
+
+
+# Tiny, on either side of a tile's edges, and more than one band of tiles. Every n is odd.
+ODD = [(1, 1, 1), (2, 3, 5), (15, 17, 7), (16, 15, 8), (17, 33, 65), (150, 35, 24), (40, 3, 300)]
+# Rows of whole packets, but no whole tiles.
+RAGGED = [(8, 8, 8), (24, 40, 72), (152, 24, 136)]
+WHOLE = [(16, 16, 128), (160, 48, 256)]
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype"), [("cooperative", F16), ("direct", F16), ("plain", F32)]
+)
+def test_odd_sizes(vkml, method, dtype):
+    check(vkml, [dense(*sizes, dtype) for sizes in ODD], method=method)
+
+
+def test_cooperative_with_transposes_bias_and_activation(vkml):
+    options = {"transpose_a": 1, "transpose_b": 1, "bias": True, "activation": "relu"}
+    check(vkml, [dense(*sizes, **options) for sizes in RAGGED])
+
+
+def test_cooperative_with_parts_and_stages(vkml):
+    calls = [dense(*sizes, out=F32) for sizes in WHOLE]
+    check(vkml, calls, method="cooperative", tile_m=8, tile_n=8, tile_k=64)
+
+
+def test_direct_with_whole_tiles_and_transposed_b(vkml):
+    check(vkml, [dense(*sizes, transpose_b=1) for sizes in WHOLE], method="direct")
+
+
+def test_plain_with_transposes_bias_and_activation(vkml):
+    options = {"transpose_a": 1, "transpose_b": 1, "bias": True, "activation": "silu"}
+    check(vkml, [dense(*sizes, **options) for sizes in RAGGED], method="plain")
+
+
+def test_vector_times_matrix(vkml):
+    calls = [dense(1, n, k, bias=True) for n, k in [(33, 1), (45, 77), (71, 640)]]
+    for call in calls[1:]:
+        call.buffers["a"], call.buffers["c"] = call.buffers["a"][0], call.buffers["c"][0]
+        call.want = call.want[0]
+    check(vkml, calls)
+
+
+def test_matrix_times_vector(vkml):
+    a, b = normal((37, 130), F32), normal((130,), F32)
+    check(vkml, [Call({"a": a, "b": b, "c": np.zeros(37, F32)}, product(a, b))])
+
+
+def test_few_columns_of_a_transposed_matrix(vkml):
+    check(vkml, [dense(m, 3, k, F32, transpose_a=1) for m, k in [(33, 5), (70, 129)]])
+
+
+def test_batches_and_broadcasts(vkml):
+    batches = [((3,), (3,)), ((), (3,)), ((3,), (1,)), ((2, 3), (2, 3))]
+    calls = [dense(19, 5, k, a_batch=a, b_batch=b) for a, b in batches for k in (9, 16)]
+    check(vkml, calls)
+
+
+def test_more_groups_than_one_dimension_takes(vkml):
+    check(vkml, [dense(1, 1, 1, F32, a_batch=(65_600,), b_batch=(65_600,))], method="plain")
+
+
+@pytest.mark.parametrize("corner", [(1, 8), (2, 3)], ids=["aligned", "misaligned"])
+def test_windows_touch_nothing_around_them(vkml, corner):
+    """NaNs lie all around a and b, so that a stray read shows even if it is multiplied by zero."""
+    m, n, k = 18, 21, 24
+    buffers, windows, params = {}, {}, {"m": m, "n": n, "k": k}
+    for name, shape in {"a": (m, k), "b": (k, n), "c": (m, n)}.items():
+        buffers[name] = np.full((30, 40), 5 if name == "c" else np.nan, F16)
+        windows[name] = tuple(slice(at, at + size) for at, size in zip(corner, shape, strict=True))
+        buffers[name][windows[name]] = normal(shape, F16)
+        params[f"{name}_offset"] = corner[0] * 40 + corner[1]
+    want = buffers["c"].astype(np.float64)
+    want[windows["c"]] = product(buffers["a"][windows["a"]], buffers["b"][windows["b"]])
+    check(vkml, [Call(buffers, want, params)])
+
+
+def test_misaligned_slices(vkml):
+    a, b = normal((1 + 5 * 8,), F16), normal((8, 7), F16)
+    want = product(a[1:].reshape(5, 8), b)
+    params = {"m": 5, "k": 8, "a_stride": 8}
+    check(vkml, [Call({"a": a, "b": b, "c": np.zeros((5, 7), F16)}, want, params, {"a": "[1:]"})])
+
+
+def test_heads_side_by_side(vkml):
+    heads, tokens, width = 3, 11, 5
+    weights, values = normal((heads, tokens, tokens), F16), normal((tokens, heads * width), F16)
+    want = np.hstack(list(map(product, weights, np.hsplit(values, heads))))
+    params = {"batch": heads, "n": width, "b_batch_stride": width, "c_batch_stride": width}
+    check(vkml, [Call({"a": weights, "b": values, "c": np.zeros_like(values)}, want, params)])
+
+
+def test_splits(vkml):
+    options = {"bias": True, "activation": "tanh", "a_batch": (2,)}
+    sizes = [(3, 100), (7, 17), (50, 20)]
+    calls = [dense(18, 19, k, F32, splits=splits, **options) for splits, k in sizes]
+    check(vkml, calls, method="plain")
+
+
+def test_sums_are_in_f32(vkml):
+    """In f16, this sum would stop growing at 2048."""
+    a, b = np.ones((17, 5000), F16), np.ones((5000, 17), F16)
+    call = Call({"a": a, "b": b, "c": np.zeros((17, 17), F16)}, np.full((17, 17), 5000.0))
+    check(vkml, [call], splits=1)
+
+
+def test_a_nan_or_infinity_stays_in_its_line(vkml):
+    call = dense(17, 17, 9)
+    call.buffers["a"][16, 8], call.buffers["b"][0, 3] = np.nan, np.inf
+    call.want = product(call.buffers["a"], call.buffers["b"])
+    check(vkml, [call])
+
+
+def test_activations_of_the_bias_alone(vkml):
+    """With k = 0 the sums are zero."""
+    bias = np.array([-200, -20, -3, -1e-3, 0, 0.3, 1, 2.5, 20, 200, np.nan], F32)
+    empty = {"a": np.zeros((2, 0), F32), "b": np.zeros((0, len(bias)), F32)}
+    buffers = empty | {"bias": bias, "c": np.zeros((2, len(bias)), F32)}
+    for name, function in ACTIVATIONS.items():
+        check(
+            vkml,
+            [Call(buffers, np.tile(function(bias.astype(np.float64)), (2, 1)))],
+            activation=name,
+        )
+
+
+def test_empty_products_do_nothing(vkml):
+    check(vkml, [dense(0, 5, 3), dense(5, 0, 3), dense(2, 2, 2, a_batch=(0,))])
+
+
+@pytest.mark.parametrize(("run", "holds"), [(1, 1), (2, 0)])
+def test_the_layout_test_tells_a_right_guess_from_a_wrong_one(vkml, run, holds):
+    vkml.write(
+        "probe.slang",
+        """
+        import lanes;
+        groupshared uint4 memory[8];
+        [shader("compute")] [numthreads(8, 1, 1)]
+        void main(uniform uint* holds, uint thread : SV_GroupIndex)
+        {
+            holds[thread] = uint(layoutHolds<half>(memory, 0, thread));
+        }
+        """,
+    )
+    job = {
+        "kernel": "probe.slang",
+        "compile": {"include": [str(vkml.root / "kernels/matmul")]},
+        "specialize": {"SIDE": 8, "LANES": 8, "RUN": run, "B_ALONG_K": True},
+        "groups": 1,
+        "args": {"holds": {"shape": 8}},
+        "expect": {"holds": {"fill": holds}},
+    }
+    vkml.run_job(job, code=0)
+
+
+def test_direct_is_right_under_another_layout(vkml):
+    m, n, k = 11, 8, 24
+    a, b = normal((m, k), F16), normal((k, n), F16)
+    matrices = {
+        name: {"data": name, "offset": 0, "batch_stride": 0, "stride": stride}
+        for name, stride in {"a": k, "b": n, "c": n}.items()
+    }
+    sizes = {"m": m, "n": n, "k": k, "batch": 1, "splits": 1, "split_depth": k}
+    tile = {"TILE_M": 8, "TILE_N": 16, "TILE_K": 32, "PATCH_M": 8, "PATCH_N": 16}
+    types = {"T": "half", "U": "float", "F": "Identity"}
+    job = {
+        "buffers": {"a": {"data": a}, "b": {"data": b}, "c": {"shape": [m, n]}},
+        "kernel": "vkml/matmul/direct.slang",
+        "specialize": types | tile | {"SIDE": 8, "LANES": 8, "RUN": 2},
+        "groups": 2,
+        "args": {"product": matrices | sizes | {"bias": None}},
+        "expect": {"c": product(a, b)},
+    }
+    vkml.run_job(job, code=0)
+
+
+def test_bf16_compiles(vkml):
+    """The software device cannot run it."""
+    types = ["-s", "T=BFloat16", "-s", "U=BFloat16", "-s", "F=Identity"]
+    result = vkml("compile", vkml.root / "kernels/matmul/direct.slang", *types, "--asm", code=0)
+    assert "BFloat16CooperativeMatrixKHR" in result.out
+
+
+@pytest.mark.parametrize(
+    ("changes", "params", "message"),
+    [
+        ({"b": ("f32", [4, 5])}, {}, "a and b must both be"),
+        ({"a": ("i32", [3, 4]), "b": ("i32", [4, 5])}, {}, "a and b must both be"),
+        ({"c": ("f64", [3, 5])}, {}, "c must be f32 or"),
+        ({"b": ("f16", [6, 5])}, {}, "a gives k = 4, but b gives k = 6"),
+        ({}, {"transpose_b": 1}, "a gives k = 4, but b gives k = 5"),
+        ({"c": ("f16", [5, 3])}, {}, "the product is 3 x 5, but c is 5 x 3"),
+        ({"a": ("f16", [2, 3, 4])}, {}, "as many or one, not 2 and 1"),
+        ({"bias": ("f16", [3])}, {}, "bias must be 5 elements"),
+        ({"bias": ("f32", [5])}, {}, "of the dtype of c"),
+        ({}, {"activation": "swish"}, "not 'swish'"),
+        ({}, {"a_offset": -1}, "must not be negative"),
+        ({}, {"k": 5}, "more than the strides"),
+        ({}, {"a_offset": 1}, "beyond the 12 elements of a"),
+        ({}, {"b_stride": 6}, "beyond the 20 elements of b"),
+        ({}, {"batch": 2}, "beyond the 15 elements of c"),
+        ({}, {"batch": 2, "c_batch_stride": 0}, "the matrices of c overlap"),
+        ({}, {"method": "fast"}, "method must be plain, thin, cooperative, direct"),
+        ({}, {"method": "direct", "portable": 1}, "not 'direct'"),
+        ({}, {"tile_m": 24}, "powers of two"),
+    ],
+)
+def test_refusals(vkml, changes, params, message):
+    buffers = {"a": ("f16", [3, 4]), "b": ("f16", [4, 5]), "c": ("f16", [3, 5])} | changes
+    args = {name: {"dtype": t, "shape": shape, "fill": 0} for name, (t, shape) in buffers.items()}
+    call = {"job": "vkml/matmul.json", "params": params, "args": args}
+    assert message in vkml.run_job({"steps": [call]}, code=2).err
+
+
+def test_refuses_to_work_in_place(vkml):
+    call = {"job": "vkml/matmul.json", "args": {"a": "x", "b": "x", "c": "x"}}
+    job = {"buffers": {"x": {"dtype": "f32", "shape": [4, 4], "fill": 1}}, "steps": [call]}
+    assert "must not overlap" in vkml.run_job(job, code=2).err
