@@ -122,3 +122,10 @@ def vkml(tmp_path, cache_dir):
 def module_vkml(tmp_path_factory, cache_dir):
     """As `vkml`, with one folder for a whole test file, so that its kernels compile once."""
     return Vkml(tmp_path_factory.mktemp("module"), cache_dir)
+
+
+@pytest.fixture
+def pinned_layer():
+    """Skips a test that an older validation layer of the system's cannot pass."""
+    if not DEVICE_IS_PINNED:
+        pytest.skip("needs the pinned validation layer, which comes through a conda tool")

@@ -88,6 +88,7 @@ def shift(entry, x="source", y="target", start=0, to=0):
         (shift("shiftPointer", y=None), ["writes out of bounds", "null"]),
     ],
 )
+@pytest.mark.usefixtures("pinned_layer")
 def test_out_of_bounds_is_named(tool, job, words):
     text = tool.run_job(job, "--check", code=1).text
     for word in ["step 'mover'", *words]:
@@ -203,6 +204,7 @@ SPEECH = {
 
 
 @pytest.mark.parametrize("flags", [[], ["--check"]])
+@pytest.mark.usefixtures("pinned_layer")
 def test_printf_prints_once_and_in_order(tool, flags):
     out = tool.run_job(SPEECH, *flags, code=0).out
     assert out.startswith("pass 0, 2.5%\npass 1, 2.5%\npass 2, 2.5%\n")
