@@ -12,7 +12,7 @@ enum {
     MAX_WEIGHT = 1000,
     /* libc copies all that can follow an anchor, and backtracks over a repeated group. */
     ANCHOR_WEIGHT = 100,
-    REPEAT_WEIGHT = 250,
+    REPEAT_WEIGHT = 400,
 };
 
 typedef struct {

@@ -80,7 +80,7 @@ bool vkml_golden_match_buffers(const vkml_golden *golden, vkml_listing *listing,
         return true;
     }
     const char *summary = vkml_format(listing->text.arena, err, "%zu of %zu lines %s", differing,
-                                      count, differing == 1 ? "differs" : "differ; the first is");
+                                      count, differing == 1 ? "differs" : "differ, starting here");
     return summary && differ(golden, listing, first, summary, err);
 }
 
