@@ -7,6 +7,7 @@ other failure makes the exit code 1. Further options go to `vkml test`.
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -44,7 +45,9 @@ def outcome(test: Any) -> str:
 
 
 def first_line(test: Any) -> str:
-    return str(test["message"]).removeprefix(EXCUSED).partition("\n")[0]
+    """Without its place, so that equal causes add up."""
+    line = str(test["message"]).removeprefix(EXCUSED).partition("\n")[0]
+    return re.sub(rf"^{re.escape(test['file'])}[:\d]*: ", "", line)
 
 
 def print_causes(title: str, tests: list[Any]) -> None:
@@ -84,7 +87,8 @@ def main() -> int:
     parser.add_argument("--report", type=Path, help="also write the whole report, as JSON")
     options, rest = parser.parse_known_args()
     suite = options.suite
-    report = run_tests(suite, suite.name, "--expected-failures", KNOWN_FAILURES, *rest)
+    known = ["--expected-failures", str(KNOWN_FAILURES)]
+    report = run_tests(suite, suite.name, *known, "--timeout", "120", *rest)
     if options.report:
         options.report.write_text(json.dumps(report, indent=1) + "\n")
     return 0 if print_summary(report) else 1
