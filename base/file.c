@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/file.h>
@@ -325,6 +326,41 @@ const char *vkml_path_beside(vkml_arena *arena, const char *file, const char *pa
 {
     int folder_length = path[0] == '/' ? 0 : (int)(vkml_path_name(file) - file);
     return vkml_format(arena, err, "%.*s%s", folder_length, file, path);
+}
+
+/* Resolves as much of `path` as exists, and gives the rest. */
+static char *resolve_start(char *path, char real[static PATH_MAX])
+{
+    for (char *rest = path + strlen(path); rest > path; rest--) {
+        char kept = *rest;
+        *rest = '\0';
+        bool exists = (!kept || kept == '/') && realpath(path, real);
+        *rest = kept;
+        if (exists) {
+            return rest;
+        }
+    }
+    if (*path == '/' || !realpath(".", real)) {
+        *real = '\0';
+    }
+    return path;
+}
+
+const char *vkml_path_resolve(vkml_arena *arena, const char *path, vkml_error *err)
+{
+    char target[PATH_MAX], real[PATH_MAX];
+    if (!follow_links(path, target)) {
+        return vkml_format(arena, err, "%s", path);
+    }
+    char *rest = resolve_start(target, real);
+    vkml_text text = {.arena = arena};
+    vkml_text_printf(&text, "%s", real);
+    for (const char *part = NULL; (part = strsep(&rest, "/"));) {
+        if (*part && strcmp(part, ".") != 0) {
+            vkml_text_printf(&text, "/%s", part);
+        }
+    }
+    return vkml_text_finish(&text, err);
 }
 
 const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err)

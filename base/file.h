@@ -44,6 +44,9 @@ bool vkml_folder_make(const char *path, vkml_error *err);
 const char *vkml_path_beside(vkml_arena *arena, const char *file, const char *path,
                              vkml_error *err);
 
+/* One spelling for all the paths that lead to a file, which need not exist yet. */
+const char *vkml_path_resolve(vkml_arena *arena, const char *path, vkml_error *err);
+
 /* `name` in the folder of the running program, where Slang, Vulkan and the kernels are found. */
 const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/map.h"
 #include "base/tensor_format.h"
 
 #define METADATA "__metadata__"
@@ -32,7 +33,19 @@ typedef struct {
 typedef struct {
     const vkml_json *metadata;
     VKML_LIST(entry) entries;
+    vkml_map numbers; /* of the entries by name, counted from 1 */
 } contents;
+
+/* A new entry is zeroed. */
+static entry *entry_for(vkml_arena *arena, contents *c, const char *name, vkml_error *err)
+{
+    size_t *number = vkml_map_make(arena, &c->numbers, name, strlen(name), sizeof *number, err);
+    if (!number || (!*number && !VKML_PUSH(arena, &c->entries, err))) {
+        return NULL;
+    }
+    *number = *number ? *number : c->entries.count;
+    return &c->entries.items[*number - 1];
+}
 
 static bool is_array_of_counts(const vkml_json *array)
 {
@@ -89,7 +102,7 @@ static bool read_contents(vkml_arena *arena, vkml_bytes file, contents *c, vkml_
             c->metadata = member->kind == VKML_JSON_OBJECT ? member : NULL;
             continue;
         }
-        entry *e = VKML_PUSH(arena, &c->entries, err);
+        entry *e = entry_for(arena, c, member->key, err);
         if (!e || !read_entry(member, data, e, err)) {
             return false;
         }
@@ -120,10 +133,9 @@ static const entry *only_entry(const contents *c, vkml_error *err)
 
 static const entry *named_entry(const contents *c, const char *name, vkml_error *err)
 {
-    VKML_EACH(const entry, e, &c->entries) {
-        if (strcmp(e->name, name) == 0) {
-            return e;
-        }
+    const size_t *number = vkml_map_get(&c->numbers, name, strlen(name));
+    if (number) {
+        return &c->entries.items[*number - 1];
     }
     vkml_suggestion suggestion = {.wrong = name};
     VKML_EACH(const entry, e, &c->entries) {
@@ -159,14 +171,18 @@ static bool tensor_of(const entry *e, vkml_tensor *tensor, vkml_error *err)
                              e->type_name));
 }
 
+static const void *read_index(vkml_arena *arena, vkml_bytes file, vkml_error *err)
+{
+    contents *c = VKML_NEW(arena, contents, 1, err);
+    return c && read_contents(arena, file, c, err) ? c : NULL;
+}
+
 static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
                    vkml_error *err)
 {
-    contents c = {0};
-    if (!read_contents(arena, from->file, &c, err)) {
-        return false;
-    }
-    const entry *e = from->name ? named_entry(&c, from->name, err) : only_entry(&c, err);
+    (void)arena;
+    const contents *c = from->index;
+    const entry *e = from->name ? named_entry(c, from->name, err) : only_entry(c, err);
     return e && tensor_of(e, tensor, err);
 }
 
@@ -191,14 +207,13 @@ static bool put_tensor(vkml_arena *arena, contents *c, const vkml_named_tensor *
     if (strcmp(name, METADATA) == 0) {
         return vkml_format_fail(err, "the format reserves the name '%s'", name);
     }
-    VKML_EACH(entry, e, &c->entries) {
-        if (strcmp(e->name, name) == 0) {
-            bool is_repeat = e->new_shape != NULL;
-            *e = made;
-            return !is_repeat || vkml_format_fail(err, "two tensors are named '%s'", name);
-        }
+    entry *e = entry_for(arena, c, name, err);
+    if (!e) {
+        return false;
     }
-    return VKML_APPEND(arena, &c->entries, made, err);
+    bool is_repeat = e->new_shape != NULL;
+    *e = made;
+    return !is_repeat || vkml_format_fail(err, "two tensors are named '%s'", name);
 }
 
 /* The format allows no gaps, so tensors stay aligned only if those of rounder sizes come first. */
@@ -280,5 +295,5 @@ static bool encode(vkml_arena *arena, vkml_encoding *encoding, vkml_error *err)
     return ok;
 }
 
-const vkml_tensor_format vkml_safetensors_format = {".safetensors", .holds_several = true,
+const vkml_tensor_format vkml_safetensors_format = {".safetensors", .read_index = read_index,
                                                     .decode = decode, .encode = encode};

@@ -35,12 +35,21 @@ uint64_t vkml_tensor_size_bytes(const vkml_tensor *tensor);
  */
 bool vkml_tensor_convert(vkml_arena *arena, vkml_tensor *tensor, vkml_dtype dtype, vkml_error *err);
 
-/* Reads a .npy, .safetensors, .png or .bin file, by its extension, mapping it where its bytes
- * serve as they are. `name` picks a safetensors tensor, and may be NULL if the file has only one.
- * A `dtype` converts the values, scales a PNG to 0..1 if it is a float, and says what a .bin holds;
- * VKML_DTYPE_NONE keeps the file's own. A PNG has the shape [height, width, channels]. */
-bool vkml_tensor_load(vkml_arena *arena, const char *path, const char *name, vkml_dtype dtype,
-                      vkml_tensor *tensor, vkml_error *err);
+/* A .npy, .safetensors, .png or .bin file, by its extension. */
+typedef struct vkml_tensor_file vkml_tensor_file;
+
+/* The file stays mapped until the arena is cleared. */
+const vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err);
+
+/* The tensor points into the file where its bytes serve as they are, and else into the arena.
+ * `name` picks a safetensors tensor, and may be NULL if the file has only one. A `dtype` converts
+ * the values, scales a PNG to 0..1 if it is a float, and says what a .bin holds; VKML_DTYPE_NONE
+ * keeps the file's own. A PNG has the shape [height, width, channels]. */
+bool vkml_tensor_read(vkml_arena *arena, const vkml_tensor_file *file, const char *name,
+                      vkml_dtype dtype, vkml_tensor *tensor, vkml_error *err);
+
+/* Whether a file of this name keeps several tensors, each under its own name. */
+bool vkml_tensor_path_holds_several(const char *path);
 
 typedef struct {
     const char *name;

@@ -48,22 +48,46 @@ static bool fail_in(const char *path, vkml_error *err)
     return false;
 }
 
-bool vkml_tensor_load(vkml_arena *arena, const char *path, const char *name, vkml_dtype dtype,
-                      vkml_tensor *tensor, vkml_error *err)
+struct vkml_tensor_file {
+    const char *path;
+    const vkml_tensor_format *format;
+    vkml_bytes bytes;
+    const void *index;
+};
+
+const vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err)
 {
-    const vkml_tensor_format *format = format_of(path, err);
-    vkml_decoding from = {.name = name, .dtype = dtype};
-    if (!format || !vkml_file_map(arena, path, &from.file, err)) {
-        return false;
+    vkml_tensor_file file = {vkml_format(arena, err, "%s", path), .format = format_of(path, err)};
+    if (!file.path || !file.format || !vkml_file_map(arena, path, &file.bytes, err)) {
+        return NULL;
     }
-    if (name && !format->holds_several) {
-        return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
-                         "a %s file has no named tensors, so it has no '%s'", format->extension,
-                         name);
+    if (file.format->read_index &&
+        !(file.index = file.format->read_index(arena, file.bytes, err))) {
+        fail_in(path, err);
+        return NULL;
     }
-    return (format->decode(arena, &from, tensor, err) &&
+    return vkml_arena_copy(arena, &file, sizeof file, err);
+}
+
+bool vkml_tensor_read(vkml_arena *arena, const vkml_tensor_file *file, const char *name,
+                      vkml_dtype dtype, vkml_tensor *tensor, vkml_error *err)
+{
+    if (name && !file->index) {
+        return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = file->path},
+                         "a %s file has no named tensors, so it has no '%s'",
+                         file->format->extension, name);
+    }
+    vkml_decoding from = {file->bytes, name, dtype, file->index};
+    return (file->format->decode(arena, &from, tensor, err) &&
             vkml_tensor_convert(arena, tensor, dtype, err)) ||
-           fail_in(path, err);
+           fail_in(file->path, err);
+}
+
+bool vkml_tensor_path_holds_several(const char *path)
+{
+    vkml_error ignored;
+    const vkml_tensor_format *format = format_of(path, &ignored);
+    return format && format->read_index;
 }
 
 bool vkml_tensor_can_save(const char *path, const vkml_tensor *tensor, vkml_error *err)
@@ -87,7 +111,7 @@ bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t
     if (!format) {
         return false;
     }
-    if (!format->holds_several && count != 1) {
+    if (!format->read_index && count != 1) {
         return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
                          "a %s file holds one tensor, not %zu; a .safetensors file holds several",
                          format->extension, count);
@@ -97,7 +121,7 @@ bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t
     }
     vkml_arena arena = {0};
     vkml_encoding encoding = {.tensors = tensors, .count = count};
-    bool merges = keep_others && format->holds_several;
+    bool merges = keep_others && format->read_index;
     bool ok = (!merges || open_old_file(&arena, path, &encoding.old_file, err)) &&
               (format->encode(&arena, &encoding, err) || fail_in(path, err)) &&
               vkml_file_write(path, encoding.pieces.items, encoding.pieces.count, err);

@@ -1,4 +1,4 @@
-/* The file formats behind vkml_tensor_load and vkml_tensor_save. Their errors have no place: the
+/* The file formats behind vkml_tensor_read and vkml_tensor_save. Their errors have no place: the
  * caller adds the path. */
 #ifndef VKML_BASE_TENSOR_FORMAT_H
 #define VKML_BASE_TENSOR_FORMAT_H
@@ -10,7 +10,8 @@
 typedef struct {
     vkml_bytes file; /* the tensor may point into it */
     const char *name;
-    vkml_dtype dtype; /* the wanted one; the caller converts the tensor if it has another */
+    vkml_dtype dtype;  /* the wanted one; the caller converts the tensor if it has another */
+    const void *index; /* from read_index, if the format has that */
 } vkml_decoding;
 
 typedef struct {
@@ -22,7 +23,8 @@ typedef struct {
 
 typedef struct {
     const char *extension;
-    bool holds_several;
+    /* Only for a format of several tensors: what `decode` finds them by. */
+    const void *(*read_index)(vkml_arena *arena, vkml_bytes file, vkml_error *err);
     bool (*decode)(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
                    vkml_error *err);
     bool (*can_encode)(const vkml_tensor *tensor, vkml_error *err); /* NULL: any tensor */

@@ -28,8 +28,7 @@ static void excuse_own_writes(vkml_watch *watch, const vkml_suite *suite)
     VKML_EACH(const vkml_test, test, &suite->tests) {
         if (test->file != file) {
             file = test->file;
-            vkml_watch_accept(watch, &file->outputs.saved);
-            vkml_watch_accept(watch, &file->outputs.updated);
+            vkml_watch_accept(watch, &file->outputs.targets);
         }
     }
 }

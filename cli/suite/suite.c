@@ -184,6 +184,10 @@ bool vkml_suite_run(vkml_suite *suite, vkml_error *err)
         if (!vkml_pool_next(suite->pool, &outcome)) {
             break;
         }
+        if (vkml_task_is_behind(outcome.result)) {
+            ok = vkml_task_catch_up(suite, outcome.tag, err);
+            continue;
+        }
         size_t following = outcome.tag + 1;
         ok = record(suite, &outcome, err) &&
              (!waits_for_previous(suite, following) || vkml_task_submit(suite, following, err));

@@ -14,6 +14,7 @@ typedef struct {
     size_t round;
     const vkml_job *job;
     vkml_strings cases;
+    vkml_outputs outputs; /* as far as this worker knows */
 } job_memo;
 
 /* Adds the strings from `first` on. */
@@ -41,22 +42,20 @@ static bool take_strings(const cJSON *object, const char *key, vkml_arena *arena
     return true;
 }
 
-/* Adds what `outputs` holds beyond `known`. */
-static bool put_outputs(cJSON *object, const vkml_outputs *outputs, const vkml_outputs *known)
-{
-    return put_strings(object, "saved", &outputs->saved, known->saved.count) &&
-           put_strings(object, "updated", &outputs->updated, known->updated.count);
-}
-
 static bool take_outputs(const cJSON *object, vkml_outputs *outputs, vkml_error *err)
 {
-    return take_strings(object, "saved", outputs->arena, &outputs->saved, err) &&
-           take_strings(object, "updated", outputs->arena, &outputs->updated, err);
+    const cJSON *array = vkml_field_get(object, "outputs");
+    VKML_FIELD_EACH(item, array) {
+        if (!vkml_outputs_add(outputs, item->valuestring, err)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* ---- In the worker */
 
-static const job_memo *recall_job(vkml_task *task, vkml_error *err)
+static job_memo *recall_job(vkml_task *task, vkml_error *err)
 {
     const char *path = vkml_field_text(task->request, "path");
     size_t round = (size_t)vkml_field_number(task->request, "round");
@@ -74,6 +73,7 @@ static const job_memo *recall_job(vkml_task *task, vkml_error *err)
         return NULL;
     }
     *memo = (job_memo){.path = path, .round = round, .job = vkml_job_load(arena, path, err)};
+    memo->outputs.arena = arena;
     if (memo->job &&
         vkml_job_list_cases(memo->job, &task->options->params, arena, &memo->cases, err)) {
         task->memo = memo;
@@ -154,7 +154,14 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
 
 static bool run_case(vkml_task *task, vkml_error *err)
 {
-    vkml_outputs outputs = {.arena = task->arena};
+    job_memo *memo = recall_job(task, err);
+    if (!memo || !take_outputs(task->request, &memo->outputs, err)) {
+        return false;
+    }
+    size_t known = memo->outputs.targets.count;
+    if (known < (size_t)vkml_field_number(task->request, "output_count")) {
+        return cJSON_AddTrueToObject(task->result, "behind") || vkml_fail_memory(err);
+    }
     vkml_case_options options = {
         .overrides = task->options->params,
         .index = (size_t)vkml_field_number(task->request, "index"),
@@ -162,18 +169,13 @@ static bool run_case(vkml_task *task, vkml_error *err)
         .save = is_asked(task, "save"),
         .update = task->options->update,
         .diff_folder = task->options->diff_folder,
-        .outputs = &outputs,
+        .outputs = &memo->outputs,
     };
-    const job_memo *memo = recall_job(task, err);
-    if (!memo || !take_outputs(task->request, &outputs, err)) {
-        return false;
-    }
     const char *name = options.index < memo->cases.count ? memo->cases.items[options.index] : NULL;
-    vkml_outputs known = outputs;
     size_t check_count = 0;
     bool ok = is_requested_case(task, name, err) &&
               check_case(task, memo->job, &options, &check_count, err);
-    if (!put_outputs(task->result, &outputs, &known) ||
+    if (!put_strings(task->result, "outputs", &memo->outputs.targets, known) ||
         !cJSON_AddNumberToObject(task->result, "checks", (double)check_count)) {
         return vkml_fail_memory(err);
     }
@@ -225,19 +227,36 @@ bool vkml_task_list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_s
     return take_strings(outcome.result, "cases", suite->arena, names, err);
 }
 
-bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err)
+static bool submit(vkml_suite *suite, size_t index, bool with_outputs, vkml_error *err)
 {
     const vkml_test *test = &suite->tests.items[index];
+    const vkml_strings *outputs = &test->file->outputs.targets;
     cJSON *request = cJSON_CreateObject();
     bool ok = cJSON_AddStringToObject(request, "name", test->name) &&
               cJSON_AddNumberToObject(request, "index", (double)test->index) &&
               cJSON_AddBoolToObject(request, "save", suite->as_run && !suite->gradients_only) &&
               cJSON_AddBoolToObject(request, "gradients_only", suite->gradients_only) &&
-              put_outputs(request, &test->file->outputs, &(vkml_outputs){0});
+              cJSON_AddNumberToObject(request, "output_count", (double)outputs->count) &&
+              (!with_outputs || put_strings(request, "outputs", outputs, 0));
     request = complete_request(request, ok, suite, test->file, err);
     vkml_work *for_slang = suite->gradients_only ? check_function : run_directive;
     vkml_work *work = test->file->is_job ? run_case : for_slang;
     return request && vkml_pool_submit(suite->pool, work, request, index, err);
+}
+
+bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err)
+{
+    return submit(suite, index, false, err);
+}
+
+bool vkml_task_is_behind(const cJSON *result)
+{
+    return cJSON_IsTrue(vkml_field_get(result, "behind"));
+}
+
+bool vkml_task_catch_up(vkml_suite *suite, size_t index, vkml_error *err)
+{
+    return submit(suite, index, true, err);
 }
 
 bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err)

@@ -14,4 +14,9 @@ bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err);
 /* Takes the count of checks and the files written from a result, which may be NULL. */
 bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err);
 
+/* A worker remembers what a job's cases have written, so that it need not be told for each. One
+ * that missed some leaves its test undone, to be queued again with the whole list. */
+bool vkml_task_is_behind(const cJSON *result);
+bool vkml_task_catch_up(vkml_suite *suite, size_t index, vkml_error *err);
+
 #endif

@@ -107,7 +107,10 @@ static bool spread_types(vkml_case *owner, bool *changed, vkml_error *err)
             }
         }
     }
-    VKML_EACH(const vkml_likeness, like, &owner->likenesses) {
+    /* From both ends, so that a chain of copies takes one round whichever end has the type. */
+    size_t count = owner->likenesses.count;
+    for (size_t i = 0; i < 2 * count; i++) {
+        const vkml_likeness *like = &owner->likenesses.items[i < count ? i : 2 * count - 1 - i];
         if (!pass_type(like->a, like->b, changed, err) ||
             !pass_type(like->b, like->a, changed, err)) {
             return false;

@@ -12,8 +12,7 @@ static const vkml_job *load_callee(const vkml_lowering *l)
 {
     vkml_case *owner = l->scope.owner;
     const vkml_json *json = l->step->subject;
-    const char *text = vkml_scope_text(&l->scope, json, l->err);
-    const char *path = text ? vkml_job_source_path(l->scope.arena, json->path, text, l->err) : NULL;
+    const char *path = vkml_scope_source_path(&l->scope, json, l->err);
     const vkml_job **job = path ? vkml_map_make(&owner->arena, &owner->jobs_by_path, path,
                                                 strlen(path), sizeof *job, l->err)
                                 : NULL;
@@ -126,16 +125,16 @@ static bool pass_buffers(const vkml_lowering *l, vkml_frame *frame)
         if (!name || !(name->taken || name->buffer)) {
             return refuse_argument(frame->job, member, l->err);
         }
-        vkml_passed passed = {.name = member->key};
+        vkml_passed *passed = &frame->passed[name->slot];
         vkml_reads before = vkml_reads_begin(l->scope.owner);
-        bool read = vkml_view_read(&l->scope, member, &passed.view, l->err);
-        passed.counters = vkml_reads_end(l->scope.owner, before).any;
-        if (!read || !VKML_APPEND(frame->arena, &frame->passed, passed, l->err)) {
+        passed->given = vkml_view_read(&l->scope, member, &passed->view, l->err);
+        passed->counters = vkml_reads_end(l->scope.owner, before).any;
+        if (!passed->given) {
             return false;
         }
     }
     VKML_JSON_EACH(item, vkml_json_get(frame->job->root, "takes")) {
-        if (!vkml_json_get(args, item->string)) {
+        if (!frame->passed[vkml_job_find(frame->job, item->string)->slot].given) {
             return vkml_json_fail(l->err, args ? args : l->step->json,
                                   "%s takes the buffer '%s', which is not passed",
                                   frame->job->root->path, item->string);

@@ -20,17 +20,24 @@ typedef struct {
     vkml_job_buffer *a, *b;
 } vkml_likeness;
 
+typedef struct vkml_job_file vkml_job_file;
+
 /* A tensor on its way to a file: a `save`, or a reference under --update. */
 typedef struct {
     const vkml_json *json;
     const char *path;
+    const vkml_job_file *file;
     vkml_named_tensor content;
     vkml_view view;
     vkml_dtype dtype; /* of the file, if the job states one */
     bool named;       /* the job names the tensor, so the file may hold others */
 } vkml_output;
 
-typedef VKML_LIST(vkml_output) vkml_output_list;
+typedef struct {
+    vkml_output *items;
+    size_t count, capacity;
+    vkml_map targets; /* what each writes, to the place in the job that says so */
+} vkml_output_list;
 
 /* Which counters the lowering has read. */
 typedef struct {
@@ -59,7 +66,8 @@ struct vkml_case {
     vkml_reads reads;
     unsigned expression_depth;
     size_t site_count, check_count;
-    vkml_map memos, likened, buffers_by_signature, kernels_by_request, images_by_desc, jobs_by_path;
+    vkml_map memos, likened, buffers_by_signature, kernels_by_request, images_by_desc;
+    vkml_map jobs_by_path, files_by_path;
     VKML_LIST(vkml_job_buffer *) buffers;
     VKML_LIST(vkml_likeness) likenesses;
     vkml_output_list saves;

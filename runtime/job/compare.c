@@ -48,6 +48,33 @@ static bool may_hold_poison(const vkml_job_buffer *buffer, const vkml_leaf *leaf
            buffer->scope.owner->desc.buffers.items[buffer->index].poisoned;
 }
 
+static uint64_t poison_of(const vkml_run *run)
+{
+    uint64_t poison = run->second ? VKML_OTHER_POISON : VKML_POISON;
+    return poison << 32 | poison;
+}
+
+uint64_t vkml_find_unwritten(const vkml_job_buffer *buffer, const vkml_tensor *values)
+{
+    if (!values->dtype) {
+        return UINT64_MAX;
+    }
+    vkml_leaf leaf = {.dtype = values->dtype,
+                      .size_bytes = (uint8_t)vkml_dtype_size(values->dtype)};
+    if (!may_hold_poison(buffer, &leaf) || (!poison_is_reserved(&leaf) && leaf.size_bytes < 4)) {
+        return UINT64_MAX;
+    }
+    uint64_t poison = poison_of(&buffer->scope.owner->run);
+    const char *start = values->data, *end = start + vkml_tensor_size_bytes(values);
+    for (const char *at = start; (at = memmem(at, (size_t)(end - at), &poison, leaf.size_bytes));
+         at++) {
+        if ((at - start) % leaf.size_bytes == 0) {
+            return (uint64_t)(at - start) / leaf.size_bytes;
+        }
+    }
+    return UINT64_MAX;
+}
+
 double vkml_tolerance_allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want)
 {
     if (tolerance.ulp >= 0) {
@@ -300,12 +327,11 @@ bool vkml_compare(const vkml_expectation *expectation, vkml_error *err)
 {
     vkml_job_buffer *buffer = expectation->view.buffer;
     vkml_run *run = &buffer->scope.owner->run;
-    uint64_t poison = run->second ? VKML_OTHER_POISON : VKML_POISON;
     vkml_arena arena = {0};
     comparison c = {expectation,
                     buffer,
                     run,
-                    poison << 32 | poison,
+                    poison_of(run),
                     settles_doubts(expectation),
                     .mismatches = {.expectation = expectation, .arena = &arena},
                     .err = err};

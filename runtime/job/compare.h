@@ -36,6 +36,10 @@ typedef struct {
 /* How far a value of this type may be from `want`. */
 double vkml_tolerance_allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want);
 
+/* The index of the first of these values from the buffer that is plainly still the poison, or
+ * UINT64_MAX. Small integers too often equal it by chance to count. */
+uint64_t vkml_find_unwritten(const vkml_job_buffer *buffer, const vkml_tensor *values);
+
 /* Fails with VKML_ERR_CHECK and the mismatch report. */
 bool vkml_compare(const vkml_expectation *expectation, vkml_error *err);
 

@@ -12,8 +12,7 @@ static uint64_t scalar_count(const vkml_job_buffer *buffer)
     return vkml_shape_count(&buffer->shape) * vkml_job_buffer_unit(buffer);
 }
 
-/* Devices lack formats of three channels, and the fourth of an image that has none reads as one. */
-static void set_alpha(const vkml_job_buffer *buffer, const vkml_data *contents)
+void vkml_contents_set_alpha(const vkml_job_buffer *buffer, const vkml_data *contents)
 {
     if (!buffer->opaque_alpha) {
         return;
@@ -52,7 +51,7 @@ bool vkml_contents_encode(const vkml_job_buffer *buffer, vkml_buffer_desc *desc,
                                  &desc->contents)) {
         return false;
     }
-    set_alpha(buffer, &desc->contents);
+    vkml_contents_set_alpha(buffer, &desc->contents);
     return true;
 }
 
@@ -222,6 +221,6 @@ bool vkml_contents_generate(const vkml_job_buffer *buffer, vkml_buffer_desc *des
         return false;
     }
     desc->contents = (vkml_data){.bytes = values, .size_bytes = desc->size_bytes};
-    set_alpha(buffer, &desc->contents);
+    vkml_contents_set_alpha(buffer, &desc->contents);
     return true;
 }

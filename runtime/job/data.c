@@ -148,17 +148,3 @@ bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout, co
     }
     return true;
 }
-
-bool vkml_load_file(const vkml_scope *scope, const vkml_json *object, vkml_dtype dtype,
-                    vkml_tensor *tensor, vkml_error *err)
-{
-    const vkml_json *file = vkml_json_get(object, "file"), *key = vkml_json_get(object, "tensor");
-    const char *path = vkml_scope_path(scope, file, err);
-    const char *name = path && key ? vkml_scope_text(scope, key, err) : NULL;
-    if (!path || (key && !name)) {
-        return false;
-    }
-    vkml_emit(vkml_context_events(scope->owner->context), VKML_EVENT_FILE_READ, "%s", path);
-    return vkml_placed_under(vkml_tensor_load(scope->arena, path, name, dtype, tensor, err), file,
-                             err);
-}

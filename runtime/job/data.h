@@ -16,8 +16,4 @@ bool vkml_encode_data(const vkml_encoder *encoder, const vkml_layout *layout, co
 bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout, const vkml_json *fill,
                       vkml_data *bytes);
 
-/* Reads what the object's `file` and `tensor` name, into the scope's arena. */
-bool vkml_load_file(const vkml_scope *scope, const vkml_json *object, vkml_dtype dtype,
-                    vkml_tensor *tensor, vkml_error *err);
-
 #endif

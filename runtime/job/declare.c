@@ -4,7 +4,12 @@
 
 #include "runtime/job/buffer.h"
 #include "runtime/job/data.h"
+#include "runtime/job/files.h"
 #include "runtime/job/form.h"
+
+enum {
+    MAX_BUFFERS = 100000 /* of one case */
+};
 
 static void sign_value(vkml_text *signature, vkml_value value)
 {
@@ -125,7 +130,10 @@ static bool read_keys(vkml_job_buffer *buffer, vkml_error *err)
                               vkml_shape_format(&buffer->shape).text);
     }
     if (vkml_json_get(json, "file")) {
-        if (!vkml_load_file(scope, json, dtype, &buffer->file, err)) {
+        vkml_file_source source;
+        if (!vkml_source_read(scope, json, &source, err) ||
+            !vkml_source_load(scope, &source, dtype, &buffer->file, err) ||
+            !vkml_source_note_input(scope->owner, &source, err)) {
             return false;
         }
         dtype = buffer->file.dtype;
@@ -152,6 +160,12 @@ static bool create(const vkml_scope *scope, const vkml_json *json, vkml_job_buff
                    vkml_error *err)
 {
     vkml_case *owner = scope->owner;
+    if (owner->buffers.count == MAX_BUFFERS) {
+        return vkml_json_fail(err, json,
+                              "the case has more than the limit of %d buffers; in a loop, take "
+                              "slices of one",
+                              MAX_BUFFERS);
+    }
     vkml_job_buffer made = {.name = buffer_name(&owner->arena, json, err), .json = json};
     if (!made.name || !vkml_scope_keep(scope, &made.scope, err) || !read_keys(&made, err)) {
         return false;

@@ -36,13 +36,18 @@ static bool store_value(const vkml_encoder *e, const vkml_cursor *cursor, vkml_v
 {
     const vkml_type *type = cursor->type;
     const vkml_enumerator *enumerator = value.text ? find_enumerator(type, value.text) : NULL;
+    if (value.text && !type->enumerators.count) {
+        return vkml_json_fail(e->err, json,
+                              "expected a number, not the text '%s'; in params and -p, only "
+                              "\"${...}\" is evaluated",
+                              value.text);
+    }
     if (value.text && !enumerator) {
         vkml_suggestion suggestion = {.wrong = value.text};
         VKML_EACH(const vkml_enumerator, known, &type->enumerators) {
             vkml_suggestion_offer(&suggestion, known->name);
         }
-        (void)vkml_json_fail(e->err, json, "'%s' is a %s, and the text '%s' is not", cursor->name,
-                             type->name, value.text);
+        (void)vkml_json_fail(e->err, json, "%s has no case '%s'", type->name, value.text);
         vkml_suggestion_append(&suggestion, e->err);
         return false;
     }

@@ -6,6 +6,7 @@
 #include "runtime/job/compare.h"
 #include "runtime/job/data.h"
 #include "runtime/job/fetch.h"
+#include "runtime/job/files.h"
 #include "runtime/job/output.h"
 #include "runtime/job/snapshot.h"
 
@@ -69,8 +70,8 @@ static bool read_raw_file(const vkml_scope *scope, vkml_expectation *e, uint64_t
 }
 
 /* Floats are held against a PNG on the scale 0..1, by default to within its rounding. */
-static bool scale_picture(const vkml_scope *scope, vkml_expectation *e, vkml_tensor *tensor,
-                          vkml_error *err)
+static bool scale_picture(const vkml_scope *scope, const vkml_file_source *source,
+                          vkml_expectation *e, vkml_tensor *tensor, vkml_error *err)
 {
     if (vkml_dtype_about(tensor->dtype)->is_float ||
         !vkml_dtype_about(e->view.buffer->layout.dtype)->is_float) {
@@ -79,35 +80,39 @@ static bool scale_picture(const vkml_scope *scope, vkml_expectation *e, vkml_ten
     if (e->tolerance.atol < 0) {
         e->tolerance.atol = 0.5 / (tensor->dtype == VKML_U8 ? UINT8_MAX : UINT16_MAX) + 1e-7;
     }
-    return vkml_load_file(scope, e->json, VKML_F64, tensor, err);
+    return vkml_source_load(scope, source, VKML_F64, tensor, err);
 }
 
 static bool read_file(const vkml_scope *scope, vkml_expectation *e, vkml_error *err)
 {
-    const vkml_json *file = vkml_json_get(e->json, "file"),
-                    *name = vkml_json_get(e->json, "tensor");
-    const char *path = vkml_scope_path(scope, file, err);
-    const char *tensor_name =
-        path && name ? vkml_scope_text(scope, name, err) : e->view.buffer->name;
+    vkml_file_source source;
     vkml_dtype dtype = VKML_DTYPE_NONE;
-    if (!path || !tensor_name ||
+    if (!vkml_source_read(scope, e->json, &source, err) ||
         !vkml_scope_dtype(scope, vkml_json_get(e->json, "dtype"), &dtype, err)) {
         return false;
     }
-    bool picture = vkml_path_has_extension(path, ".png");
+    source.file->reference = source.json;
+    bool picture = vkml_path_has_extension(source.path, ".png");
     e->is_image |= picture;
-    if (vkml_output_wants_update(scope, path, tensor_name)) {
+    vkml_output update = {
+        source.json,
+        source.path,
+        source.file,
+        {source.tensor ? source.tensor : e->view.buffer->name, vkml_view_describe(&e->view)},
+        e->view,
+        dtype,
+        .named = source.tensor != NULL};
+    if (!vkml_source_is_input(&source) && vkml_output_wants_update(scope, &update)) {
         e->kind = VKML_EXPECT_WRITTEN;
-        e->update = (vkml_output){file,    path,  {tensor_name, vkml_view_describe(&e->view)},
-                                  e->view, dtype, .named = name != NULL};
+        e->update = update;
         return vkml_output_check(&e->update, err);
     }
     vkml_tensor tensor;
-    if (!vkml_load_file(scope, e->json, dtype, &tensor, err)) {
-        vkml_error_append(err, "%s", vkml_file_exists(path) ? "" : "; --update writes it");
+    if (!vkml_source_load(scope, &source, dtype, &tensor, err)) {
+        vkml_error_append(err, "%s", vkml_file_exists(source.path) ? "" : "; --update writes it");
         return false;
     }
-    if (picture && !scale_picture(scope, e, &tensor, err)) {
+    if (picture && !scale_picture(scope, &source, e, &tensor, err)) {
         return false;
     }
     e->kind = VKML_EXPECT_VALUES;

@@ -368,6 +368,10 @@ bool vkml_interpolate(const vkml_environment *environment, const char *source, v
             return false;
         }
         vkml_text_append(&text, part, strlen(part));
+        if (text.length > VKML_MAX_INTERPOLATED_BYTES) {
+            return refuse(&p, "the text grows past the limit of %d bytes",
+                          VKML_MAX_INTERPOLATED_BYTES);
+        }
     }
     *value = (vkml_value){.text = source};
     if (p.at != source) {

@@ -9,6 +9,9 @@
 /* Of brackets, and of params that stand on other params, together. */
 #define VKML_MAX_EXPRESSION_DEPTH 400
 
+/* Of what ${...} makes: params that each repeat the last would double it without end. */
+#define VKML_MAX_INTERPOLATED_BYTES 65536
+
 typedef struct {
     const char *text; /* NULL for a number */
     vkml_number number;

@@ -191,11 +191,28 @@ static const key_rule buffer_rules[] = {
     {0},
 };
 
+/* For a buffer or an expectation that is no object. A bare name or number is a likely slip. */
+static bool check_short_form(const vkml_json *value, const char *name_key, const char *number_key,
+                             vkml_error *err)
+{
+    if (check_kind(value, LIST | OBJECT, err)) {
+        return true;
+    }
+    if (value->kind == VKML_JSON_STRING) {
+        vkml_error_append(err, "; did you mean {\"%s\": \"%s\"}?",
+                          strchr(value->string, '.') ? "file" : name_key, value->string);
+    } else if (value->kind == VKML_JSON_NUMBER) {
+        vkml_error_append(err, "; did you mean {\"%s\": %s}?", number_key,
+                          vkml_number_format(value->number).text);
+    }
+    return false;
+}
+
 bool vkml_form_check_buffer(const vkml_json *buffer, vkml_error *err)
 {
     const vkml_json *source = NULL;
     if (buffer->kind != VKML_JSON_OBJECT) {
-        return check_kind(buffer, LIST | OBJECT, err);
+        return check_short_form(buffer, "shape", "shape", err);
     }
     if (!check_members(buffer, buffer_rules, value_rules, err) ||
         !vkml_form_one_of(buffer, KEYS("data", "fill", "range", "random", "file"), &source, err) ||
@@ -224,7 +241,7 @@ static bool check_expectation(const vkml_json *expectation, vkml_error *err)
         {0},
     };
     if (expectation->kind != VKML_JSON_OBJECT) {
-        return check_kind(expectation, LIST | OBJECT, err);
+        return check_short_form(expectation, "buffer", "fill", err);
     }
     const vkml_json *found = NULL;
     const char *bound = vkml_json_get(expectation, "max") ? "max" : "min";

@@ -28,11 +28,15 @@ const vkml_json *vkml_job_json(const vkml_job *job);
 bool vkml_job_list_cases(const vkml_job *job, const vkml_settings *overrides, vkml_arena *arena,
                          vkml_strings *names, vkml_error *err);
 
-/* The files that the cases of one command have written, and the arena that holds their names. */
+/* What the cases of one command have written. Start with `{.arena = arena}`. */
 typedef struct {
     vkml_arena *arena;
-    vkml_strings saved, updated;
+    vkml_strings targets; /* a file's path; or that, a newline and the name of a tensor in it */
+    vkml_map index;
 } vkml_outputs;
+
+/* Copies the target, unless it is there already. */
+bool vkml_outputs_add(vkml_outputs *outputs, const char *target, vkml_error *err);
 
 /* Lets a case take over the `range` and `random` values that the case before it made, which must
  * have been destroyed. Start with `{.arena = arena}`. */

@@ -21,7 +21,8 @@ const vkml_json *vkml_matrix_value(const vkml_job *job, const vkml_settings *ove
 {
     /* The last axis varies fastest. */
     const vkml_param *end = job->params.items + job->params.count;
-    for (const vkml_param *later = axis + 1; later < end && later->matrix; later++) {
+    for (const vkml_param *later = axis + 1;
+         axis->matrix->count > 1 && later < end && later->matrix; later++) {
         index /= axis_length(later, overrides);
     }
     return &axis->matrix->items[index % axis->matrix->count];

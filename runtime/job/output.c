@@ -1,18 +1,58 @@
 #include "runtime/job/output.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "runtime/job/compare.h"
 #include "runtime/job/fetch.h"
+#include "runtime/job/files.h"
 
-static bool holds_several(const char *path)
+bool vkml_outputs_add(vkml_outputs *outputs, const char *target, vkml_error *err)
 {
-    return vkml_path_has_extension(path, ".safetensors");
+    const char **copy =
+        vkml_map_make(outputs->arena, &outputs->index, target, strlen(target), sizeof *copy, err);
+    if (!copy || *copy) {
+        return copy != NULL;
+    }
+    *copy = vkml_format(outputs->arena, err, "%s", target);
+    return *copy && VKML_APPEND(outputs->arena, &outputs->targets, *copy, err);
 }
 
-static bool same_target(const vkml_output *a, const vkml_output *b)
+static bool is_written(const vkml_case *owner, const char *target)
 {
-    return strcmp(a->path, b->path) == 0 &&
-           (!holds_several(a->path) || strcmp(a->content.name, b->content.name) == 0);
+    return vkml_map_get(&owner->options->outputs->index, target, strlen(target));
+}
+
+/* As vkml_outputs names it. */
+static const char *target_of(vkml_arena *arena, const vkml_output *output, vkml_error *err)
+{
+    const char *path = output->file->resolved_path;
+    return vkml_tensor_path_holds_several(output->path)
+               ? vkml_format(arena, err, "%s\n%s", path, output->content.name)
+               : path;
+}
+
+static bool add_output(vkml_arena *arena, vkml_output_list *list, const vkml_output *output,
+                       vkml_error *err)
+{
+    const char *target = target_of(arena, output, err);
+    const vkml_json **writer =
+        target ? vkml_map_make(arena, &list->targets, target, strlen(target), sizeof *writer, err)
+               : NULL;
+    if (!writer) {
+        return false;
+    }
+    if (*writer == output->json) {
+        return vkml_json_fail(err, output->json,
+                              "each pass would write %s; put ${...} of the counter in its name",
+                              output->path);
+    }
+    if (*writer) {
+        return vkml_json_fail(err, output->json, "line %u writes to the same place, in %s",
+                              (*writer)->line, output->path);
+    }
+    *writer = output->json;
+    return VKML_APPEND(arena, list, *output, err);
 }
 
 bool vkml_output_check(const vkml_output *output, vkml_error *err)
@@ -37,16 +77,15 @@ static bool reshape(const vkml_scope *scope, const vkml_json *json, vkml_tensor 
                            vkml_shape_format(&own).text, vkml_shape_format(&tensor->shape).text));
 }
 
-static bool check_unique(const vkml_case *owner, const vkml_output *output, vkml_error *err)
+static bool check_save_target(const vkml_case *owner, const vkml_output *output, vkml_error *err)
 {
-    VKML_EACH(const vkml_output, earlier, &owner->saves) {
-        if (same_target(earlier, output)) {
-            return vkml_json_fail(err, output->json, "'%s' is saved to the same place, in %s",
-                                  earlier->json->key, output->path);
-        }
+    const vkml_json *reference = output->file->reference;
+    if (reference) {
+        return vkml_json_fail(err, output->json,
+                              "%s is the reference at %s:%u, which only --update may write",
+                              output->path, reference->path, reference->line);
     }
-    return !owner->options->save ||
-           !vkml_strings_contain(&owner->options->outputs->saved, output->path) ||
+    return !owner->options->save || !is_written(owner, output->file->resolved_path) ||
            vkml_json_fail(err, output->json,
                           "an earlier case saves %s too; put ${...} of the matrix in the path",
                           output->path);
@@ -66,10 +105,11 @@ static bool read_save(vkml_case *owner, const vkml_json *json, vkml_error *err)
     output.content = (vkml_named_tensor){json->key, vkml_view_describe(&output.view)};
     output.path = vkml_scope_path(
         scope, json->kind == VKML_JSON_STRING ? json : vkml_json_get(json, "file"), err);
-    return output.path && (!name || (output.content.name = vkml_scope_text(scope, name, err))) &&
+    output.file = output.path ? vkml_case_file(owner, output.path, err) : NULL;
+    return output.file && (!name || (output.content.name = vkml_scope_text(scope, name, err))) &&
            (!shape || reshape(scope, shape, &output.content.tensor, err)) &&
-           vkml_output_check(&output, err) && check_unique(owner, &output, err) &&
-           VKML_APPEND(&owner->arena, &owner->saves, output, err);
+           vkml_output_check(&output, err) && check_save_target(owner, &output, err) &&
+           add_output(&owner->arena, &owner->saves, &output, err);
 }
 
 bool vkml_output_read_saves(vkml_case *owner, vkml_error *err)
@@ -82,22 +122,14 @@ bool vkml_output_read_saves(vkml_case *owner, vkml_error *err)
     return true;
 }
 
-/* How vkml_outputs lists an updated reference. */
-static const char *update_label(vkml_arena *arena, const char *path, const char *tensor,
-                                vkml_error *err)
+bool vkml_output_wants_update(const vkml_scope *scope, const vkml_output *output)
 {
-    return vkml_format(arena, err, "%s\n%s", path, holds_several(path) ? tensor : "");
-}
-
-bool vkml_output_wants_update(const vkml_scope *scope, const char *path, const char *tensor)
-{
-    const vkml_case_options *options = scope->owner->options;
-    if (!options->update || scope->frame->site->depth) {
+    if (!scope->owner->options->update || scope->frame->site->depth) {
         return false;
     }
     vkml_error ignored;
-    const char *label = update_label(scope->arena, path, tensor, &ignored);
-    return label && !vkml_strings_contain(&options->outputs->updated, label);
+    const char *target = target_of(scope->arena, output, &ignored);
+    return target && !is_written(scope->owner, target);
 }
 
 static bool fetch(vkml_output *output, vkml_arena *arena, vkml_error *err)
@@ -115,77 +147,94 @@ static bool fetch(vkml_output *output, vkml_arena *arena, vkml_error *err)
 bool vkml_output_stage_update(const vkml_output *output, vkml_error *err)
 {
     vkml_run *run = &output->view.buffer->scope.owner->run;
-    VKML_EACH(const vkml_output, earlier, &run->updates) {
-        if (same_target(earlier, output)) {
-            return vkml_json_fail(err, output->json,
-                                  "--update cannot write %s, since two checks share it",
-                                  output->path);
-        }
-    }
     /* The check that it comes from may last for one pass only. */
     vkml_output staged = *output;
     staged.path = vkml_format(&run->arena, err, "%s", output->path);
     staged.content.name = vkml_format(&run->arena, err, "%s", output->content.name);
     return staged.path && staged.content.name && fetch(&staged, &run->arena, err) &&
-           VKML_APPEND(&run->arena, &run->updates, staged, err);
+           add_output(&run->arena, &run->updates, &staged, err);
 }
 
-/* Writes the file of output `index` with every tensor that goes there, unless an earlier one has.
- */
-static bool write_file(vkml_case *owner, const vkml_output_list *outputs, size_t index,
-                       const char *verb, vkml_error *err)
+/* The outputs that go to one file. */
+typedef struct {
+    const vkml_output *first;
+    VKML_LIST(vkml_named_tensor) tensors;
+    bool keep_others;
+} batch;
+
+typedef VKML_LIST(batch *) batches;
+
+static bool sort_by_file(vkml_arena *arena, const vkml_output_list *outputs, batches *sorted,
+                         vkml_error *err)
 {
-    const vkml_output *first = &outputs->items[index];
-    VKML_LIST(vkml_named_tensor) tensors = {0};
-    bool keep_others = false;
+    vkml_map by_file = {0};
     VKML_EACH(const vkml_output, output, outputs) {
-        if (strcmp(output->path, first->path) != 0) {
-            continue;
-        }
-        if (output < first) {
-            return true;
-        }
-        keep_others |= output->named;
-        if (!VKML_APPEND(&owner->run.arena, &tensors, output->content, err)) {
+        const char *path = output->file->resolved_path;
+        batch *b = vkml_map_make(arena, &by_file, path, strlen(path), sizeof *b, err);
+        if (!b || (!b->first && !VKML_APPEND(arena, sorted, b, err)) ||
+            !VKML_APPEND(arena, &b->tensors, output->content, err)) {
             return false;
         }
+        b->first = b->first ? b->first : output;
+        b->keep_others |= output->named;
     }
-    if (!vkml_placed_under(
-            vkml_tensor_save(first->path, tensors.items, tensors.count, keep_others, err),
-            first->json, err)) {
+    return true;
+}
+
+static bool write_files(vkml_case *owner, const vkml_output_list *outputs, const char *verb,
+                        vkml_error *err)
+{
+    batches sorted = {0};
+    if (!sort_by_file(&owner->run.arena, outputs, &sorted, err)) {
         return false;
     }
-    vkml_emit(vkml_context_events(owner->context), VKML_EVENT_NOTICE, "%s %s", verb, first->path);
+    for (size_t i = 0; i < sorted.count; i++) {
+        const batch *b = sorted.items[i];
+        const char *path = b->first->path;
+        bool saved =
+            vkml_tensor_save(path, b->tensors.items, b->tensors.count, b->keep_others, err);
+        if (!vkml_placed_under(saved, b->first->json, err) ||
+            !vkml_outputs_add(owner->options->outputs, b->first->file->resolved_path, err)) {
+            return false;
+        }
+        vkml_emit(vkml_context_events(owner->context), VKML_EVENT_NOTICE, "%s %s", verb, path);
+    }
     return true;
+}
+
+/* In a file the poison would pass for data. */
+static void warn_if_unwritten(const vkml_case *owner, const vkml_output *output)
+{
+    const vkml_tensor *tensor = &output->content.tensor;
+    uint64_t index = vkml_find_unwritten(output->view.buffer, tensor);
+    if (index != UINT64_MAX) {
+        vkml_emit(vkml_context_events(owner->context), VKML_EVENT_WARNING,
+                  "%s:%u:%u: warning: '%s' is saved with values that no step wrote, the first "
+                  "being number %" PRIu64 " of %" PRIu64,
+                  output->json->path, output->json->line, output->json->column, output->json->key,
+                  index + 1, vkml_shape_count(&tensor->shape));
+    }
 }
 
 bool vkml_output_write_saves(vkml_case *owner, vkml_error *err)
 {
-    vkml_outputs *written = owner->options->outputs;
     VKML_EACH(vkml_output, output, &owner->saves) {
         if (!fetch(output, &owner->run.arena, err)) {
             return false;
         }
+        warn_if_unwritten(owner, output);
     }
-    for (size_t i = 0; i < owner->saves.count; i++) {
-        const char *path = vkml_format(written->arena, err, "%s", owner->saves.items[i].path);
-        if (!path || !write_file(owner, &owner->saves, i, "saved", err) ||
-            !VKML_APPEND(written->arena, &written->saved, path, err)) {
-            return false;
-        }
-    }
-    return true;
+    return write_files(owner, &owner->saves, "saved", err);
 }
 
 bool vkml_output_write_updates(vkml_case *owner, vkml_error *err)
 {
-    vkml_outputs *written = owner->options->outputs;
-    const vkml_output_list *updates = &owner->run.updates;
-    for (size_t i = 0; i < updates->count; i++) {
-        const char *label = update_label(written->arena, updates->items[i].path,
-                                         updates->items[i].content.name, err);
-        if (!label || !write_file(owner, updates, i, "updated", err) ||
-            !VKML_APPEND(written->arena, &written->updated, label, err)) {
+    if (!write_files(owner, &owner->run.updates, "updated", err)) {
+        return false;
+    }
+    VKML_EACH(const vkml_output, output, &owner->run.updates) {
+        const char *target = target_of(&owner->run.arena, output, err);
+        if (!target || !vkml_outputs_add(owner->options->outputs, target, err)) {
             return false;
         }
     }

@@ -1,6 +1,7 @@
 /* The print step. It writes values as a job would, so that they can be pasted into one. */
 #include <inttypes.h>
 
+#include "runtime/job/compare.h"
 #include "runtime/job/fetch.h"
 #include "runtime/job/steps.h"
 
@@ -30,8 +31,11 @@ static void print_scalar(printer *p)
 {
     const vkml_layout *layout = &p->buffer->layout;
     const vkml_leaf *leaf = vkml_layout_leaf(layout, p->scalar);
-    vkml_number value = vkml_leaf_load(leaf, p->bytes + vkml_layout_offset(layout, p->scalar++));
-    vkml_text_printf(p->text, "%s", vkml_dtype_format(leaf->dtype, value).text);
+    vkml_tensor value = {leaf->dtype, .data = p->bytes + vkml_layout_offset(layout, p->scalar++)};
+    vkml_text_printf(p->text, "%s",
+                     vkml_find_unwritten(p->buffer, &value) == 0
+                         ? "unwritten"
+                         : vkml_dtype_format(leaf->dtype, vkml_leaf_load(leaf, value.data)).text);
 }
 
 /* Starts item `index` of a list or struct. False, after an ellipsis, once enough is printed. */

@@ -103,6 +103,9 @@ static vkml_name *add_buffer(const reader *r, const char *text, const vkml_json 
                              "a buffer's name cannot be empty, or hold '[', ']' or '$'");
         return NULL;
     }
+    if (name && !name->buffer && !name->taken) {
+        name->slot = r->job->slot_count++;
+    }
     return name;
 }
 
@@ -125,15 +128,23 @@ static bool read_buffers(const reader *r)
     return true;
 }
 
-static bool index_inline_buffers(const reader *r, const vkml_json *object)
+static bool add_inlined(const reader *r, const vkml_json *step, const vkml_json *member)
+{
+    vkml_name *name = add_name(r, member->key);
+    const void *key[] = {step};
+    vkml_inlined *own =
+        name ? vkml_map_make(r->arena, &name->inlined_by_step, key, sizeof key, sizeof *own, r->err)
+             : NULL;
+    return own && VKML_APPEND(r->arena, own, member, r->err) &&
+           VKML_APPEND(r->arena, &name->inlined, member, r->err);
+}
+
+static bool index_inline_buffers(const reader *r, const vkml_json *step, const vkml_json *object)
 {
     VKML_JSON_EACH(member, object) {
-        if (vkml_form_resembles_buffer(member)) {
-            vkml_name *name = add_name(r, member->key);
-            if (!name || !VKML_APPEND(r->arena, &name->inlined, member, r->err)) {
-                return false;
-            }
-        } else if (member->kind == VKML_JSON_OBJECT && !index_inline_buffers(r, member)) {
+        if (vkml_form_resembles_buffer(member)
+                ? !add_inlined(r, step, member)
+                : member->kind == VKML_JSON_OBJECT && !index_inline_buffers(r, step, member)) {
             return false;
         }
     }
@@ -166,7 +177,7 @@ static bool read_step(const reader *r, const vkml_json *json, vkml_steps *steps)
 {
     vkml_step step = {.json = json, .origin = vkml_json_loc(r->arena, json)};
     if (!vkml_form_check_step(&step, r->err) ||
-        !index_inline_buffers(r, vkml_json_get(json, "args"))) {
+        !index_inline_buffers(r, json, vkml_json_get(json, "args"))) {
         return false;
     }
     const vkml_json *counter = vkml_json_get(json, "as");

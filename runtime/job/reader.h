@@ -33,14 +33,18 @@ typedef struct {
     const vkml_json *value, *matrix, *tune;
 } vkml_param;
 
+/* Arguments of one name that could be inline buffers. Only reflection can tell. */
+typedef VKML_LIST(const vkml_json *) vkml_inlined;
+
 /* What a name means in a job. */
 typedef struct {
     bool is_param;
     size_t param;            /* its index */
     bool taken;              /* a caller must pass it */
     const vkml_json *buffer; /* in `buffers` */
-    /* Arguments of this name that could be inline buffers. Only reflection can tell. */
-    VKML_LIST(const vkml_json *) inlined;
+    size_t slot;             /* among the buffers that are taken or in `buffers` */
+    vkml_inlined inlined;
+    vkml_map inlined_by_step; /* the same, under the address of each step's JSON */
 } vkml_name;
 
 struct vkml_job {
@@ -48,6 +52,7 @@ struct vkml_job {
     VKML_LIST(vkml_param) params;
     vkml_steps steps, reference;
     vkml_map names;
+    size_t slot_count;
 };
 
 /* NULL if the job has no such name. */

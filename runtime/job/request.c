@@ -87,10 +87,9 @@ static bool read_request(const vkml_scope *scope, vkml_request *request, vkml_er
     const vkml_json *own_defines = vkml_json_get(vkml_json_get(scope->step, "compile"), "defines");
     const vkml_json *job_defines =
         vkml_json_get(vkml_json_get(scope->frame->job->root, "compile"), "defines");
-    const char *path = vkml_scope_text(scope, kernel, err);
     unsigned layout = 0, matrix_layout = 0;
     bool read =
-        path && (request->path = vkml_job_source_path(scope->arena, kernel->path, path, err)) &&
+        (request->path = vkml_scope_source_path(scope, kernel, err)) &&
         (!entry || (request->entry = vkml_scope_text(scope, entry, err))) &&
         read_settings(scope, vkml_json_get(scope->step, "specialize"), NULL, read_specialization,
                       &request->specialize, err) &&

@@ -11,7 +11,8 @@ vkml_frame *vkml_frame_create(vkml_arena *arena, const vkml_job *job, vkml_site 
 {
     vkml_frame *frame = VKML_NEW(arena, vkml_frame, 1, err);
     vkml_param_state *params = VKML_NEW(arena, vkml_param_state, job->params.count, err);
-    if (!frame || !params) {
+    vkml_passed *passed = VKML_NEW(arena, vkml_passed, job->slot_count, err);
+    if (!frame || !params || !passed) {
         return NULL;
     }
     for (size_t i = 0; i < job->params.count; i++) {
@@ -19,7 +20,7 @@ vkml_frame *vkml_frame_create(vkml_arena *arena, const vkml_job *job, vkml_site 
         const vkml_json *values = param->matrix ? param->matrix : param->tune;
         params[i].json = param->value ? param->value : values->items;
     }
-    *frame = (vkml_frame){job, site, arena, loops, .params = params};
+    *frame = (vkml_frame){job, site, arena, loops, .params = params, .passed = passed};
     return frame;
 }
 
@@ -41,10 +42,8 @@ static vkml_frame *copy_frame(vkml_arena *arena, const vkml_frame *frame, vkml_e
             return NULL;
         }
     }
-    VKML_EACH(const vkml_passed, passed, &frame->passed) {
-        if (!copy || !VKML_APPEND(arena, &copy->passed, *passed, err)) {
-            return NULL;
-        }
+    if (copy) {
+        memcpy(copy->passed, frame->passed, frame->job->slot_count * sizeof *copy->passed);
     }
     return copy;
 }
@@ -62,8 +61,10 @@ bool vkml_scope_keep(const vkml_scope *scope, vkml_scope *kept, vkml_error *err)
         *link = copy;
         link = &copy->outer;
     }
-    if (scope->frame->arena != arena) {
-        kept->frame = copy_frame(arena, scope->frame, err);
+    vkml_frame *frame = scope->frame;
+    if (frame->arena != arena) {
+        frame->kept = frame->kept ? frame->kept : copy_frame(arena, frame, err);
+        kept->frame = frame->kept;
     }
     return kept->frame != NULL;
 }
@@ -84,13 +85,13 @@ bool vkml_scope_has(const vkml_scope *scope, const char *name)
 
 const vkml_passed *vkml_scope_passed(const vkml_scope *scope, const char *name)
 {
-    VKML_EACH(const vkml_passed, passed, &scope->frame->passed) {
-        if (strcmp(passed->name, name) == 0) {
-            vkml_reads_add(scope->owner, passed->counters);
-            return passed;
-        }
+    const vkml_name *found = vkml_job_find(scope->frame->job, name);
+    if (!found || !(found->buffer || found->taken) || !scope->frame->passed[found->slot].given) {
+        return NULL;
     }
-    return NULL;
+    const vkml_passed *passed = &scope->frame->passed[found->slot];
+    vkml_reads_add(scope->owner, passed->counters);
+    return passed;
 }
 
 static bool evaluate_param(const vkml_scope *scope, vkml_param_state *param, vkml_error *err)
@@ -222,10 +223,33 @@ const char *vkml_scope_text(const vkml_scope *scope, const vkml_json *json, vkml
                                                       : NULL;
 }
 
+/* Passes `path` on, unless it leads nowhere because `text` was written for Windows or a shell. In
+ * JSON, "data\new.npy" holds a newline. */
+static const char *check_spelling(const char *path, const char *text, const vkml_json *json,
+                                  vkml_error *err)
+{
+    const char *problem = strpbrk(text, "\\\b\f\n\r\t")  ? "write / between folders, not \\"
+                          : vkml_starts_with(text, "~/") ? "only a shell knows ~"
+                                                         : NULL;
+    if (!problem || vkml_file_exists(path)) {
+        return path;
+    }
+    (void)vkml_json_fail(err, json, "%s: %s", text, problem);
+    return NULL;
+}
+
 const char *vkml_scope_path(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
 {
     const char *text = vkml_scope_text(scope, json, err);
-    return text ? vkml_path_beside(scope->arena, json->path, text, err) : NULL;
+    const char *path = text ? vkml_path_beside(scope->arena, json->path, text, err) : NULL;
+    return path ? check_spelling(path, text, json, err) : NULL;
+}
+
+const char *vkml_scope_source_path(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
+{
+    const char *text = vkml_scope_text(scope, json, err);
+    const char *path = text ? vkml_job_source_path(scope->arena, json->path, text, err) : NULL;
+    return path ? check_spelling(path, text, json, err) : NULL;
 }
 
 bool vkml_scope_number(const vkml_scope *scope, const vkml_json *json, vkml_number *number,

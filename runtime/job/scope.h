@@ -38,19 +38,20 @@ typedef struct {
 } vkml_param_state;
 
 typedef struct {
-    const char *name;
+    bool given;
     vkml_view view;
     vkml_counter_set counters;
 } vkml_passed;
 
 /* One call of a job, or the case's own. Its params are evaluated as they are first read. */
-typedef struct {
+typedef struct vkml_frame {
     const vkml_job *job;
     vkml_site *site;
     vkml_arena *arena;
     unsigned loops; /* around the call */
     vkml_param_state *params;
-    VKML_LIST(vkml_passed) passed;
+    vkml_passed *passed;     /* by each name's slot */
+    struct vkml_frame *kept; /* its copy in the case's arena, once one is made */
 } vkml_frame;
 
 typedef struct vkml_counter {
@@ -98,6 +99,9 @@ const char *vkml_scope_text(const vkml_scope *scope, const vkml_json *json, vkml
 
 /* A path from the job's folder. */
 const char *vkml_scope_path(const vkml_scope *scope, const vkml_json *json, vkml_error *err);
+
+/* That of a kernel or a job, which may be in the library. */
+const char *vkml_scope_source_path(const vkml_scope *scope, const vkml_json *json, vkml_error *err);
 
 /* Here a string is an expression. If `json` is NULL, the result keeps the default that it has. */
 bool vkml_scope_number(const vkml_scope *scope, const vkml_json *json, vkml_number *number,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/job/contents.h"
 #include "runtime/job/data.h"
 #include "runtime/job/dispatch.h"
 #include "runtime/job/expect.h"
@@ -32,6 +33,7 @@ static bool lower_fill(vkml_lowering *l)
         if (layout->type && !vkml_encode_fill(&encoder, layout, member, &l->command.fill.pattern)) {
             return false;
         }
+        vkml_contents_set_alpha(view.buffer, &l->command.fill.pattern);
         if (l->command.fill.span.size_bytes && !vkml_lowering_add(l)) {
             return false;
         }

@@ -50,6 +50,24 @@ static bool read_format(const binder *b, vkml_texel_format *format)
                           vkml_texel_format_name(*format).text);
 }
 
+static bool refuse_format(const binder *b, vkml_texel_format format, vkml_texel_format implied,
+                          uint64_t channels)
+{
+    (void)vkml_json_fail(
+        b->err, b->json,
+        "'%s' has the format %s, with %u channels of %s, but buffer '%s' has %" PRIu64 " of %s",
+        b->cursor->name, vkml_texel_format_name(format).text, format.channels,
+        vkml_dtype_about(format.dtype)->name, b->view->buffer->name, channels,
+        vkml_dtype_about(implied.dtype)->name);
+    if (b->cursor->type->format.dtype) {
+        vkml_error_append(b->err,
+                          "; change the buffer's 'dtype' or 'shape', or mark the parameter "
+                          "[format(\"%s\")]",
+                          vkml_texel_format_name(implied).text);
+    }
+    return false;
+}
+
 /* Completes the format from the buffer's dtype and channels, or holds it against them. */
 static bool match_format(const binder *b, uint64_t channels, vkml_texel_format *format)
 {
@@ -62,18 +80,12 @@ static bool match_format(const binder *b, uint64_t channels, vkml_texel_format *
                               "an image has 1 to 4 channels, and '%s' has %" PRIu64, buffer->name,
                               channels);
     }
-    if (!format->dtype) {
-        *format = (vkml_texel_format){dtype, channels == 3 ? 4 : (uint8_t)channels,
-                                      .normalized = kernel_floats && !floats};
-    }
+    vkml_texel_format implied = {dtype, channels == 3 ? 4 : (uint8_t)channels,
+                                 .normalized = kernel_floats && !floats};
+    *format = format->dtype ? *format : implied;
     if (format->dtype != dtype ||
         (format->channels != channels && (channels != 3 || format->channels != 4))) {
-        return vkml_json_fail(
-            b->err, b->json,
-            "'%s' has the format %s, with %u channels of %s, but buffer '%s' has %" PRIu64 " of %s",
-            b->cursor->name, vkml_texel_format_name(*format).text, format->channels,
-            vkml_dtype_about(format->dtype)->name, buffer->name, channels,
-            vkml_dtype_about(dtype)->name);
+        return refuse_format(b, *format, implied, channels);
     }
     bool reads_as_floats = floats || format->normalized;
     bool same_sign = vkml_dtype_about(dtype)->is_signed ==

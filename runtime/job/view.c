@@ -13,37 +13,30 @@ bool vkml_view_exists(const vkml_scope *scope, const char *name)
     return found && (found->buffer || found->inlined.count || vkml_scope_passed(scope, name));
 }
 
-static bool is_within(const vkml_json *json, const vkml_json *ancestor)
-{
-    while (json && json != ancestor) {
-        json = json->parent;
-    }
-    return json != NULL;
-}
-
 /* Of several arguments with one name: the step's own, or else the only one that is a buffer. */
 static const vkml_json *choose_inline(const vkml_scope *scope, const vkml_name *name,
                                       vkml_error *err)
 {
+    const void *key[] = {scope->step};
+    const vkml_inlined *own = vkml_map_get(&name->inlined_by_step, key, sizeof key);
+    if (own && own->count == 1) {
+        return own->items[0];
+    }
     const vkml_json *const *all = name->inlined.items;
-    const vkml_json *own = NULL, *bound = NULL;
-    size_t own_count = 0, bound_count = 0;
+    const vkml_json *bound = NULL;
+    size_t bound_count = 0;
     for (size_t i = 0; i < name->inlined.count; i++) {
         const vkml_memo *memo = vkml_scope_memo(scope, all[i], err);
         if (!memo) {
             return NULL;
-        }
-        if (is_within(all[i], scope->step)) {
-            own = all[i];
-            own_count++;
         }
         if (memo->bound || name->inlined.count == 1) {
             bound = all[i];
             bound_count++;
         }
     }
-    if (own_count == 1 || bound_count == 1) {
-        return own_count == 1 ? own : bound;
+    if (bound_count == 1) {
+        return bound;
     }
     (void)refuse(err,
                  "'%s' could be the argument at %u:%u or the one at %u:%u; declare it in 'buffers'",
@@ -76,12 +69,16 @@ static bool refuse_buffer(const vkml_scope *scope, const char *name, vkml_error 
     VKML_JSON_EACH(member, vkml_json_get(job->root, "buffers")) {
         vkml_suggestion_offer(&suggestion, member->key);
     }
-    VKML_EACH(const vkml_passed, passed, &scope->frame->passed) {
-        vkml_suggestion_offer(&suggestion, passed->name);
+    VKML_JSON_EACH(item, vkml_json_get(job->root, "takes")) {
+        vkml_suggestion_offer(&suggestion, item->string);
     }
     offer_arguments(&job->steps, &suggestion);
     (void)refuse(err, "unknown buffer '%s'", name);
-    vkml_suggestion_append(&suggestion, err);
+    if (strchr(name, '.')) {
+        vkml_error_append(err, "; a file is given as {\"file\": \"%s\"}", name);
+    } else {
+        vkml_suggestion_append(&suggestion, err);
+    }
     return false;
 }
 

@@ -11,6 +11,7 @@ from jobs import KERNEL, add, copy, dispatch, holding
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMA = json.loads((ROOT / "docs/job.schema.json").read_text())
 ITEM = {"position": [1, 2, 3], "id": 4, "weights": [5, 6]}
+DOUBLING = {f"p{i + 1}": f"${{p{i}}}" * 2 for i in range(60)}
 
 
 def steps(*items, **keys):
@@ -38,6 +39,9 @@ WRONG_FORMS = [
     (steps(expect={"a": {"atol": 1}}), "expect.a", "missing key 'data'"),
     (buffer(dtype="f32"), "buffers.b", "missing key 'shape'"),
     (buffer(shape=1, random={"uniform": [0]}), "buffers.b.random.uniform", "two numbers"),
+    (steps(expect={"a": 0}), "expect.a", 'did you mean {"fill": 0}'),
+    (steps(expect={"a": "total"}), "expect.a", 'did you mean {"buffer": "total"}'),
+    (steps(buffers={"b": "b.npy"}), "buffers.b", 'did you mean {"file": "b.npy"}'),
     (steps(save={"a": {"tensor": "a"}}), "save.a", "missing key 'file'"),
 ]
 
@@ -82,6 +86,26 @@ WRONG_MEANINGS = [
     (buffer(dtype="u8", shape="size(b)"), "buffers.b", "depend on the buffer itself"),
     (buffer(dtype="f64", shape=2**39), "buffers.b", "over the limit"),
     (steps(matrix={name: list(range(10)) for name in "uvwxyz"}), "matrix", "100000 cases"),
+    (steps(add(1, "total.npy")), "steps[0].args.total", '{"file": "total.npy"}'),
+    (buffer(file="data\new.npy"), "buffers.b.file", "write / between folders"),
+    (add(1) | {"kernel": "kernels\\add.slang"}, "kernel", "write / between folders"),
+    (steps(save={"a": "~/a.npy"}), "save.a", "only a shell knows ~"),
+    (steps(save={"a": "new/a.npy", "a[0]": "./new//a.npy"}), "save.a[0]", "to the same place"),
+    (
+        steps({"assert": "p60 == ''"}, params={"p0": "x"} | DOUBLING),
+        "params.p17",
+        "limit of 65536 bytes",
+    ),
+    (
+        steps({"repeat": 10**9, "as": "i", "steps": [add(1, ["i"])]}),
+        "steps[0].steps[0].args.total",
+        "limit of 100000 buffers",
+    ),
+    (
+        dispatch("paint", source=None, target={"dtype": "f32", "shape": [1, 1, 4]}),
+        "args.target",
+        'mark the parameter [format("rgba32f")]',
+    ),
     (steps({"job": "job.json"}), "steps[0].job", "call itself"),
     (steps({"job": "vkml/sum.json", "args": {"xx": "a"}}), "steps[0].args.xx", "did you mean 'x'"),
     (

@@ -187,3 +187,41 @@ def test_images_are_saved_compared_and_their_difference_drawn(vkml):
     assert "target[2, 1, 0]" in vkml.run_job(job, "--diff", "diffs", code=1).text
     (picture,) = (vkml.dir / "diffs").iterdir()
     assert np.argwhere(np.asarray(Image.open(picture)).any(axis=2)).tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize("path", ["want.npy", "./want.npy", "link.npy"])
+def test_a_save_never_replaces_a_reference(vkml, path):
+    golden = vkml.write("want.npy", np.float32([5, 5]))
+    (vkml.dir / "link.npy").symlink_to("want.npy")
+    job = holding("f32", [1, 2], {"file": "want.npy"}) | {"save": {"y": path}}
+    assert "only --update may write" in vkml.run_job(job, code=2).err
+    assert np.load(golden).tolist() == [5, 5]
+
+
+def test_update_holds_a_result_against_an_input_and_leaves_that_alone(vkml):
+    original = vkml.write("x.npy", np.float32([5, 5]))
+    job = {"buffers": {"x": {"file": "x.npy"}}, "expect": {"x": {"file": "./x.npy"}}}
+    vkml.run_job(job | {"steps": [{"fill": {"x": 1}}]}, "--update", code=1)
+    assert np.load(original).tolist() == [5, 5]
+
+
+def test_tensors_are_merged_however_their_file_is_spelt(vkml):
+    job = holding("i32", [1, 2], [1, 2])
+    vkml.run_job(job | {"save": {"y": "t.safetensors", "y[1]": "./t.safetensors"}}, code=0)
+    both = {name: {"file": "t.safetensors", "tensor": name} for name in ("y", "y[1]")}
+    vkml.run_job(job | {"expect": both}, code=0)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "f32", "i32", "u64"])
+def test_prints_and_saves_tell_of_values_that_nothing_wrote(vkml, dtype):
+    job = {"buffers": {"y": {"dtype": dtype, "shape": 3}}, "save": {"y": "y.npy"}}
+    result = vkml.run_job(job | {"steps": [{"fill": {"y[:2]": 7}}, {"print": "y"}]}, code=0)
+    assert "y = [7, 7, unwritten]" in result.out
+    assert "no step wrote, the first being number 3 of 3" in result.err
+    assert "warning" not in vkml.run_job(job | {"steps": [{"fill": {"y": 7}}]}, code=0).err
+
+
+def test_an_image_of_three_channels_stays_opaque_when_it_is_filled(vkml):
+    buffers = {"source": {"dtype": "u8", "shape": [1, 1, 3]}, "target": {"shape": [1, 1, 4]}}
+    steps = [{"fill": {"source": [1, 2, 3]}}, dispatch("paint")]
+    vkml.run_job({"buffers": buffers, "steps": steps, "expect": {"target": [3, 2, 1, 255]}}, code=0)

@@ -4,7 +4,17 @@ import re
 
 import numpy as np
 import pytest
-from runner import CHECKS_NOTHING, FAILS, NEVER_ENDS, PASSES, SKIPS, count_step, job, session
+from runner import (
+    CHECKS_NOTHING,
+    CRASHES,
+    FAILS,
+    NEVER_ENDS,
+    PASSES,
+    SKIPS,
+    count_step,
+    job,
+    session,
+)
 
 MATRIX = job(count_step("n"), matrix={"n": [0, 1], "word": ["a b", "c"]})
 PRINTS = job(count_step(), {"print": "y"})
@@ -79,6 +89,14 @@ def test_cases_know_what_earlier_ones_saved(vkml):
     vkml.run_job(saving | {"save": {"y": "y${n}.npy"}}, code=0)
     assert np.load(vkml.dir / "y5.npy").tolist() == [5, 6, 7, 8]
     assert "y.npy" in vkml.run_job(saving | {"save": {"y": "y.npy"}}, code=2).err
+
+
+def test_a_new_worker_learns_what_the_cases_before_a_crash_saved(vkml):
+    crash = CRASHES["steps"][0] | {"if": "n == 1"}
+    saving = job(count_step(), crash, matrix={"n": [0, 1, 2]}, save={"y": "y${n % 2}.npy"})
+    cases = vkml.run_job(saving, "--json", code=2).json()["tests"]
+    assert [case["code"] for case in cases] == [0, 3, 2]
+    assert "an earlier case saves" in cases[2]["message"]
 
 
 def test_prints_and_stray_output_leave_json_whole(vkml):

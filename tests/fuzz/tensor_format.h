@@ -7,6 +7,13 @@
 
 #include "base/tensor_format.h"
 
+static inline bool decodes(vkml_arena *arena, const vkml_tensor_format *format, vkml_decoding from,
+                           vkml_tensor *tensor, vkml_error *err)
+{
+    from.index = format->read_index ? format->read_index(arena, from.file, err) : NULL;
+    return (from.index || !format->read_index) && format->decode(arena, &from, tensor, err);
+}
+
 static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
                             vkml_bytes old_file, const vkml_named_tensor *named)
 {
@@ -19,9 +26,9 @@ static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
     VKML_EACH(const vkml_bytes, piece, &encoding.pieces) {
         vkml_text_append(&file, piece->data, piece->size_bytes);
     }
-    vkml_decoding from = {{file.data, file.length}, named->name, VKML_DTYPE_NONE};
+    vkml_decoding from = {.file = {file.data, file.length}, .name = named->name};
     vkml_tensor again;
-    if (!format->decode(arena, &from, &again, &err)) {
+    if (!decodes(arena, format, from, &again, &err)) {
         return strstr(err.message, "repeated key") != NULL; /* names that differ in bad UTF-8 */
     }
     return again.dtype == named->tensor.dtype &&
@@ -34,7 +41,7 @@ static inline void fuzz_format(const vkml_tensor_format *format, vkml_bytes file
     vkml_arena arena = {0};
     vkml_error err;
     vkml_named_tensor named = {.name = name};
-    if (format->decode(&arena, &(vkml_decoding){.file = file, .name = name}, &named.tensor, &err)) {
+    if (decodes(&arena, format, (vkml_decoding){.file = file, .name = name}, &named.tensor, &err)) {
         if (!survives(&arena, format, file, &named)) {
             abort();
         }

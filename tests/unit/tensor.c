@@ -34,13 +34,19 @@ static void test_conversion(void)
     CHECK_NEAR(((const double *)tensor.data)[1999999], 300, 0);
 }
 
+static bool load(const char *path, const char *name, vkml_dtype dtype, vkml_tensor *tensor)
+{
+    const vkml_tensor_file *file = vkml_tensor_open(&arena, path, &err);
+    return file && vkml_tensor_read(&arena, file, name, dtype, tensor, &err);
+}
+
 static void check_round_trip(const char *path, vkml_dtype dtype, vkml_shape shape)
 {
     static const char bytes[] = "some twenty-four bytes..";
     vkml_named_tensor saved = {"x", {dtype, shape, bytes}};
     vkml_tensor loaded;
     REQUIRE(vkml_tensor_save(path, &saved, 1, false, &err));
-    REQUIRE(vkml_tensor_load(&arena, path, NULL, dtype, &loaded, &err));
+    REQUIRE(load(path, NULL, dtype, &loaded));
     CHECK_STR(vkml_shape_format(&loaded.shape).text, vkml_shape_format(&shape).text);
     CHECK_BYTES(loaded.data, bytes, vkml_tensor_size_bytes(&saved.tensor));
 }
@@ -48,7 +54,7 @@ static void check_round_trip(const char *path, vkml_dtype dtype, vkml_shape shap
 static void check_refused(const char *path, const char *name, const char *cause)
 {
     vkml_tensor tensor;
-    CHECK(!vkml_tensor_load(&arena, path, name, VKML_F64, &tensor, &err));
+    CHECK(!load(path, name, VKML_F64, &tensor));
     CHECK_INT(err.status, VKML_ERR_INPUT);
     CHECK_STR(err.path, path);
     CHECK_CONTAINS(err.message, cause);
@@ -92,9 +98,9 @@ static void test_merging(void)
     vkml_tensor tensor;
     REQUIRE(vkml_tensor_save("m.safetensors", both, 2, true, &err));
     REQUIRE(vkml_tensor_save("m.safetensors", &replacement, 1, true, &err));
-    REQUIRE(vkml_tensor_load(&arena, "m.safetensors", "a\"", VKML_DTYPE_NONE, &tensor, &err));
+    REQUIRE(load("m.safetensors", "a\"", VKML_DTYPE_NONE, &tensor));
     CHECK_BYTES(tensor.data, "abc", 3);
-    REQUIRE(vkml_tensor_load(&arena, "m.safetensors", "b", VKML_DTYPE_NONE, &tensor, &err));
+    REQUIRE(load("m.safetensors", "b", VKML_DTYPE_NONE, &tensor));
     CHECK_BYTES(tensor.data, "wxyz", 4);
     CHECK_UINT((uintptr_t)tensor.data % 4, 0);
     check_refused("m.safetensors", NULL, "holds 2 tensors");
