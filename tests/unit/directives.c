@@ -260,7 +260,7 @@ static void check_texels(const char *line, const void *expected, size_t size_byt
     unsigned char texels[64] = {0};
     if (CHECK_UINT(image.texels.size_bytes, size_bytes)) {
         vkml_texture_fill(&image, input_of(line)->texture.content, texels);
-        CHECK_BYTES(texels, expected, size_bytes);
+        CHECK(memcmp(texels, expected, size_bytes) == 0);
     }
 }
 
