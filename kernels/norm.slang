@@ -8,32 +8,13 @@ import row;
 extern static const bool CENTERED = true; // false for RMS norm
 extern static const bool WEIGHTED = true;
 extern static const bool BIASED = true;
-extern static const bool HOLD_WEIGHTS = true; // hides their latency, at a cost in registers
 
-// Deviations are taken from the mean so far, so a large mean costs no precision (Chan's method).
-struct Moments : ISummary
+// Summed as distances from the first element, a large mean loses no digits, and that of a constant
+// row is exact.
+float average<T : IElement>(inout Row row, Source<T> xs)
 {
-    float count;
-    float mean;
-    float squares; // the sum of (x - mean)^2
-
-    static Moments empty() { return { 0, 0, 0 }; }
-
-    static Moments of(Pack x)
-    {
-        let mean = CENTERED ? x.sum() / WIDTH : 0;
-        return { float(WIDTH), mean, dot(x - mean, x - mean) };
-    }
-
-    Moments merge(Moments other)
-    {
-        if (!CENTERED)
-            return { 0, 0, squares + other.squares };
-        let share = other.count / max(count + other.count, 1);
-        let gap = other.mean - mean;
-        let between = count * share * gap * gap;
-        return { count + other.count, mean + share * gap, squares + other.squares + between };
-    }
+    let origin = xs.first();
+    return origin + row.sum((Slot at) => xs[at].sum() - WIDTH * origin) / COLUMNS;
 }
 
 // `mean` and `rstd` are null, or get a number for each row, which the backward pass needs.
@@ -48,12 +29,12 @@ void forward<T : IElement, W : IElement>(
     if (!row.remains())
         return;
     let xs = row.read(x);
-    let weights = row.readVector(weight, WEIGHTED && HOLD_WEIGHTS);
-    let biases = row.readVector(bias, BIASED && HOLD_WEIGHTS);
+    let weights = row.readVector(weight, WEIGHTED && !COMPACT);
+    let biases = row.readVector(bias, BIASED && !COMPACT);
 
-    let moments = row.reduce<Moments>((Slot at) => Moments.of(xs[at]));
-    let center = CENTERED ? moments.mean : 0;
-    let scale = rsqrt(moments.squares / COLUMNS + epsilon);
+    let center = CENTERED ? average(row, xs) : 0;
+    let squares = row.sum((Slot at) => dot(xs[at] - center, xs[at] - center));
+    let scale = rsqrt(squares / COLUMNS + epsilon);
 
     row.write(y, (Slot at) =>
     {

@@ -12,11 +12,12 @@ extern static const bool CENTERED = true; // false for RMS norm
 extern static const bool WEIGHTED = true;
 extern static const bool SUM_WEIGHT = true; // whether dweight is wanted
 extern static const bool SUM_BIAS = true;
-extern static const bool HOLD_WEIGHTS = true;
-extern static const bool PREFETCH = true; // whether a team asks for its next row before this one's work
 
-// A team needs its whole row's two sums. Where a row has few tiles each team works them out, and the
-// cache serves all but the first. Where it has many, `project` does so once, beforehand.
+// Whether there are registers to spare for the weights, and for loading a row ahead.
+extern static const bool PREFETCH = true;
+
+// A team needs its whole row's two sums. Where a row has few tiles each team works them out, and
+// the cache serves all but the first. Where it has many, `project` does so once, beforehand.
 extern static const bool PROJECTED = false;
 
 struct Projections : ISummary
@@ -56,6 +57,14 @@ struct Terms<T : IElement, W : IElement>
         rstd = inputs.rstd[row.index()];
     }
 
+    Terms<T, W> hold(Row row, uint tile)
+    {
+        var terms = this;
+        terms.x = row.hold(x, tile);
+        terms.dy = row.hold(dy, tile);
+        return terms;
+    }
+
     Pack n(Slot at) { return (x[at] - mean) * rstd; }
     Pack g(Slot at) { return WEIGHTED ? dy[at] * weight[at] : dy[at]; }
     Projections project(Slot at) { return { g(at).sum(), dot(g(at), n(at)) }; }
@@ -70,7 +79,8 @@ struct Terms<T : IElement, W : IElement>
 [numthreads(GROUP_SIZE, 1, 1)]
 void project<T : IElement, W : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections, uniform uint rows)
+    uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections,
+    uniform uint rows)
 {
     var row = Row(group, thread, rows);
     if (!row.remains())
@@ -98,7 +108,7 @@ void backward<T : IElement, W : IElement>(
 {
     let tile = group.y % tileCount();
     var row = Row(group, thread, rows);
-    let weights = row.readVector(weight, WEIGHTED && HOLD_WEIGHTS);
+    let weights = row.readVector(weight, WEIGHTED && PREFETCH);
 
     Pack dweight[PACKS], dbias[PACKS];
     [ForceUnroll] for (int i = 0; i < PACKS; i++)
@@ -111,18 +121,21 @@ void backward<T : IElement, W : IElement>(
         if (PREFETCH && row.next().remains())
             ahead = Terms<T, W>(row.next(), inputs, weights);
 
-        // The team's own tile comes last, to be in cache when it is read again.
-        let project = (Slot at) => terms.project(at);
-        let sums = PROJECTED ? projections[row.index()]
-                             : row.reduceTiles<Projections>(tile + 1, tileCount(), project);
+        // The other tiles pass through first, since the team's own then stays in registers.
+        let others = row.scan<Projections>(
+            tile + 1, PROJECTED ? 0 : tileCount() - 1, (Slot at) => terms.project(at));
+        let own = terms.hold(row, tile);
+        let ours = row.scan<Projections>(tile, 1, (Slot at) => own.project(at));
+        let sums = PROJECTED ? projections[row.index()] : row.merge(others.merge(ours));
+
         if (!row.exists())
             continue;
         [ForceUnroll] for (int i = 0; i < PACKS; i++)
         {
             let at = row.slot(tile, i);
-            dweight[i] = dweight[i] + terms.dy[at] * terms.n(at);
-            dbias[i] = dbias[i] + terms.dy[at];
-            row.store(dx, at, terms.dx(at, sums));
+            dweight[i] = dweight[i] + own.dy[at] * own.n(at);
+            dbias[i] = dbias[i] + own.dy[at];
+            row.store(dx, at, own.dx(at, sums));
         }
     }
 
@@ -135,8 +148,8 @@ void backward<T : IElement, W : IElement>(
     }
 }
 
-// Sums the shares: the weight's in the groups with y = 0, the bias's with y = 1. A group has THREADS
-// columns, and its teams take the shares in turns, PACKS at a time. WIDTH is 1.
+// Sums the shares: the weight's in the groups with y = 0, the bias's with y = 1. A group has
+// THREADS columns, and its teams take the shares in turns, PACKS at a time. WIDTH is 1.
 [shader("compute")]
 [numthreads(GROUP_SIZE, 1, 1)]
 void gather<W : IElement>(
@@ -150,13 +163,14 @@ void gather<W : IElement>(
         return;
 
     let column = groupIndex(group) * THREADS + thread % THREADS;
+    let start = shares + min(column, COLUMNS - 1);
     float ofTeam = 0;
     for (uint first = thread / THREADS; first < share_count; first += PACKS * GROUP_ROWS)
     {
         [ForceUnroll] for (int i = 0; i < PACKS; i++)
         {
             let share = first + i * GROUP_ROWS;
-            let value = shares[uint64_t(min(share, share_count - 1)) * COLUMNS + min(column, COLUMNS - 1)];
+            let value = start[uint64_t(min(share, share_count - 1)) * COLUMNS];
             ofTeam += share < share_count ? value : 0;
         }
     }

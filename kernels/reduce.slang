@@ -1,5 +1,5 @@
 // Reduces each row of a matrix to WorkgroupCount().y numbers, one for each stretch of its tiles.
-// Where rows are too few to fill the device, they are cut so, and a second dispatch joins the parts.
+// Rows too few to fill the device are cut so, and a second dispatch joins the parts.
 import row;
 
 [shader("compute")]
@@ -18,7 +18,7 @@ void reduce<R : IReduction, T : IElement, Y : IElement>(
     if (!row.remains())
         return;
     let xs = row.read(x);
-    let total = row.reduceTiles<R>(first, count, (Slot at) => R(xs[at]));
+    let total = row.merge(row.scan<R>(first, count, (Slot at) => R(xs[at])));
     if (row.leads())
         y[row.index() * parts + part] = Y.fromFloat(total.result());
 }

@@ -1,5 +1,5 @@
-// The library's formulas as plain loops, with a thread to a row. The jobs check their kernels against
-// these when they run alone, so that `vkml test` and `vkml tune` can judge any shape on any device.
+// The library's formulas as plain loops, with a thread to a row. A job that runs alone checks its
+// kernel against these, so that `vkml test` and `vkml tune` can judge any shape on any device.
 import element;
 
 // Adds in blocks, or a long row would lose digits.
@@ -15,6 +15,8 @@ float sum(uint count, IFunc<float, uint> term)
     }
     return total;
 }
+
+float square(float x) { return x * x; }
 
 float greatest<T : IElement>(T* x, uint count)
 {
@@ -60,7 +62,8 @@ void softmax<T : IElement>(
 [shader("compute")]
 [numthreads(64, 1, 1)]
 void softmaxBackward<T : IElement>(
-    uint row : SV_DispatchThreadID, uniform Shape shape, uniform T* y, uniform T* dy, uniform T* want)
+    uint row : SV_DispatchThreadID, uniform Shape shape, uniform T* y, uniform T* dy,
+    uniform T* want)
 {
     if (row >= shape.rows)
         return;
@@ -82,7 +85,7 @@ void norm<T : IElement, let CENTERED : bool>(
         return;
     let xs = shape.row(x, row);
     let mean = CENTERED ? sum(shape.columns, (uint i) => xs[i].toFloat()) / shape.columns : 0;
-    let squares = sum(shape.columns, (uint i) => (xs[i].toFloat() - mean) * (xs[i].toFloat() - mean));
+    let squares = sum(shape.columns, (uint i) => square(xs[i].toFloat() - mean));
     for (uint i = 0; i < shape.columns; i++)
     {
         let n = (xs[i].toFloat() - mean) / sqrt(squares / shape.columns + epsilon);

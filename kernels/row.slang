@@ -14,7 +14,7 @@ public extern static const int PACKS = 1;
 
 // Whether a held row waits between passes in its stored form. Left alone, the compiler keeps its
 // floats instead, which saves arithmetic but can take twice the registers.
-extern static const bool COMPACT = true;
+public extern static const bool COMPACT = true;
 
 // The length of a row, a multiple of WIDTH. Only the driver compiles again for a new one.
 [SpecializationConstant]
@@ -41,9 +41,14 @@ public struct Source<T : IElement>
     bool held;
     Stored<T> packs[PACKS];
 
+    public float first() { return (*start).toFloat(); }
+
     public __subscript(Slot at) -> Pack
     {
-        get { return held ? packs[at.index].widen(at.zero) : Stored<T>(start + at.column).widen(0); }
+        get
+        {
+            return held ? packs[at.index].widen(at.zero) : Stored<T>(start + at.column).widen(0);
+        }
     }
 }
 
@@ -94,25 +99,31 @@ public struct Row
 
     T* start<T>(T* matrix) { return matrix + uint64_t(index()) * COLUMNS; }
 
-    public Source<T> read<T : IElement>(T* matrix) { return readVector(start(matrix), true); }
-
-    // For what all rows share. Unless it is held, each use reads it again, from the cache.
-    public Source<T> readVector<T : IElement>(T* vector, bool hold)
+    // Loads one tile into registers, unless that is done. The result serves for that tile only.
+    public Source<T> hold<T : IElement>(Source<T> source, uint tile)
     {
-        Source<T> source;
-        source.start = vector;
-        source.held = hold && oneTile();
-        if (source.held)
+        if (!source.held)
         {
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
-                source.packs[i] = Stored<T>(vector + slot(0, i).column);
+                source.packs[i] = Stored<T>(source.start + slot(tile, i).column);
         }
+        source.held = true;
         return source;
     }
 
-    // Merges `summarize` over `count` tiles from `firstTile` on, going round the end of the row.
-    [mutating]
-    public S reduceTiles<S : ISummary>(uint firstTile, uint count, IFunc<S, Slot> summarize)
+    // For a vector that all rows share. Unless it is held, each use reads it from the cache.
+    public Source<T> readVector<T : IElement>(T* vector, bool held)
+    {
+        Source<T> source;
+        source.start = vector;
+        source.held = false;
+        return held && oneTile() ? hold(source, 0) : source;
+    }
+
+    public Source<T> read<T : IElement>(T* matrix) { return readVector(start(matrix), true); }
+
+    // Summarizes this thread's packs in `count` tiles from `firstTile` on, wrapping at the end.
+    public S scan<S : ISummary>(uint firstTile, uint count, IFunc<S, Slot> summarize)
     {
         var total = S.empty();
         [loop] for (uint done = 0; done < count; done++)
@@ -124,19 +135,25 @@ public struct Row
                 total = at.inside ? merged : total;
             }
         }
-        passes++;
-        return mergeTeam(total, thread);
+        return total;
     }
 
-    // The summary of the whole row, in each of its threads.
+    // Ends a pass: merges the summaries of the row's threads, and gives the result to each.
+    [mutating]
+    public S merge<S : ISummary>(S summary)
+    {
+        passes++;
+        return mergeTeam(summary, thread);
+    }
+
     [mutating]
     public S reduce<S : ISummary>(IFunc<S, Slot> summarize)
     {
-        return reduceTiles<S>(0, tileCount(), summarize);
+        return merge(scan<S>(0, tileCount(), summarize));
     }
 
     [mutating]
-    public float sum<F : IFunc<Pack, Slot>>(F term)
+    public float sum<F : IFunc<float, Slot>>(F term)
     {
         return reduce<Sum>((Slot at) => Sum(term(at))).result();
     }

@@ -50,6 +50,6 @@ void backward<T : IElement>(
         return;
     let ys = row.read(y);
     let dys = row.read(dy);
-    let expected = row.sum((Slot at) => ys[at] * dys[at]);
+    let expected = row.sum((Slot at) => dot(ys[at], dys[at]));
     row.write(dx, (Slot at) => ys[at] * (dys[at] - expected));
 }

@@ -178,7 +178,7 @@ def test_gpu_layout(module_vkml):
 def test_norm_backward_of_two_tiles(module_vkml, in_place):
     """Two groups each read the whole row, so neither may write over it in place."""
     job = Job(module_vkml, "f32", {"threads": 8, "packs": 1, "group_rows": 1})
-    add_norm_backward(job, normal((999, 15), "f32"), "layer_norm")
+    add_norm_backward(job, normal((999, 15), "f32"), "rms_norm")
     if in_place:
         args = job.steps[0]["args"]
         job.expect[args["dy"]] = job.expect.pop(args["dx"])
