@@ -31,12 +31,23 @@ public extension half : IElement
     }
 }
 
+// A bfloat16 is the upper half of a float. NVIDIA's own conversion truncates, so this rounds, to
+// the nearest and ties to even.
+uint nearestUpperHalf(float value)
+{
+    let bits = asuint(value);
+    return isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 public extension BFloat16 : IElement
 {
     public float toFloat() { return float(this); }
-    public static BFloat16 fromFloat(float value) { return BFloat16(value); }
 
-    // It is the upper half of a float.
+    public static BFloat16 fromFloat(float value)
+    {
+        return BFloat16(asfloat(nearestUpperHalf(value) << 16));
+    }
+
     public static float unpack(uint word, int index)
     {
         return asfloat(index == 0 ? word << 16 : word & 0xffff0000);
@@ -44,6 +55,6 @@ public extension BFloat16 : IElement
 
     public static uint pack(float first, float second)
     {
-        return bit_cast<uint>(vector<BFloat16, 2>(BFloat16(first), BFloat16(second)));
+        return nearestUpperHalf(first) | nearestUpperHalf(second) << 16;
     }
 }

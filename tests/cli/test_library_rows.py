@@ -9,7 +9,7 @@ import pytest
 EPSILON = 1e-5
 
 # Of an element's size plus a typical one's: about the rounding of the result, and of f32 sums.
-TOLERANCES = {"f32": 1e-5, "f16": 1e-3, "bf16": 8e-3}
+TOLERANCES = {"f32": 1e-5, "f16": 1e-3, "bf16": 4e-3}
 
 # The shape of the GPU's layouts, in small: several packs, subgroups to a row, and rows to a group.
 GPU_LAYOUT = {"threads": 32, "packs": 2, "group_rows": 2}
