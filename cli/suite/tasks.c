@@ -144,7 +144,7 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
         (ok && !options->save && vkml_json_get(vkml_job_json(job), "gradcheck"))) {
         vkml_gradcheck_options gradcheck = gradcheck_options(task->options);
         const char *summary = NULL;
-        *check_count += !gradients_only;
+        ++*check_count;
         ok = vkml_gradcheck_case(job_case, &gradcheck, task->arena, &summary, err) &&
              (!gradients_only || put_summary(task, summary, err));
     }

@@ -1,0 +1,148 @@
+"""vkml gradcheck. bench/gradcheck_rates.py runs the whole corpus of which these take a part."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+CORPUS = Path(__file__).resolve().parents[1] / "gradients"
+
+
+def check(vkml, file, function, *args, code):
+    return vkml("gradcheck", CORPUS / f"{file}.slang", function, *args, code=code).text
+
+
+def figure(text, label):
+    return float(re.search(re.escape(label) + r" +(\S+?),?\s", text)[1])
+
+
+@pytest.mark.parametrize(
+    ("file", "function", "args", "words"),
+    [
+        ("signatures", "energy", [], "fwd_diff and bwd_diff agree"),
+        ("signatures", "swing", [], "in 2304 derivatives"),
+        ("signatures", "norm", ["-s", "T=half", "-s", "N=2"], "fwd_diff and bwd_diff agree"),
+        ("signatures", "onlyForward", [], "\nfwd_diff agrees"),
+        (
+            "signatures",
+            "onlyBackward",
+            ["--samples", 7],
+            "\nbwd_diff agrees with central differences in 7 ",
+        ),
+        ("precisions", "rational", [], "set aside"),
+    ],
+)
+def test_right_functions_pass(vkml, file, function, args, words):
+    assert words in check(vkml, file, function, *args, code=0)
+
+
+def test_one_per_cent_of_a_small_slope_fails_with_both_derivatives(vkml):
+    text = check(vkml, "planted_scalar", "faintSide", code=1)
+    assert figure(text, "at x =") < 0
+    assert figure(text, "bwd_diff") == pytest.approx(0.00101)
+    assert figure(text, "central differences") == pytest.approx(0.001, rel=1e-4)
+    check(vkml, "planted_scalar", "faintSide", "--range", "x=0.1:2", code=0)
+
+
+def test_a_failure_names_the_component_and_a_gradient_that_is_always_zero(vkml):
+    text = check(vkml, "planted_signatures", "fieldDetached", code=1)
+    assert re.findall(r"derivative of result by (\S+) is wrong", text) == ["r.direction[2]"]
+    assert "always zero" in text
+    assert figure(text, "central differences") == pytest.approx(
+        figure(text, "r.origin[2] ="), rel=1e-4
+    )
+
+
+def test_a_forward_derivative_must_give_the_functions_value(vkml):
+    text = check(vkml, "planted_signatures", "forwardValue", code=1)
+    x = figure(text, "at x =")
+    assert figure(text, "the value") == pytest.approx(np.sin(x), abs=1e-4)
+    assert figure(text, "the function gives") == pytest.approx(np.cos(x), abs=1e-4)
+
+
+def test_samples_outside_the_domain_are_counted_and_too_many_fail(vkml):
+    text = check(vkml, "rough", "root", "--samples", 1000, code=0)
+    assert 450 < int(re.search(r"(\d+) outside the domain", text)[1]) < 550
+    assert text != check(vkml, "rough", "root", "--samples", 1000, "--seed", 1, code=0)
+    assert "too few usable samples" in check(vkml, "rough", "root", "--range", "-2:0.01", code=1)
+
+
+UNDRIVABLE = """
+    uniform float gain;
+    float plain(float x) { return x; }
+    [Differentiable] float pointed(float x, float* p) { return x * no_diff *p; }
+    [Differentiable] float global(float x) { return x * gain; }
+    [Differentiable] T generic<T : IFloat>(T x) { return x; }
+    [Differentiable] float twice(float x) { return x; }
+    [Differentiable] half twice(half x) { return x; }
+    [Differentiable] float fixed(no_diff float x) { return x; }
+    struct Layer { float w; [Differentiable] float apply(float x) { return w * x; } };
+"""
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["plain"], ["has no derivative"]),
+        (["pointed"], ["'p' is a", "'gradcheck' key"]),
+        (["global"], ["'gain'", "'gradcheck' key"]),
+        (["generic"], ["T : IFloat", "-s T=TYPE"]),
+        (["twice"], ["overloaded"]),
+        (["fixed"], ["no differentiable input"]),
+        (["Layer.apply"], ["'gradcheck' key"]),
+        (["plian"], ["did you mean 'plain'"]),
+        (["global", "--range", "y=0:1"], ["did you mean 'x'"]),
+        (["global", "--range", "1:0"], ["LO:HI"]),
+        (["global", "-p", "n=1"], ["apply to a job"]),
+        ([], ["name the function"]),
+    ],
+)
+def test_what_cannot_be_checked_says_why(module_vkml, args, words):
+    module_vkml.write("undrivable.slang", UNDRIVABLE)
+    text = module_vkml("gradcheck", "undrivable.slang", *args, code=2).text
+    assert all(word in text for word in words), text
+
+
+def test_a_jobs_wrong_element_is_named(vkml):
+    path = vkml.root / "testdata/autodiff/atomic_backward.json"
+    assert "agrees with central differences in 7 " in vkml("gradcheck", path, code=0).text
+    text = vkml("gradcheck", path, "-p", "last_gain=1.01", code=1).text
+    assert re.findall(r"by (\S+) is wrong", text) == ["w[2]"]
+    assert figure(text, "the job's gradient") == pytest.approx(
+        1.01 * figure(text, "central differences"), rel=1e-4
+    )
+
+
+def test_vkml_test_checks_a_jobs_gradients_and_vkml_run_does_not(vkml):
+    folder = vkml.root / "testdata/autodiff"
+    source = (
+        (folder / "atomic_backward.json").read_text().replace('"last_gain": 1', '"last_gain": 2')
+    )
+    vkml.write(
+        "job.json", source.replace("atomic_backward.slang", str(folder / "atomic_backward.slang"))
+    )
+    vkml("run", "job.json", code=0)
+    assert "w[2] is wrong" in vkml("test", "job.json", code=1).text
+
+
+@pytest.mark.parametrize(
+    ("key", "code", "words"),
+    [
+        (None, 2, 'needs a key like "gradcheck"'),
+        ({"loss": "x", "wrt": {"x": "short"}}, 2, "'short' has 1 values, where 2"),
+        ({"loss": "x", "wrt": {"unset": "x"}}, 2, "no initial values"),
+        ({"loss": "whole", "wrt": {"x": "x"}}, 2, "must hold floats"),
+        ({"loss": "unset", "wrt": {"x": "x"}}, 1, "never written"),
+        ({"loss": "x", "wrt": {"x": "unset"}}, 1, "nan"),
+        ({"loss": "short", "wrt": {"x": "zeros"}}, 0, "only zeros were checked"),
+    ],
+)
+def test_a_wrong_gradcheck_key(vkml, key, code, words):
+    buffers = {
+        name: {"dtype": "f32", "data": data}
+        for name, data in (("x", [1, 2]), ("short", [1]), ("zeros", [0, 0]))
+    }
+    buffers |= {"unset": {"dtype": "f32", "shape": 2}, "whole": {"dtype": "i32", "data": [1]}}
+    vkml.write("job.json", {"buffers": buffers, "steps": []} | ({"gradcheck": key} if key else {}))
+    assert words in vkml("gradcheck", "job.json", code=code).text
