@@ -27,7 +27,8 @@ typedef struct {
     vkml_settings specialize; /* those of the request's that are not the function's own */
 } vkml_signature;
 
-/* For the function `request->entry`, which may be in a namespace or a static member. A parameter
+/* For the function `request->entry`, which may be in a namespace or a static member, and may
+ * have its parameter types after it to choose an overload. A parameter
  * that is not made of scalars is VKML_ERR_INPUT. Always loads Slang. The signature belongs to the
  * arena. */
 bool vkml_compiler_signature(vkml_compiler *compiler, const vkml_request *request,

@@ -332,6 +332,7 @@ struct sl_component {
     X(attribute_text, spReflectionUserAttribute_GetArgumentValueString, const char *, sl_attribute *, unsigned, size_t *) \
     X(decl_kind, spReflectionDecl_getKind, unsigned, sl_decl *) \
     X(decl_name, spReflectionDecl_getName, const char *, sl_decl *) \
+    X(decl_parent, spReflectionDecl_getParent, sl_decl *, sl_decl *) \
     X(decl_child_count, spReflectionDecl_getChildrenCount, unsigned, sl_decl *) \
     X(decl_child, spReflectionDecl_getChild, sl_decl *, sl_decl *, unsigned) \
     X(decl_modifier, spReflectionDecl_findModifier, void *, sl_decl *, uint32_t) \
@@ -343,6 +344,9 @@ struct sl_component {
     X(function_parameter, spReflectionFunction_GetParameter, sl_var *, sl_function *, unsigned) \
     X(function_result, spReflectionFunction_GetResultType, sl_type *, sl_function *) \
     X(function_is_overloaded, spReflectionFunction_isOverloaded, bool, sl_function *) \
+    X(function_overload_count, spReflectionFunction_getOverloadCount, unsigned, sl_function *) \
+    X(function_overload, spReflectionFunction_getOverload, sl_function *, sl_function *, unsigned) \
+    X(function_decl, spReflectionFunction_asDecl, sl_decl *, sl_function *) \
     X(function_generic, spReflectionFunction_GetGenericContainer, sl_generic *, sl_function *) \
     X(generic_decl, spReflectionGeneric_asDecl, sl_decl *, sl_generic *) \
     X(generic_type_count, spReflectionGeneric_GetTypeParameterCount, unsigned, sl_generic *) \

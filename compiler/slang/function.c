@@ -183,35 +183,107 @@ static void offer_functions(const sl_api *api, sl_decl *parent, vkml_suggestion 
     }
 }
 
+/* Whether it is the user's, and not one of Slang's own of the same name. */
+static bool is_in_session(const reflector *r, sl_function *function)
+{
+    sl_session *handle = r->session->handle;
+    sl_decl *root = function ? r->api->function_decl(function) : NULL;
+    while (root && r->api->decl_parent(root)) {
+        root = r->api->decl_parent(root);
+    }
+    for (int64_t i = 0; i < handle->methods->module_count(handle); i++) {
+        sl_component *module = handle->methods->module_at(handle, i);
+        if (module->methods->of_module.declaration(module) == root) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "(float,half3)" */
+static const char *parameter_list(const reflector *r, sl_function *function)
+{
+    vkml_text text = {.arena = r->arena};
+    vkml_text_printf(&text, "(");
+    for (unsigned i = 0; i < r->api->function_parameter_count(function); i++) {
+        const char *name = type_name(r, r->api->var_type(r->api->function_parameter(function, i)));
+        text.failed |= !name;
+        vkml_text_printf(&text, "%s%s", i ? "," : "", name ? name : "");
+    }
+    vkml_text_printf(&text, ")");
+    return vkml_text_finish(&text, r->err);
+}
+
+static bool same_but_for_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (*a != *b || !*a) {
+            return *a == *b;
+        }
+    }
+}
+
+/* The only one of the user's overloads, or the one whose parameter list follows the name. */
+static sl_function *choose_overload(const reflector *r, sl_function *overloads, const char *name)
+{
+    const char *wanted = strchr(r->session->request->entry, '(');
+    vkml_text choices = {.arena = r->arena};
+    sl_function *chosen = NULL;
+    size_t count = 0;
+    for (unsigned i = 0; i < r->api->function_overload_count(overloads); i++) {
+        sl_function *function = r->api->function_overload(overloads, i);
+        if (!is_in_session(r, function)) {
+            continue;
+        }
+        const char *list = parameter_list(r, function);
+        if (!list) {
+            return NULL;
+        }
+        vkml_text_printf(&choices, "%s'%s%s'", choices.length ? " or " : "", name, list);
+        if (!wanted || same_but_for_blanks(wanted, list)) {
+            chosen = function;
+            count++;
+        }
+    }
+    if (count != 1 && vkml_text_finish(&choices, r->err)) {
+        (void)refuse(r, "'%s' is overloaded; name %s", name,
+                     choices.length ? choices.data : "a function of your own");
+    }
+    return count == 1 ? chosen : NULL;
+}
+
 static sl_function *find_function(const reflector *r, const char *name)
 {
     const sl_api *api = r->api;
     sl_function *function = api->program_find_function(r->program, name);
-    if (!function) {
-        sl_component *module = r->session->module;
-        vkml_suggestion suggestion = {.wrong = name};
-        offer_functions(api, module->methods->of_module.declaration(module), &suggestion);
-        (void)refuse(r, "there is no function '%s'", name);
-        vkml_suggestion_append(&suggestion, r->err);
+    if (function) {
+        return api->function_is_overloaded(function) ? choose_overload(r, function, name)
+                                                     : function;
+    }
+    if (strchr(name, '<')) {
+        (void)refuse(r, "there is no function '%s', or it does not take those generic arguments",
+                     name);
         return NULL;
     }
-    if (api->function_is_overloaded(function)) {
-        (void)refuse(
-            r, "'%s' is overloaded; check a [Differentiable] function that calls the one you mean",
-            name);
-        return NULL;
-    }
-    return function;
+    sl_component *module = r->session->module;
+    vkml_suggestion suggestion = {.wrong = name};
+    offer_functions(api, module->methods->of_module.declaration(module), &suggestion);
+    (void)refuse(r, "there is no function '%s'", name);
+    vkml_suggestion_append(&suggestion, r->err);
+    return NULL;
 }
 
 /* Takes the function's generic arguments out of the request's settings. */
-static bool specialize(const reflector *r, sl_function *function, vkml_signature *signature)
+static bool specialize(const reflector *r, sl_function *function, const char *name,
+                       vkml_signature *signature)
 {
     const vkml_request *request = r->session->request;
     vkml_knobs knobs = {0};
     vkml_text callee = {.arena = r->arena};
-    vkml_text_printf(&callee, "%s", request->entry);
-    bool spelt_out = strchr(request->entry, '<') != NULL;
+    vkml_text_printf(&callee, "%s", name);
+    bool spelt_out = strchr(name, '<') != NULL;
     if (!spelt_out && !vkml_knobs_of_function(r->session, function, &knobs, r->err)) {
         return false;
     }
@@ -240,15 +312,13 @@ bool vkml_function_reflect(vkml_session *session, vkml_arena *arena, vkml_signat
     sl_program *program = session->module->methods->layout(session->module, 0, &session->said);
     reflector r = {session, session->api, program, arena, .err = err};
     *signature = (vkml_signature){0};
-    sl_function *function = vkml_session_check(session, program != NULL, err)
-                                ? find_function(&r, session->request->entry)
-                                : NULL;
-    if (!function || !specialize(&r, function, signature)) {
+    const char *entry = session->request->entry;
+    const char *name = vkml_arena_copy(arena, entry, strcspn(entry, "("), err);
+    sl_function *function =
+        name && vkml_session_check(session, program != NULL, err) ? find_function(&r, name) : NULL;
+    if (!function || !specialize(&r, function, name, signature) ||
+        !(function = find_function(&r, signature->callee))) {
         return false;
-    }
-    function = r.api->program_find_function(program, signature->callee);
-    if (!function) {
-        return refuse(&r, "Slang does not accept the generic arguments of '%s'", signature->callee);
     }
     if (!add_parameters(&r, function, signature)) {
         vkml_error_append(err, "; a job's 'gradcheck' key can check '%s' inside a kernel",

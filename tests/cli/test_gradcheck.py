@@ -30,6 +30,7 @@ def figure(text, label):
             ["--samples", 7],
             "\nbwd_diff agrees with central differences in 7 ",
         ),
+        ("signatures", "distance(half2)", [], "in 512 derivatives"),
         ("precisions", "rational", [], "set aside"),
     ],
 )
@@ -88,7 +89,7 @@ UNDRIVABLE = """
         (["pointed"], ["'p' is a", "'gradcheck' key"]),
         (["global"], ["'gain'", "'gradcheck' key"]),
         (["generic"], ["T : IFloat", "-s T=TYPE"]),
-        (["twice"], ["overloaded"]),
+        (["twice"], ["'twice(float)'", "'twice(half)'"]),
         (["fixed"], ["no differentiable input"]),
         (["Layer.apply"], ["'gradcheck' key"]),
         (["plian"], ["did you mean 'plain'"]),

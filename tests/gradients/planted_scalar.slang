@@ -3,8 +3,8 @@
 #include "plant.slangh"
 
 // One per cent off, at many scales of the value and the slope.
-// wrong: line
-PLANT(float, line, 3 * x, d * 3.03)
+// wrong: straight
+PLANT(float, straight, 3 * x, d * 3.03)
 // wrong: square
 PLANT(float, square, x * x, d * 2 * x * 0.99)
 // wrong: sine

@@ -11,13 +11,13 @@
 // right: sawtooth
 [Differentiable] float sawtooth(float x) { return frac(7 * x) * x; }
 // right: stairs
-[Differentiable] float stairs(float x) { return floor(4 * x) * x; }
+[Differentiable] float stairs(float x) { return x * no_diff floor(4 * x); }
 // right: shrink
 [Differentiable] float shrink(float x) { return max(x - 0.001, 0) + min(x + 0.001, 0); }
 // right: largest
 [Differentiable] float largest(float4 v) { return max(max(v.x, v.y), max(v.z, v.w)); }
 // right: step3
-[Differentiable] float step3(float x) { return smoothstep(-1, 0.5, x); }
+[Differentiable] float step3(float x) { let t = saturate(x); return t * t * (3 - 2 * t); }
 // right: root
 [Differentiable] float root(float x) { return sqrt(x); }
 // right: entropy

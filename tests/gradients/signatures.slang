@@ -45,6 +45,11 @@ float iterate(float x, uint n)
 [Differentiable] T norm<T : __BuiltinFloatingPointType, let N : int>(vector<T, N> v) { return sqrt(dot(v, v)); }
 // right: shapes.Circle.area
 namespace shapes { struct Circle { [Differentiable] static float area(float r) { return 3.14159 * r * r; } }; }
+// right: distance(half2)
+[Differentiable] half distance(half2 v) { return length(v); }
+[Differentiable] float distance(float v) { return detach(v); }
+// right: step
+[Differentiable] float step(float x) { return x - 0.1 * sin(x); }
 // right: onlyForward
 [ForwardDifferentiable] float onlyForward(float x) { return x * exp(x); }
 // right: onlyBackward
