@@ -21,9 +21,8 @@ static bool fill_blanks(vkml_task *task, vkml_request *request, vkml_error *err)
         if (!*guess.value) {
             continue;
         }
-        vkml_emit(vkml_context_events(task->context), VKML_EVENT_WARNING,
-                  "%s: note: chose %s=%s; -s chooses otherwise", request->path, guess.name,
-                  guess.value);
+        vkml_emit(vkml_context_events(task->context), VKML_EVENT_NOTICE,
+                  "%s: chose %s=%s; -s chooses otherwise", request->path, guess.name, guess.value);
         if (!VKML_APPEND(task->arena, &request->specialize, guess, err)) {
             return false;
         }

@@ -254,6 +254,7 @@ static void pass_kernel(codec *c, vkml_kernel *kernel)
     pass_string(c, &kernel->warnings);
     pass_string(c, &kernel->link_warnings);
     pass_strings(c, &kernel->files);
+    pass_strings(c, &kernel->specializable);
 }
 
 static void pass_error(codec *c, vkml_error *error)

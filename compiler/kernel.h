@@ -126,9 +126,10 @@ typedef struct {
     VKML_LIST(vkml_coopmat) coopmats;
     bool uses_pointers, prints;
 
-    const char *warnings;      /* Slang's from loading the module, as it wrote them; or "" */
-    const char *link_warnings; /* from everything after that */
-    vkml_strings files;        /* every source file that was read */
+    const char *warnings;       /* Slang's from loading the module, as it wrote them; or "" */
+    const char *link_warnings;  /* from everything after that */
+    vkml_strings files;         /* every source file that was read */
+    vkml_strings specializable; /* the names that a request's `specialize` may set */
 } vkml_kernel;
 
 #endif

@@ -200,6 +200,7 @@ cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_err
     add_string(&b, root, "entry", kernel->entry);
     add_string(&b, root, "spirv_entry", kernel->spirv_entry);
     add_strings(&b, root, "files", &kernel->files);
+    add_strings(&b, root, "specializable", &kernel->specializable);
     add_needs(&b, root, kernel);
     add_type(&b, root, "globals", kernel->globals);
     add_type(&b, root, "parameters", kernel->parameters);

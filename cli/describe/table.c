@@ -151,6 +151,13 @@ static void write_rows(const table *t, vkml_text *text)
     }
 }
 
+static void write_names(vkml_text *text, const vkml_strings *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        vkml_text_printf(text, "%s%s", i ? ", " : "", names->items[i]);
+    }
+}
+
 static bool write_needs(const vkml_kernel *kernel, vkml_text *text, vkml_error *err)
 {
     vkml_strings needs;
@@ -158,9 +165,7 @@ static bool write_needs(const vkml_kernel *kernel, vkml_text *text, vkml_error *
         return false;
     }
     vkml_text_printf(text, "  needs: %s", needs.count ? "" : "no optional feature");
-    for (size_t i = 0; i < needs.count; i++) {
-        vkml_text_printf(text, "%s%s", i ? ", " : "", needs.items[i]);
-    }
+    write_names(text, &needs);
     VKML_EACH(const vkml_coopmat, product, &kernel->coopmats) {
         vkml_text_printf(text, "\n  needs: cooperative matrices of %ux%ux%u, %s summed in %s%s",
                          product->m, product->n, product->k, vkml_dtype_about(product->input)->name,
@@ -190,6 +195,11 @@ bool vkml_describe_table(const vkml_kernel *kernel, vkml_text *text, vkml_error 
     vkml_text_printf(text, "\n");
     if (t.rows.count > 1) {
         write_rows(&t, text);
+    }
+    if (kernel->specializable.count) {
+        vkml_text_printf(text, "  specializable: ");
+        write_names(text, &kernel->specializable);
+        vkml_text_printf(text, "\n");
     }
     return write_needs(kernel, text, err);
 }

@@ -227,6 +227,11 @@ bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *er
         !vkml_reflect(session, program, kernel, &draft->claims, err)) {
         return false;
     }
+    VKML_EACH(const vkml_knob, knob, &knobs) {
+        if (!VKML_APPEND(session->arena, &kernel->specializable, knob->about.name, err)) {
+            return false;
+        }
+    }
     kernel->link_warnings = vkml_text_finish(&session->log, err);
     return kernel->link_warnings != NULL;
 }

@@ -67,7 +67,7 @@ static size_t shorten(vkml_text *text, const char *name)
 /* The length of an argument at `name` that only states a default. */
 static size_t default_argument_length(const char *name)
 {
-    static const char *const defaults[] = {", DefaultDataLayout",
+    static const char *const defaults[] = {", DefaultDataLayout", ", DefaultPushConstantDataLayout",
                                            ", Access.ReadWrite, AddressSpace.Device"};
     for (size_t i = 0; i < VKML_COUNT(defaults); i++) {
         if (vkml_starts_with(name, defaults[i])) {

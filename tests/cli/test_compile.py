@@ -340,3 +340,20 @@ def test_only_a_recent_validator_can_refuse(vkml, version, code):
     err = vkml("compile", "k.slang", code=code).err
     assert f"SPIRV-Tools {version[1:]} rejects" in err
     assert ("warning: the validator is outdated" in err) == (code == 0)
+
+
+def test_the_table_names_push_constants_plainly_and_what_can_be_specialized(vkml):
+    vkml.write(
+        "k.slang",
+        """
+        [vk::constant_id(0)] const int GROUP = 1;
+        extern static const int BIAS = 2;
+        struct Sizes { int n; }
+        [[vk::push_constant]] Sizes sizes;
+        [numthreads(GROUP, 1, 1)]
+        void main<T : IInteger>(RWStructuredBuffer<T> y) { y[0] = T(sizes.n + BIAS); }
+        """,
+    )
+    table = vkml("compile", "k.slang", "-sT=int", code=0).out
+    assert " ConstantBuffer<Sizes> " in table
+    assert "  specializable: T, BIAS, GROUP\n" in table
