@@ -377,6 +377,14 @@ const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err)
     return vkml_path_beside(arena, program, name, err);
 }
 
+const char *vkml_path_shorten(const char *path)
+{
+    char folder[PATH_MAX];
+    bool is_inside = getcwd(folder, sizeof folder) && vkml_starts_with(path, folder) &&
+                     path[strlen(folder)] == '/';
+    return is_inside ? path + strlen(folder) + 1 : path;
+}
+
 const char *vkml_path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

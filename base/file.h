@@ -50,6 +50,9 @@ const char *vkml_path_resolve(vkml_arena *arena, const char *path, vkml_error *e
 /* `name` in the folder of the running program, where Slang, Vulkan and the kernels are found. */
 const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err);
 
+/* An absolute path without the working folder, if it starts with that. */
+const char *vkml_path_shorten(const char *path);
+
 /* What follows the last slash. */
 const char *vkml_path_name(const char *path);
 

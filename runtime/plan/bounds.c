@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "runtime/plan/private/state.h"
 
 typedef enum {
@@ -189,7 +190,7 @@ static bool tell_fault(const vkml_plan *plan, const vkml_command *command,
         vkml_error_append(err, "breaks a rule of Vulkan: %s", fault->text);
     }
     if (fault->place[0]) {
-        vkml_error_append(err, "\n  at %s", fault->place);
+        vkml_error_append(err, "\n  at %s", vkml_path_shorten(fault->place));
     }
     if (fault->thread[0]) {
         vkml_error_append(err, "%s in thread (%s)", fault->place[0] ? "," : "\n ", fault->thread);

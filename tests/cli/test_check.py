@@ -80,7 +80,7 @@ def shift(entry, x="source", y="target", start=0, to=0):
     ("job", "words"),
     [
         (shift("shift", start=9), ["reads 'source' out of bounds", "byte 67 of its 64", "g:5:"]),
-        (shift("shift", to=9), ["'target' out of bounds", "k.slang:6:", "thread (7, 0, 0)"]),
+        (shift("shift", to=9), ["'target' out of bounds", "at k.slang:6:", "thread (7, 0, 0)"]),
         (shift("shift", y="target[4:11]"), ["'target' out of bounds", "a slice of 28 bytes"]),
         (shift("shift", x=None), ["reads 'x' out of bounds: it is null or empty"]),
         (shift("shiftPointer", start=9), ["reads 'source' out of bounds: at byte 64", "g:13:"]),
