@@ -21,7 +21,7 @@ void main<T : INumber>(
             [ForceUnroll] for (int i = 0; i < SIZE; i++)
             {
                 let column = packet % width * SIZE + i;
-                elements[i] = column < columns ? row[column] : floatCast<T>(0.0);
+                elements[i] = column < columns ? row[column] : T.fromFloat(0);
             }
             let address = (uint4*)target + (uint64_t(item) * packets + packet);
             storeAligned<16>(address, bit_cast<uint4>(elements));

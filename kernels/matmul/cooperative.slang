@@ -8,9 +8,7 @@ typealias SliceB = Slice<B_ALONG_K, TILE_N>;
 static const int SLICES_SIZE = SliceA.SIZE + SliceB.SIZE;
 groupshared uint4 memory[SLICES_SIZE > STRIPS_SIZE ? SLICES_SIZE : STRIPS_SIZE];
 
-// A subgroup's part of a slice is this many matrices deep.
-static const int STEPS = TILE_K / PARTS / SIDE;
-
+// One thread's share of a slice of both operands.
 struct Stages<T : INumber>
 {
     typealias A = Stage<T, A_ALONG_K, TILE_M, THREADS, InOrder>;
@@ -39,19 +37,18 @@ struct Stages<T : INumber>
 }
 
 // A patch's operands, `step` matrices into its part of the slices in shared memory.
-Step<T, ACROSS> loadStep<T : INumber>(uint row, uint column, uint part, int step)
+Step<T, ACROSS> loadStep<T : INumber>(Place place, int step)
 {
-    let first = part * STEPS * SIDE;
     Step<T, ACROSS> result;
     [ForceUnroll] for (int i = 0; i < DOWN; i++)
     {
-        let at = SliceA.at(row, first) + SliceA.at(i * SIDE, step * SIDE);
+        let at = SliceA.at(place.row, place.k) + SliceA.at(i * SIDE, step * SIDE);
         result.a[i] = A_ALONG_K ? FragmentA<T>.Load<BY_ROWS>(memory, at, SliceA.STRIDE)
                                 : FragmentA<T>.Load<BY_COLUMNS>(memory, at, SliceA.STRIDE);
     }
     [ForceUnroll] for (int j = 0; j < ACROSS; j++)
     {
-        let at = SliceA.SIZE + SliceB.at(column, first) + SliceB.at(j * SIDE, step * SIDE);
+        let at = SliceB.at(place.column, place.k) + SliceB.at(j * SIDE, step * SIDE) + SliceA.SIZE;
         result.b[j] = B_ALONG_K ? FragmentB<T>.Load<BY_COLUMNS>(memory, at, SliceB.STRIDE)
                                 : FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
     }
@@ -63,7 +60,6 @@ Step<T, ACROSS> loadStep<T : INumber>(uint row, uint column, uint part, int step
 void main<T : INumber, U : INumber, F : IActivation>(
     uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
-    static_assert(STEPS > 0, "each part of a slice must be at least one matrix deep");
     Tile<T, U, F> tile;
     if (!product.find(group, tile))
         return;
@@ -78,7 +74,8 @@ void main<T : INumber, U : INumber, F : IActivation>(
 
     // Products lag one step behind their loads, so that there is work to do right after a barrier.
     // [loop] keeps the driver from unrolling until its registers spill.
-    var patch = Patch(thread);
+    let place = Place(thread);
+    var patch = Patch();
     Step<T, ACROSS> loaded;
     loaded.clear();
     [loop] for (uint k = 0; k < tile.depth; k += STAGES * TILE_K)
@@ -89,14 +86,14 @@ void main<T : INumber, U : INumber, F : IActivation>(
             [ForceUnroll] for (int step = 0; step < STEPS; step++)
             {
                 let ready = loaded;
-                loaded = loadStep<T>(patch.row, patch.column, patch.part, step);
+                loaded = loadStep<T>(place, step);
                 ready.addTo(patch, 0);
-                if (STAGES == 1)
+                if (STAGES == 1) // with more, the order of loads is best left to the driver
                     fence();
             }
             GroupMemoryBarrierWithGroupSync();
             ahead[(s + 1) % STAGES].share();
         }
     loaded.addTo(patch, 0);
-    patch.store(tile.c, memory);
+    patch.store(tile.c, place, memory);
 }

@@ -1,7 +1,7 @@
 // The fastest matmul for large tiles of 16-bit types. A goes from device memory straight into the
 // elements of cooperative matrices. Only B passes through shared memory, which leaves room there
-// for two deep slices, and so takes one barrier for each. It needs an A that runs along k, and leans
-// on the driver's layout of a matrix, which each group tests first.
+// for two deep slices, and so takes one barrier for each. It needs an A that runs along k, and it
+// leans on the driver's layout of a matrix, which each group tests first.
 import fragments;
 import lanes;
 using namespace linalg;
@@ -13,7 +13,7 @@ groupshared uint4 memory[2 * SliceB.SIZE > STRIPS_SIZE ? 2 * SliceB.SIZE : STRIP
 // the other, where they come from the same packets.
 static const int TURN_K = B_ALONG_K ? 2 : 1;
 static const int TURN_N = 2 / TURN_K;
-static const int TURNS = TILE_K / SIDE * ACROSS / 2;
+static const int TURNS = STEPS * ACROSS / 2;
 
 // A lane's share of its patch's rows of A, for one slice.
 struct Rows<T : INumber>
@@ -23,15 +23,14 @@ struct Rows<T : INumber>
 
     // Fetches one of the COUNT packets.
     [mutating]
-    void fetch(int index, Operand<T, A_ALONG_K> a, uint row, uint lane, uint k)
+    void fetch(int index, Operand<T, A_ALONG_K> a, Place place, uint k)
     {
         let deep = index % DEEP;
         let packet = index / DEEP % Share<T>.COUNT;
         let i = index / DEEP / Share<T>.COUNT;
-        let start = Share<T>.start(lane);
+        let start = uint2(place.row, place.k + k) + Share<T>.start(place.lane);
         let step = Share<T>.step(packet, deep);
-        shares[i][deep].packets[packet] =
-            a.load(row + start.x, k + start.y, i * SIDE + step.x, step.y);
+        shares[i][deep].packets[packet] = a.load(start.x, start.y, i * SIDE + step.x, step.y);
     }
 
     FragmentA<T> fragment(int i, int step)
@@ -40,18 +39,19 @@ struct Rows<T : INumber>
     }
 }
 
-// Matrix j of the columns from `column` on, `step` matrices into the slice at memory[slice].
-FragmentB<T> fragmentOfB<T : INumber>(uint slice, uint column, uint lane, int j, int step)
+// Matrix j of a patch's columns, `step` matrices into its part of the slice at memory[slice].
+FragmentB<T> fragmentOfB<T : INumber>(uint slice, Place place, int j, int step)
 {
+    let corner = slice + SliceB.at(place.column, place.k);
     if (!B_ALONG_K)
     {
         // These rows were fetched in the order in which A's lanes take k.
-        let at = slice + SliceB.at(column, 0) + SliceB.at(j * SIDE, step * SIDE);
+        let at = corner + SliceB.at(j * SIDE, step * SIDE);
         return FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
     }
     Share<T> share;
-    let start = Share<T>.start(lane);
-    let first = slice + SliceB.at(column + start.x, start.y);
+    let start = Share<T>.start(place.lane);
+    let first = corner + SliceB.at(start.x, start.y);
     [ForceUnroll] for (int i = 0; i < Share<T>.COUNT; i++)
     {
         let by = Share<T>.step(i, step / REACH);
@@ -73,7 +73,7 @@ struct Turn<T : INumber>
     }
 
     [mutating]
-    void load(int turn, Rows<T> rows, uint slice, uint column, uint lane)
+    void load(int turn, Rows<T> rows, uint slice, Place place)
     {
         let first = turn * TURN_N % ACROSS;
         [ForceUnroll] for (int s = 0; s < TURN_K; s++)
@@ -82,7 +82,7 @@ struct Turn<T : INumber>
             [ForceUnroll] for (int i = 0; i < DOWN; i++)
                 steps[s].a[i] = rows.fragment(i, step);
             [ForceUnroll] for (int j = 0; j < TURN_N; j++)
-                steps[s].b[j] = fragmentOfB<T>(slice, column, lane, first + j, step);
+                steps[s].b[j] = fragmentOfB<T>(slice, place, first + j, step);
         }
     }
 
@@ -120,12 +120,12 @@ void main<T : INumber, U : INumber, F : IActivation>(
     if (!product.find(group, tile))
         return;
 
-    var patch = Patch(thread);
+    let place = Place(thread);
     var b = Stage<T, B_ALONG_K, TILE_N, THREADS, LaneOrder>(thread);
     b.fetch(tile.b, 0);
     Rows<T> a;
     [ForceUnroll] for (int i = 0; i < a.COUNT; i++)
-        a.fetch(i, tile.a, patch.row, patch.lane, 0);
+        a.fetch(i, tile.a, place, 0);
     if (!layoutHolds<T>(memory, SliceB.SIZE, thread))
     {
         multiplyByElements(tile, thread);
@@ -133,8 +133,9 @@ void main<T : INumber, U : INumber, F : IActivation>(
     }
     publish(b, memory, 0);
 
-    // Products lag one turn behind their loads, so that there is work to do right after the barrier.
-    // The next slice of A is fetched between them, a packet in each turn.
+    // Products lag one turn behind their loads, so that there is work to do right after a barrier.
+    // The next slice of A is fetched a packet in each turn, or at once where turns are few.
+    var patch = Patch();
     Turn<T> loaded;
     loaded.clear();
     uint slice = 0;
@@ -149,15 +150,15 @@ void main<T : INumber, U : INumber, F : IActivation>(
             if (turn > 0)
                 fence();
             [ForceUnroll] for (int i = 0; i < a.COUNT; i++)
-                if (turn == min(i, TURNS - 1))
-                    a.fetch(i, tile.a, patch.row, patch.lane, next);
+                if (turn == (TURNS >= 2 * a.COUNT ? i : 0))
+                    a.fetch(i, tile.a, place, next);
             let ready = loaded;
-            loaded.load(turn, rows, slice, patch.column, patch.lane);
+            loaded.load(turn, rows, slice, place);
             ready.addTo(patch, turn + TURNS - 1);
         }
         slice ^= SliceB.SIZE;
         publish(b, memory, slice);
     }
     loaded.addTo(patch, TURNS - 1);
-    patch.store(tile.c, memory);
+    patch.store(tile.c, place, memory);
 }

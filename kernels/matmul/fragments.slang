@@ -5,9 +5,12 @@ __exported import product;
 __exported import stage;
 using namespace linalg;
 
-// A subgroup owns a patch of DOWN x ACROSS matrices of sums, over one part of each slice.
+// A subgroup owns a patch of DOWN x ACROSS matrices of sums. Its part of each slice is STEPS
+// matrices deep.
 public static const int DOWN = PATCH_M / SIDE;
 public static const int ACROSS = PATCH_N / SIDE;
+public static const int PART_K = TILE_K / PARTS;
+public static const int STEPS = PART_K / SIDE;
 public static const int THREADS = PATCHES * PARTS * LANES;
 
 public typealias Fragment<T : INumber, CoopMatMatrixUse USE> =
@@ -52,19 +55,30 @@ static const int STRIP_STRIDE = STRIP * SIDE / 4 + 1;
 static const int STRIP_SIZE = SIDE * STRIP_STRIDE;
 public static const int STRIPS_SIZE = PATCHES * PARTS * STRIP_SIZE;
 
-public struct Patch
+// A thread's lane, and where its subgroup's patch begins in the tile and in a slice.
+public struct Place
 {
-    public uint lane, index, part, row, column;
-    public Sums sums[DOWN][ACROSS];
+    public uint lane, patch, part, row, column, k;
 
     public __init(uint thread)
     {
-        static_assert(DOWN > 0 && ACROSS > 0, "a patch must hold at least one matrix");
         lane = thread % LANES;
-        index = thread / LANES % PATCHES;
+        patch = thread / LANES % PATCHES;
         part = PARTS > 1 ? thread / LANES / PATCHES : 0;
-        row = index / PATCHES_N * PATCH_M;
-        column = index % PATCHES_N * PATCH_N;
+        row = patch / PATCHES_N * PATCH_M;
+        column = patch % PATCHES_N * PATCH_N;
+        k = part * PART_K;
+    }
+}
+
+// A subgroup's sums.
+public struct Patch
+{
+    public Sums sums[DOWN][ACROSS];
+
+    public __init()
+    {
+        static_assert(DOWN > 0 && ACROSS > 0 && STEPS > 0, "the tile is too small for this method");
         [ForceUnroll] for (int i = 0; i < DOWN; i++)
             [ForceUnroll] for (int j = 0; j < ACROSS; j++)
                 sums[i][j] = Sums(0.0);
@@ -81,11 +95,11 @@ public struct Patch
     // Adds up the parts and writes them. The whole group calls this, and it overwrites `memory`.
     [ForceInline]
     public void store<U : INumber, F : IActivation, int N>(
-        Result<U, F> c, __ref groupshared uint4[N] memory)
+        Result<U, F> c, Place place, __ref groupshared uint4[N] memory)
     {
         static const int WIDTH = STRIP * SIDE / 8; // in runs of 8 sums, one for a lane at a time
-        let strips = index * PARTS * STRIP_SIZE;
-        let own = strips + part * STRIP_SIZE;
+        let strips = place.patch * PARTS * STRIP_SIZE;
+        let own = strips + place.part * STRIP_SIZE;
         GroupMemoryBarrierWithGroupSync();
         [ForceUnroll] for (int strip = 0; strip < DOWN * ACROSS / STRIP; strip++)
         {
@@ -96,8 +110,8 @@ public struct Patch
             syncParts();
             for (uint first = 0; first < SIDE * WIDTH; first += PARTS * LANES)
             {
-                let y = (first + part * LANES + lane) / WIDTH;
-                let x = lane % WIDTH;
+                let y = (first + place.part * LANES + place.lane) / WIDTH;
+                let x = place.lane % WIDTH;
                 if (PARTS * LANES > SIDE * WIDTH && y >= SIDE)
                     break;
                 let at = strips + y * STRIP_STRIDE + 2 * x;
@@ -107,7 +121,7 @@ public struct Patch
                     run[0] += asfloat(memory[at + other * STRIP_SIZE]);
                     run[1] += asfloat(memory[at + other * STRIP_SIZE + 1]);
                 }
-                c.store(row + i * SIDE + y, column + j * SIDE + 8 * x, run);
+                c.store(place.row + i * SIDE + y, place.column + j * SIDE + 8 * x, run);
             }
             syncParts();
         }

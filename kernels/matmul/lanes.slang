@@ -14,9 +14,9 @@ static const int LANES_LINE = LANES / LANES_K;
 static const int OWN_K = SIDE / LANES_K;
 static const int OWN_LINES = SIDE / LANES_LINE;
 
-// The order of k within a slice is free. So a lane takes SPAN neighbours from each of its lines,
-// which are DEEP packets, and uses OWN_K of them for each matrix: a packet serves for REACH of them.
-static const int SPAN = TILE_K / LANES_K;
+// The order of k within a part is free. So a lane takes SPAN neighbours from each of its lines,
+// which are DEEP packets. It uses OWN_K elements for each matrix, so a packet serves for REACH.
+static const int SPAN = PART_K / LANES_K;
 public static const int DEEP = SPAN / 8;
 public static const int REACH = 8 / OWN_K;
 
@@ -27,7 +27,8 @@ public struct LaneOrder : IOrder
     {
         let within = position % SIDE;
         let own = within / 8 * RUN + within % RUN;
-        return within % 8 / RUN * SPAN + position / SIDE * OWN_K + own;
+        let step = position % PART_K / SIDE;
+        return position / PART_K * PART_K + within % 8 / RUN * SPAN + step * OWN_K + own;
     }
 }
 

@@ -1,8 +1,9 @@
 // A matrix in device memory, read and written 16 bytes at a time.
 module matrix;
+__exported import "../element";
 
 // half, BFloat16 or float: the types that cooperative matrices hold, too.
-public typealias INumber = IFloatingPointCoopElement;
+public typealias INumber = IElement & IFloatingPointCoopElement;
 
 // The groups that every device allows in one dimension of a dispatch.
 public static const uint MAX_GROUPS = 65535;
@@ -14,7 +15,7 @@ public struct Packet<T : INumber>
     public uint4 bits;
 
     public __subscript(int i)->T { get { return bit_cast<T[SIZE]>(bits)[i]; } }
-    public float widen(int i) { return floatCast<float>(this[i]); }
+    public float widen(int i) { return this[i].toFloat(); }
 }
 
 // Rows lie `stride` elements apart. INSIDE promises that no access goes beyond an edge.
@@ -41,27 +42,25 @@ public struct Matrix<T : INumber, bool INSIDE>
     // are whole, aligned packets.
     public void store<bool ALIGNED, int QUADS>(uint row, uint column, float4 values[QUADS])
     {
-        static const int QUAD_BYTES = 4 * sizeof(T);
-        vector<T, 4> rounded[QUADS];
-        [ForceUnroll] for (int i = 0; i < QUADS; i++)
-            rounded[i] = vector<T, 4>(values[i]);
-
+        static const int SIZE = Packet<T>.SIZE;
         let address = at(row, column);
-        if (!ALIGNED)
+        if (!ALIGNED || 4 * QUADS < SIZE)
         {
             for (int i = 0; i < 4 * QUADS && holds(row, column + i); i++)
-                address[i] = rounded[i / 4][i % 4];
+                address[i] = T.fromFloat(values[i / 4][i % 4]);
+            return;
         }
-        else if (QUADS * QUAD_BYTES == 16)
+        [ForceUnroll] for (int first = 0; first < 4 * QUADS; first += SIZE)
         {
-            if (holds(row, column))
-                storeAligned<16>((uint4*)address, reinterpret<uint4>(rounded));
-        }
-        else
-        {
-            [ForceUnroll] for (int i = 0; i < QUADS; i++)
-                if (holds(row, column + 4 * i))
-                    storeAligned<QUAD_BYTES>((vector<T, 4>*)address + i, rounded[i]);
+            var bits = uint4(0);
+            [ForceUnroll] for (int word = 0; word < 4; word++)
+            {
+                let low = first + word * SIZE / 4;
+                let high = low + SIZE / 4 - 1;
+                bits[word] = T.pack(values[low / 4][low % 4], values[high / 4][high % 4]);
+            }
+            if (holds(row, column + first))
+                storeAligned<16>((uint4*)(address + first), bits);
         }
     }
 }

@@ -61,7 +61,7 @@ public struct Operand<T : INumber, bool ALONG_K>
     public float element(uint line, uint k)
     {
         let place = orient(line, k);
-        return floatCast<float>(*matrix.at(place.x, place.y));
+        return matrix.at(place.x, place.y).toFloat();
     }
 
     // The packet that starts so many steps from (line, k). It runs along k or across the lines.
@@ -80,14 +80,14 @@ public struct Result<U : INumber, F : IActivation>
     float finish(uint column, float sum)
     {
         if (HAS_BIAS)
-            sum += floatCast<float>(bias[WHOLE ? column : min(column, matrix.columns - 1)]);
+            sum += bias[WHOLE ? column : min(column, matrix.columns - 1)].toFloat();
         return F.apply(sum);
     }
 
     public void store(uint row, uint column, float sum)
     {
         if (matrix.holds(row, column))
-            *matrix.at(row, column) = floatCast<U>(finish(column, sum));
+            *matrix.at(row, column) = U.fromFloat(finish(column, sum));
     }
 
     public void store<int QUADS>(uint row, uint column, float4 sums[QUADS])
@@ -126,6 +126,8 @@ public struct Product<T : INumber, U : INumber, F : IActivation>
         let n = known(KNOWN_N, this.n);
         let k = known(KNOWN_K, this.k);
         let splits = known(KNOWN_SPLITS, this.splits);
+        let aStride = known(KNOWN_A_STRIDE, a.stride);
+        let bStride = known(KNOWN_B_STRIDE, b.stride);
 
         let index = group.y * MAX_GROUPS + group.x;
         let down = (m + TILE_M - 1) / TILE_M;
@@ -142,8 +144,8 @@ public struct Product<T : INumber, U : INumber, F : IActivation>
         let start = product % splits * split_depth;
         let depth = splits == 1 ? k : min(k - start, split_depth);
         let corner = c.item(product) + (row * c.stride + column);
-        tile.a = { a.item(item), known(KNOWN_A_STRIDE, a.stride), row, m - row, start, depth };
-        tile.b = { b.item(item), known(KNOWN_B_STRIDE, b.stride), column, n - column, start, depth };
+        tile.a = { a.item(item), aStride, row, m - row, start, depth };
+        tile.b = { b.item(item), bStride, column, n - column, start, depth };
         tile.c = { { corner, m - row, n - column, c.stride }, bias + column };
         tile.depth = depth;
         return item < batch;

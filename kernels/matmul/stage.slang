@@ -50,10 +50,10 @@ public struct Stage<T : INumber, bool ALONG_K, int LINES, int THREADS, Order : I
             return;
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
         {
-            let by = step(i);
-            packets[i] =
-                ALONG_K ? from.load(start.x, k + start.y * SIZE, by.x, by.y * SIZE)
-                        : from.load(start.y * SIZE, k + Order.k(start.x), by.y * SIZE, Order.k(by.x));
+            let at = start * uint2(1, SIZE);
+            let by = step(i) * uint2(1, SIZE);
+            packets[i] = ALONG_K ? from.load(at.x, k + at.y, by.x, by.y)
+                                 : from.load(at.y, k + Order.k(at.x), by.y, Order.k(by.x));
         }
     }
 }

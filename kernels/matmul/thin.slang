@@ -4,7 +4,11 @@
 import product;
 
 static const int THREADS = PATCHES * PARTS;
-groupshared float memory[PATCH_N][THREADS];
+
+// The parts within a team, which is normally a subgroup, are added up in registers. The teams' sums
+// then meet in shared memory.
+static const int TEAM = THREADS < LANES ? THREADS : PATCHES > LANES ? PATCHES : LANES;
+groupshared float memory[THREADS / TEAM][TILE_M * TILE_N];
 
 // LINES lines of an operand, one packet deep.
 struct Block<T : INumber, bool ALONG_K, int LINES>
@@ -25,20 +29,11 @@ struct Block<T : INumber, bool ALONG_K, int LINES>
     }
 }
 
-// Leaves the total of all parts with the first. The upper half hands its sums to the lower.
-void addParts(inout float sums[PATCH_N], uint thread)
+float addTeam(float sum)
 {
-    for (uint lower = THREADS / 2; lower >= PATCHES; lower /= 2)
-    {
-        if (thread >= lower && thread < 2 * lower)
-            [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
-                memory[j][thread] = sums[j];
-        GroupMemoryBarrierWithGroupSync();
-        if (thread < lower)
-            [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
-                sums[j] += memory[j][thread + lower];
-    }
-    GroupMemoryBarrierWithGroupSync();
+    [ForceUnroll] for (int apart = PATCHES; apart < TEAM; apart *= 2)
+        sum += WaveShuffle(sum, WaveGetLaneIndex() ^ apart);
+    return sum;
 }
 
 [shader("compute")]
@@ -56,21 +51,31 @@ void main<T : INumber, U : INumber, F : IActivation>(
     let row = thread % PATCHES / PATCHES_N * PATCH_M;
     let column = thread % PATCHES_N * PATCH_N;
     float sums[PATCH_M][PATCH_N] = {};
-    [loop] for (uint k = part * DEPTH; k < tile.depth; k += TILE_K)
-    {
-        let b = Block<T, B_ALONG_K, PATCH_N>(tile.b, column, k);
-        let a = Block<T, A_ALONG_K, PATCH_M>(tile.a, row, k);
-        [ForceUnroll] for (int e = 0; e < DEPTH; e++)
-            [ForceUnroll] for (int i = 0; i < PATCH_M; i++)
-                [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
-                    sums[i][j] = fma(a.element(i, e), b.element(j, e), sums[i][j]);
-    }
+    [loop] for (uint first = part * DEPTH; first < tile.depth; first += STAGES * TILE_K)
+        [ForceUnroll] for (int s = 0; s < STAGES; s++)
+        {
+            let k = first + s * TILE_K;
+            let b = Block<T, B_ALONG_K, PATCH_N>(tile.b, column, k);
+            let a = Block<T, A_ALONG_K, PATCH_M>(tile.a, row, k);
+            [ForceUnroll] for (int e = 0; e < DEPTH; e++)
+                [ForceUnroll] for (int i = 0; i < PATCH_M; i++)
+                    [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
+                        sums[i][j] = fma(a.element(i, e), b.element(j, e), sums[i][j]);
+        }
 
     [ForceUnroll] for (int i = 0; i < PATCH_M; i++)
+        [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
+        {
+            let sum = addTeam(sums[i][j]);
+            if (thread % TEAM < PATCHES)
+                memory[thread / TEAM][(row + i) * TILE_N + column + j] = sum;
+        }
+    GroupMemoryBarrierWithGroupSync();
+    for (uint index = thread; index < TILE_M * TILE_N; index += THREADS)
     {
-        addParts(sums[i], thread);
-        if (part == 0)
-            [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
-                tile.c.store(row + i, column + j, sums[i][j]);
+        float sum = 0;
+        for (int team = 0; team < THREADS / TEAM; team++)
+            sum += memory[team][index];
+        tile.c.store(index / TILE_N, index % TILE_N, sum);
     }
 }

@@ -78,10 +78,10 @@ def check(vkml, calls, **params):
 
 
 # Tiny, on either side of a tile's edges, and more than one band of tiles. Every n is odd.
-ODD = [(1, 1, 1), (2, 3, 5), (15, 17, 7), (16, 15, 8), (17, 33, 65), (150, 35, 24), (40, 3, 300)]
+ODD = [(1, 3, 1), (2, 3, 5), (15, 17, 7), (16, 15, 8), (17, 33, 65), (150, 35, 24), (40, 3, 300)]
 # Rows of whole packets, but no whole tiles.
 RAGGED = [(8, 8, 8), (24, 40, 72), (152, 24, 136)]
-WHOLE = [(16, 16, 128), (160, 48, 256)]
+WHOLE = [(32, 16, 128), (160, 48, 256)]
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,9 @@ def test_cooperative_with_parts_and_stages(vkml):
     check(vkml, calls, method="cooperative", tile_m=8, tile_n=8, tile_k=64)
 
 
-def test_direct_with_whole_tiles_and_transposed_b(vkml):
-    check(vkml, [dense(*sizes, transpose_b=1) for sizes in WHOLE], method="direct")
+def test_direct_with_parts_and_transposed_b(vkml):
+    calls = [dense(*sizes, transpose_b=1) for sizes in WHOLE]
+    check(vkml, calls, method="direct", tile_m=32, tile_k=128)
 
 
 def test_plain_with_transposes_bias_and_activation(vkml):
@@ -134,7 +135,7 @@ def test_batches_and_broadcasts(vkml):
 
 
 def test_more_groups_than_one_dimension_takes(vkml):
-    check(vkml, [dense(1, 1, 1, F32, a_batch=(65_600,), b_batch=(65_600,))], method="plain")
+    check(vkml, [dense(1, 3, 1, F32, a_batch=(65_600,), b_batch=(65_600,))], method="plain")
 
 
 @pytest.mark.parametrize("corner", [(1, 8), (2, 3)], ids=["aligned", "misaligned"])
@@ -193,12 +194,9 @@ def test_activations_of_the_bias_alone(vkml):
     bias = np.array([-200, -20, -3, -1e-3, 0, 0.3, 1, 2.5, 20, 200, np.nan], F32)
     empty = {"a": np.zeros((2, 0), F32), "b": np.zeros((0, len(bias)), F32)}
     buffers = empty | {"bias": bias, "c": np.zeros((2, len(bias)), F32)}
-    for name, function in ACTIVATIONS.items():
-        check(
-            vkml,
-            [Call(buffers, np.tile(function(bias.astype(np.float64)), (2, 1)))],
-            activation=name,
-        )
+    sums = np.tile(bias.astype(np.float64), (2, 1))
+    calls = [Call(buffers, f(sums), {"activation": name}) for name, f in ACTIVATIONS.items()]
+    check(vkml, calls)
 
 
 def test_empty_products_do_nothing(vkml):
@@ -210,6 +208,7 @@ def test_the_layout_test_tells_a_right_guess_from_a_wrong_one(vkml, run, holds):
     vkml.write(
         "probe.slang",
         """
+        import fragments;
         import lanes;
         groupshared uint4 memory[8];
         [shader("compute")] [numthreads(8, 1, 1)]
