@@ -31,11 +31,13 @@ static void print_scalar(printer *p)
 {
     const vkml_layout *layout = &p->buffer->layout;
     const vkml_leaf *leaf = vkml_layout_leaf(layout, p->scalar);
-    vkml_tensor value = {leaf->dtype, .data = p->bytes + vkml_layout_offset(layout, p->scalar++)};
+    const unsigned char *address = p->bytes + vkml_layout_offset(layout, p->scalar++);
+    /* On the device a bool has four bytes. */
+    vkml_tensor bits = {leaf->dtype == VKML_BOOL && leaf->size_bytes == 4 ? VKML_U32 : leaf->dtype,
+                        .data = address};
+    vkml_digits digits = vkml_dtype_format(leaf->dtype, vkml_leaf_load(leaf, address));
     vkml_text_printf(p->text, "%s",
-                     vkml_find_unwritten(p->buffer, &value) == 0
-                         ? "unwritten"
-                         : vkml_dtype_format(leaf->dtype, vkml_leaf_load(leaf, value.data)).text);
+                     vkml_find_unwritten(p->buffer, &bits) == 0 ? "unwritten" : digits.text);
 }
 
 /* Starts item `index` of a list or struct. False, after an ellipsis, once enough is printed. */

@@ -82,6 +82,20 @@ static bool refuse_buffer(const vkml_scope *scope, const char *name, vkml_error 
     return false;
 }
 
+static vkml_job_buffer *find_inline(const vkml_scope *scope, const vkml_name *name, vkml_error *err)
+{
+    const vkml_json *json = choose_inline(scope, name, err);
+    const vkml_memo *memo = json ? vkml_scope_memo(scope, json, err) : NULL;
+    if (memo && memo->bound && !memo->buffer && !memo->declaring && !scope->loops) {
+        (void)refuse(err,
+                     "'%s' at %u:%u is another buffer for each value of a loop's counter; declare "
+                     "one in 'buffers', and pass slices",
+                     json->key, json->line, json->column);
+        return NULL;
+    }
+    return memo ? vkml_job_buffer_declare(scope, json, err) : NULL;
+}
+
 static bool find_whole(const vkml_scope *scope, const char *name, vkml_view *view, vkml_error *err)
 {
     const vkml_passed *passed = vkml_scope_passed(scope, name);
@@ -92,8 +106,7 @@ static bool find_whole(const vkml_scope *scope, const char *name, vkml_view *vie
         top.arena = scope->arena;
         view->buffer = vkml_job_buffer_declare(&top, found->buffer, err);
     } else if (found && found->inlined.count) {
-        const vkml_json *json = choose_inline(scope, found, err);
-        view->buffer = json ? vkml_job_buffer_declare(scope, json, err) : NULL;
+        view->buffer = find_inline(scope, found, err);
     } else {
         return passed || refuse_buffer(scope, name, err);
     }

@@ -142,6 +142,29 @@ static bool run_inspected(runner *run, const vkml_command *command, vkml_error *
     return ok;
 }
 
+/* Counts that are junk would keep the device busy for ever. */
+static bool check_counts(runner *run, const vkml_command *command, vkml_error *err)
+{
+    uint32_t counts[3];
+    if (!finish(run, err) || !vkml_plan_read(run->plan, command->dispatch.counts, counts, err)) {
+        return false;
+    }
+    const uint32_t *limits = vkml_device_about(run->plan->device)->max_groups;
+    for (int axis = 0; axis < 3; axis++) {
+        if (counts[axis] == VKML_POISON) {
+            return vkml_fail(err, VKML_ERR_CHECK, command->origin,
+                             "the group count of step '%s' along %c was never written",
+                             command->name, "xyz"[axis]);
+        }
+        if (counts[axis] > limits[axis]) {
+            return vkml_fail(err, VKML_ERR_CHECK, command->origin,
+                             "step '%s' is given %u groups along %c, and the device's limit is %u",
+                             command->name, counts[axis], "xyz"[axis], limits[axis]);
+        }
+    }
+    return true;
+}
+
 static bool run_dispatch(runner *run, const vkml_command *command, place at, vkml_error *err)
 {
     vkml_plan *plan = run->plan;
@@ -155,6 +178,10 @@ static bool run_dispatch(runner *run, const vkml_command *command, place at, vkm
         note_looped(run, command->name);
     }
     bool inspected = plan->mode == VKML_PLAN_CHECKED || run->options->observer.observe;
+    if (command->dispatch.indirect && !run->timing && (inspected || !at.repeated) &&
+        !check_counts(run, command, err)) {
+        return false;
+    }
     bool prints = plan->desc->kernels.items[command->dispatch.kernel]->prints;
     if (!run->timing && (inspected || prints || (!at.repeated && run->solos_left))) {
         run->solos_left -= run->solos_left > 0;

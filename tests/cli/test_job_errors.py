@@ -86,6 +86,13 @@ WRONG_MEANINGS = [
     (buffer(dtype="u8", shape="size(b)"), "buffers.b", "depend on the buffer itself"),
     (buffer(dtype="f64", shape=2**39), "buffers.b", "over the limit"),
     (steps(matrix={name: list(range(10)) for name in "uvwxyz"}), "matrix", "100000 cases"),
+    (
+        steps(
+            {"repeat": 2, "as": "i", "steps": [add(1, ["i"])]}, buffers={}, save={"total": "t.npy"}
+        ),
+        "save.total",
+        "another buffer for each value",
+    ),
     (steps(add(1, "total.npy")), "steps[0].args.total", '{"file": "total.npy"}'),
     (buffer(file="data\new.npy"), "buffers.b.file", "write / between folders"),
     (add(1) | {"kernel": "kernels\\add.slang"}, "kernel", "write / between folders"),

@@ -146,3 +146,16 @@ def test_print(vkml):
         'y = {"position": [1, 2, 0.1], "id": 4, "weights": [5, 6]}, long[:2] = [[0, 1], [2, 3]]',
     ]
     assert lines[3].endswith("[254, 255], ...] of shape [1000, 2]")
+
+
+@pytest.mark.parametrize(
+    ("fills", "words"),
+    [
+        ({"counts[0]": 1}, "along y was never written"),
+        ({"counts": 1, "counts[2]": 2**32 - 1}, "4294967295 groups along z"),
+    ],
+)
+def test_junk_for_indirect_group_counts_fails_and_does_not_hang(vkml, fills, words):
+    buffers = {"counts": {"dtype": "u32", "shape": 3}, "total": [0]}
+    steps = [{"fill": fills}, add(1) | {"groups": {"buffer": "counts"}}]
+    assert words in vkml.run_job({"buffers": buffers, "steps": steps}, code=1).out
