@@ -8,7 +8,6 @@ torch.compile; the copy rate is the better of a copy by CUDA and one by Vulkan, 
 import argparse
 import importlib
 import importlib.util
-import json
 import os
 import re
 import sys
@@ -41,18 +40,18 @@ def main() -> int:
     if not cases:
         print(f"library: no case matches '{options.pattern}'", file=sys.stderr)
         return 2
-    with tempfile.TemporaryDirectory() as scratch:
-        results, excess = measure.measure(cases, Path(scratch), options.workers, options.seconds)
 
     title = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
-    rows = [report.as_json(result) for result in results]
-    record = {"title": title, "clock_excess_seconds": excess, "cases": rows}
-    print(f"{title}\n\n{report.table(results)}\n")
-    print(f"PyTorch's times are {excess * 1e6:.2f} µs below the readings of CUDA's events, which")
-    print("show that much more than Vulkan's timestamps for a kernel that does next to nothing.")
-    options.out.mkdir(parents=True, exist_ok=True)
-    (options.out / "library.json").write_text(json.dumps(record, indent=1) + "\n")
-    (options.out / "library.svg").write_text(report.plot(results, title), encoding="utf-8")
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for result in measure.measure(cases, Path(scratch), options.workers, options.seconds):
+            results.append(result)
+            report.save(results, title, options.out)  # a run that is cut short keeps what it has
+    if results:
+        excess = results[0].clock_excess * 1e6
+        print(f"{title}\n\n{report.table(results)}\n")
+        print(f"PyTorch's times are {excess:.2f} µs below the readings of CUDA's events, which")
+        print("show that much more than Vulkan's timestamps for a kernel that writes one number.")
     return 0 if len(results) == len(cases) else 1
 
 

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import cycle
@@ -62,7 +63,7 @@ def time_both(case: Case, folder: Path, budget: float, excess: float) -> Result:
     ours = time_vkml(folder / "job.json", budget)
     peers = prepared.pop(folder).peers
     seconds = {mode: torch_seconds(peer, budget) - excess for mode, peer in peers.items()}
-    result = Result(case, ours["seconds"], seconds)
+    result = Result(case, ours["seconds"], seconds, excess)
     if case.min_of_copy:
         result.copies["vulkan"] = case.bytes / ours["copy_gb_per_s"] / 1e9
         result.copies["cuda"] = copy_seconds(case.bytes, budget) - excess
@@ -70,16 +71,10 @@ def time_both(case: Case, folder: Path, budget: float, excess: float) -> Result:
     return result
 
 
-def measure(
-    cases: list[Case], scratch: Path, workers: int, budget: float
-) -> tuple[list[Result], float]:
-    """The results, and the clock's excess, which is already taken off PyTorch's times.
-
-    A case that fails on either side is reported, and left out.
-    """
+def measure(cases: list[Case], scratch: Path, workers: int, budget: float) -> Iterator[Result]:
+    """A case that fails on either side is reported, and left out."""
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     folders = [scratch / str(i) for i in range(len(cases))]
-    results = []
     with ExitStack() as stack:
         context = multiprocessing.get_context("spawn")
         pools = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in range(workers)]
@@ -94,7 +89,6 @@ def measure(
             except Exception as error:
                 print(f"{case.name}: {error}", file=sys.stderr)
                 continue
-            results.append(result)
             times = f"{result.vkml * 1e6:.1f} µs, {result.of_torch:.3f} of PyTorch's speed"
             print(f"{case.name}: {times}", file=sys.stderr)
-    return results, excess
+            yield result

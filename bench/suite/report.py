@@ -1,9 +1,11 @@
 """The results as a table, as JSON and as a plot."""
 
+import json
 import statistics
 from dataclasses import asdict, dataclass, field
 from html import escape
 from itertools import groupby
+from pathlib import Path
 
 from .case import Case, Json
 
@@ -15,6 +17,7 @@ class Result:
     case: Case
     vkml: float
     torch: dict[str, float]
+    clock_excess: float  # of CUDA's events over Vulkan's timestamps; already taken off
     copies: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -69,9 +72,16 @@ def table(results: list[Result]) -> str:
 
 def as_json(result: Result) -> Json:
     case = {key: value for key, value in asdict(result.case).items() if key != "prepare"}
-    seconds = {"vkml": result.vkml, "torch": result.torch, "copies": result.copies}
+    seconds = {key: value for key, value in asdict(result).items() if key != "case"}
     shares = {"of_copy": result.of_copy, "of_torch": result.of_torch, "met": result.met}
     return case | {"seconds": seconds} | shares
+
+
+def save(results: list[Result], title: str, folder: Path) -> None:
+    record = {"title": title, "cases": [as_json(result) for result in results]}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "library.json").write_text(json.dumps(record, indent=1) + "\n")
+    (folder / "library.svg").write_text(plot(results, title), encoding="utf-8")
 
 
 PANELS_ACROSS = 3

@@ -229,6 +229,36 @@ def test_f16_is_summed_in_f32(module_vkml):
     job.run()
 
 
+def test_bf16_rounds_to_nearest_even(module_vkml):
+    """Packing takes only integers, so this runs on devices without bf16 too."""
+    cases = {
+        0x3F807FFF: 0x3F80,
+        0x3F808000: 0x3F80,  # ties
+        0x3F818000: 0x3F82,
+        0xBF808001: 0xBF81,
+        0x7F7FFFFF: 0x7F80,  # the largest float overflows
+        0xFF800000: 0xFF80,
+        0x7FFFFFFF: 0x7FC0,  # a NaN must not carry into the sign
+    }
+    source = """
+        import element;
+        [numthreads(1, 1, 1)]
+        void main(uint i : SV_DispatchThreadID, uniform uint* bits)
+        {
+            bits[i] = BFloat16.pack(asfloat(bits[i]), 1.0);
+        }
+    """
+    module_vkml.write("pack.slang", source)
+    job = {
+        "kernel": "pack.slang",
+        "compile": {"include": [str(module_vkml.root / "kernels")]},
+        "threads": len(cases),
+        "args": {"bits": list(cases)},
+        "expect": {"bits": [0x3F800000 | rounded for rounded in cases.values()]},
+    }
+    module_vkml.run_job(job, code=0)
+
+
 def test_reductions_of_a_whole_buffer(module_vkml):
     job = Job(module_vkml, "f32")
     add_reductions(job, normal((1001, 999), "f32") - 10, whole=True)
