@@ -9,6 +9,8 @@ struct Ray : IDifferentiable { float3 origin, direction; };
 [Differentiable] float detached(float x, float gain) { return x * detach(gain); }
 // wrong: halfDetached
 [Differentiable] half halfDetached(half x) { return x * detach(x); }
+// wrong: lostInHalf
+[Differentiable] float lostInHalf(float x) { return float(detach(half(x) * half(x))); }
 // wrong: throughBits
 [Differentiable] float throughBits(float x) { return no_diff asfloat(asuint(x) & 0x7fffffff); }
 // wrong: fieldDetached
@@ -21,6 +23,10 @@ struct Ray : IDifferentiable { float3 origin, direction; };
 [Differentiable] void stateDetached(inout float state, float x) { state = 0.9 * detach(state) + x; }
 // wrong: slightlyDetached
 [Differentiable] float slightlyDetached(float x, float y) { return x + 1e-3 * (0.99 * sin(y) + 0.01 * detach(sin(y))); }
+
+// Autodiff squares the divisor, which overflows below -5.5, and the derivative there comes out 0.
+// wrong: overflowing -8:8
+[Differentiable] half overflowing(half x) { return 1.0h / (1.0h + exp(-x)); }
 
 // wrong: swapped
 [BackwardDerivative(swappedRule)] float swapped(float x, float y) { return x * y; }

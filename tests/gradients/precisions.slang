@@ -2,7 +2,7 @@
 
 // right: square
 [Differentiable] half square(half x) { return x * x; }
-// right: sigmoid -8:8
+// right: sigmoid -5:8
 [Differentiable] half sigmoid(half x) { return 1.0h / (1.0h + exp(-x)); }
 // right: softplus -10:10
 [Differentiable] half softplus(half x) { return log(1.0h + exp(x)); }

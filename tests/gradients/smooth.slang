@@ -36,3 +36,6 @@
 [Differentiable] float hyperbolic(float x) { return sinh(x) / (1 + cosh(x)); }
 // right: throughHalf
 [Differentiable] float throughHalf(float x) { return float(half(x) * half(x) * 0.3h + half(x)); }
+
+// right: partlyHalf
+[Differentiable] float partlyHalf(float x) { return x + float(sin(half(x))); }

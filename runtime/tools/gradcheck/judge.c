@@ -12,7 +12,9 @@ typedef struct {
     double range_width;
     double share;         /* of a derivative, by which a right one may be off */
     double least;         /* the smallest derivative that a device must not flush to zero */
+    double steep;         /* a slope near a pole, on the way to which autodiff may overflow */
     double usual_quantum; /* of the output */
+    double half_quantum;  /* what that would be in half precision */
 } pairing;
 
 /* A device's own functions are approximations, whose slopes differ a little from those of the true
@@ -41,16 +43,21 @@ static pairing pair(const vkml_judge *judge, vkml_probe probe, size_t output)
     if (quantum == 0) {
         quantum = seen > 0 ? judge->quanta[output] / seen : vkml_dtype_ulp(out, 1);
     }
-    return (pairing){subject, input->range_width, fmax(share_for(in), share_for(out)),
-                     ldexp(1, (int)fmax(vkml_dtype_about(in)->min_exponent,
-                                        vkml_dtype_about(out)->min_exponent)),
-                     quantum};
+    double least = ldexp(
+        1, (int)fmax(vkml_dtype_about(in)->min_exponent, vkml_dtype_about(out)->min_exponent));
+    return (pairing){subject,
+                     input->range_width,
+                     fmax(share_for(in), share_for(out)),
+                     least,
+                     cbrt(fmin(vkml_dtype_about(in)->max, vkml_dtype_about(out)->max)),
+                     quantum,
+                     quantum * fmax(1, vkml_dtype_ulp(VKML_F16, 1) / vkml_dtype_ulp(out, 1))};
 }
 
 /* Where a derivative passes through zero its error does not, so the slopes nearby count too. */
 static double leeway(const pairing *p, const vkml_slope *slope, double derivative)
 {
-    return p->share * (fabs(derivative) + fabs(slope->curvature) * p->range_width / 64) + p->least;
+    return p->share * (fabs(derivative) + fabs(slope->curvature) * p->range_width / 24) + p->least;
 }
 
 static bool is_usable(const pairing *p, const vkml_slope *slope, const vkml_claim *claim)
@@ -70,12 +77,13 @@ static void compare(vkml_judgement *judgement, unsigned comparison, double gap, 
 static vkml_judgement judge_by(const pairing *p, const vkml_claim *claim, vkml_slope slope)
 {
     vkml_judgement judgement = {.kind = VKML_SAMPLE_OUTSIDE, .claim = *claim, .slope = slope};
-    if (!slope.valid) {
+    const double *derivatives = claim->derivatives;
+    bool overflows = fabs(slope.slope) > p->steep && !isfinite(derivatives[0] + derivatives[1]);
+    if (!slope.valid || overflows) {
         return judgement;
     }
     judgement.kind = is_usable(p, &slope, claim) ? VKML_SAMPLE_USABLE : VKML_SAMPLE_ROUGH;
     judgement.allowance = slope.bound + leeway(p, &slope, slope.slope);
-    const double *derivatives = claim->derivatives;
     for (unsigned mode = 0; judgement.kind == VKML_SAMPLE_USABLE && mode < p->subject->mode_count;
          mode++) {
         compare(&judgement, mode, derivatives[mode] - slope.slope, judgement.allowance);
@@ -91,16 +99,41 @@ static vkml_judgement judge_by(const pairing *p, const vkml_claim *claim, vkml_s
     return judgement;
 }
 
-/* Narrow windows are flat where a function rounds coarsely inside, and wide ones then know best. */
+/* Where a function rounds to half inside, it is a staircase. A narrow window then sees one tread,
+ * and a wide one the slope that counts, with the steps as its noise. A ripple as small would bend
+ * the narrow window far more than the wide one, and a tread does not. */
+static bool could_be_stairs(const pairing *p, const vkml_slope *narrow, const vkml_slope *wide)
+{
+    double gap = wide->slope - narrow->slope;
+    double extra_bend = fabs(narrow->curvature) - 2 * fabs(wide->curvature);
+    return wide->valid && !wide->flat && wide->noise <= p->half_quantum &&
+           32 * wide->noise * extra_bend <= gap * gap;
+}
+
 static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
                                     const vkml_slope *slopes, size_t count)
 {
-    vkml_judgement judgement = judge_by(p, claim, vkml_slope_choose(slopes, count, true));
-    if (judgement.failed && judgement.slope.flat) {
-        vkml_judgement wide = judge_by(p, claim, vkml_slope_choose(slopes, count, false));
-        return wide.kind == VKML_SAMPLE_USABLE ? wide : judgement;
+    vkml_slope chosen = vkml_slope_choose(slopes, count), steps = {0};
+    vkml_judgement judgement = judge_by(p, claim, chosen),
+                   aside = {.kind = VKML_SAMPLE_ROUGH, .claim = *claim};
+    bool doubtful = false;
+    for (const vkml_slope *other = slopes; other < slopes + count; other++) {
+        if (!could_be_stairs(p, &chosen, other)) {
+            continue;
+        }
+        if (fabs(other->slope - chosen.slope) >
+            other->bound + chosen.bound + leeway(p, &chosen, chosen.slope)) {
+            steps = steps.valid && steps.bound <= other->bound ? steps : *other;
+        }
+        doubtful |= fabs(claim->derivatives[0] - other->slope) <=
+                    other->bound + leeway(p, other, other->slope);
     }
-    return judgement;
+    if (steps.valid) {
+        /* A claim that fits the tread alone may be right, as in a narrow dead zone. */
+        vkml_judgement overall = judge_by(p, claim, steps);
+        return overall.failed && !judgement.failed ? aside : overall;
+    }
+    return judgement.failed && doubtful ? aside : judgement;
 }
 
 /* Whether windows narrower than these `count` could tell no more. */

@@ -107,19 +107,19 @@ vkml_slope vkml_window_fit(const vkml_window *window, vkml_reading center,
     }
     /* Rounded values may lie on a line by chance, so the noise is never less than rounding's. */
     quantum = fmax(quantum, fit.flat ? usual_quantum : window->input_quantum * fabs(fit.slope));
-    double noise = sqrt(dot(y, y) / (POINTS - VKML_FIT_TERMS));
-    fit.bound = confidence * fmax(noise, rounding * quantum) * sqrt(leverage);
-    fit.clean = noise <= 4 * quantum;
+    fit.noise = sqrt(dot(y, y) / (POINTS - VKML_FIT_TERMS));
+    fit.bound = confidence * fmax(fit.noise, rounding * quantum) * sqrt(leverage);
+    fit.clean = fit.noise <= 4 * quantum;
     return fit;
 }
 
-vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count, bool with_flat)
+vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count)
 {
     vkml_slope best = {0};
     double low = -INFINITY, high = INFINITY; /* what the narrower windows all allow */
     for (size_t i = count; i-- > 0;) {
         vkml_slope window = slopes[i];
-        if (!window.valid || (window.flat && !with_flat) || window.slope + window.bound < low ||
+        if (!window.valid || window.slope + window.bound < low ||
             window.slope - window.bound > high) {
             continue;
         }

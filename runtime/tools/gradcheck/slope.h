@@ -33,7 +33,7 @@ bool vkml_window_make(vkml_window *window, vkml_dtype dtype, double center, doub
 
 typedef struct {
     double slope, bound;
-    double curvature;
+    double curvature, noise;
     bool valid; /* every value was finite */
     bool flat;  /* and all were the same */
     bool clean; /* the residual is no more than rounding explains */
@@ -45,7 +45,7 @@ vkml_slope vkml_window_fit(const vkml_window *window, vkml_reading center,
                            const vkml_reading *readings, size_t stride, double usual_quantum);
 
 /* The sharpest of the windows, widest first, that no narrower one contradicts. */
-vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count, bool with_flat);
+vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count);
 
 /* The nearest value of the type; NaN if it has none. */
 double vkml_round_to(vkml_dtype dtype, double value);
