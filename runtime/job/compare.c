@@ -1,5 +1,6 @@
 #include "runtime/job/compare.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -123,6 +124,7 @@ static bool holds(const comparison *c, uint64_t index, vkml_mismatch *m)
     if (expectation->kind == VKML_EXPECT_WRITTEN || expectation->kind == VKML_EXPECT_BOUNDS) {
         return expectation->kind == VKML_EXPECT_WRITTEN || holds_bounds(c, m);
     }
+    assert(c->want);
     const vkml_leaf *leaf = vkml_layout_leaf(&expectation->layout, index);
     const unsigned char *address = c->want + vkml_layout_offset(&expectation->layout, index);
     m->want = vkml_leaf_load(leaf, address);

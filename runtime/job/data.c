@@ -44,14 +44,16 @@ bool vkml_data_shape(const vkml_json *data, const vkml_layout *layout, vkml_shap
                      vkml_error *err)
 {
     const vkml_json *first = data;
-    for (*shape = (vkml_shape){0}; first && first->kind == VKML_JSON_ARRAY;) {
+    for (*shape = (vkml_shape){0}; first->kind == VKML_JSON_ARRAY; first = first->items) {
         if (shape->rank == VKML_MAX_RANK) {
             return vkml_json_fail(err, first, "data has at most %d axes", VKML_MAX_RANK);
         }
         shape->dims[shape->rank++] = first->count;
-        first = first->count ? first->items : NULL;
+        if (!first->count) {
+            break;
+        }
     }
-    bool objects = first && first->kind == VKML_JSON_OBJECT;
+    bool objects = first->kind == VKML_JSON_OBJECT;
     if (!check_even(data, shape, 0, objects, err)) {
         return false;
     }
