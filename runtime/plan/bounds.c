@@ -25,16 +25,6 @@ static void note_pointers(access *by_buffer, const vkml_data *data)
     }
 }
 
-/* The span that a binding gives its descriptor, which may be null. */
-static vkml_span bound_span(const vkml_plan *plan, const vkml_binding *binding,
-                            vkml_descriptor_kind kind)
-{
-    if (vkml_descriptor_is_image(kind) && binding->image < plan->desc->images.count) {
-        return plan->desc->images.items[binding->image].texels;
-    }
-    return vkml_descriptor_is_span(kind) ? binding->span : (vkml_span){.buffer = VKML_NO_BUFFER};
-}
-
 bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
                             vkml_reaches *reaches, vkml_error *err)
 {
@@ -47,7 +37,8 @@ bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
         if (descriptor) {
-            note_access(by_buffer, bound_span(plan, binding, descriptor->kind), descriptor->writes);
+            note_access(by_buffer, vkml_plan_bound_span(plan, binding, descriptor->kind),
+                        descriptor->writes);
         }
         note_pointers(by_buffer, binding->block);
     }
@@ -109,7 +100,7 @@ static bool is_suspect(const vkml_binding *binding, const vkml_fault *fault)
 static void tell_binding(const vkml_plan *plan, const vkml_binding *binding, bool writable,
                          const vkml_fault *fault, vkml_error *err)
 {
-    vkml_span span = bound_span(plan, binding, binding->kind);
+    vkml_span span = vkml_plan_bound_span(plan, binding, binding->kind);
     vkml_error_append(err, "%s ", writable ? fault->verb : "reads");
     if (vkml_span_is_null(span)) {
         vkml_error_append(err, "'%s' out of bounds%s", binding->name,

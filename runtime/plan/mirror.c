@@ -23,12 +23,6 @@ static vkml_gpu_range locate(const vkml_plan *plan, vkml_span span)
     return (vkml_gpu_range){plan->buffers[span.buffer].gpu, span.offset_bytes, span.size_bytes};
 }
 
-static bool overlap(vkml_span a, vkml_span b)
-{
-    return a.offset_bytes < b.offset_bytes + b.size_bytes &&
-           b.offset_bytes < a.offset_bytes + a.size_bytes;
-}
-
 bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
                         vkml_error *err)
 {
@@ -36,7 +30,7 @@ bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_r
     vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
     buffer->written |= writes;
     for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
-        if (!overlap(mirror->desc->texels, span)) {
+        if (!vkml_spans_overlap(mirror->desc->texels, span)) {
             continue;
         }
         if (mirror->ahead &&
@@ -68,17 +62,23 @@ bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err)
            vkml_gpu_image_clear(mirror->gpu, first, err);
 }
 
-void vkml_mirror_wrote(vkml_plan *plan, vkml_mirror *mirror)
+void vkml_plan_wrote_span(vkml_plan *plan, vkml_span span)
+{
+    vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
+    buffer->written = true;
+    for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
+        mirror->stale |= vkml_spans_overlap(mirror->desc->texels, span);
+    }
+}
+
+void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror)
 {
     const vkml_image_desc *desc = mirror->desc;
-    vkml_plan_buffer *buffer = &plan->buffers[desc->texels.buffer];
-    buffer->written = true;
-    if (desc->samples > 1) {
+    if (desc->samples > 1) { /* its samples have no place in the span */
+        plan->buffers[desc->texels.buffer].written = true;
         return;
     }
-    for (vkml_mirror *other = buffer->mirrors; other; other = other->next) {
-        other->stale |= overlap(other->desc->texels, desc->texels);
-    }
+    vkml_plan_wrote_span(plan, desc->texels);
     mirror->ahead = true;
     mirror->stale = desc->stored_levels < desc->levels;
 }

@@ -111,14 +111,20 @@ static bool release_images(vkml_plan *plan, vkml_error *err)
     return true;
 }
 
-static void note_written_images(vkml_plan *plan, const vkml_dispatch *dispatch)
+/* Only now, since readying one binding may load an image from the span that another writes. */
+static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
 {
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
-        if (descriptor && descriptor->writes && vkml_descriptor_is_image(descriptor->kind) &&
-            binding->image < plan->desc->images.count) {
-            vkml_mirror_wrote(plan, &plan->mirrors[binding->image]);
+        if (!descriptor || !descriptor->writes ||
+            vkml_span_is_null(vkml_plan_bound_span(plan, binding, descriptor->kind))) {
+            continue;
+        }
+        if (vkml_descriptor_is_image(descriptor->kind)) {
+            vkml_plan_wrote_image(plan, &plan->mirrors[binding->image]);
+        } else {
+            vkml_plan_wrote_span(plan, binding->span);
         }
     }
 }
@@ -156,7 +162,7 @@ static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *e
                vkml_plan_use_span(plan, dispatch->counts, false, &it.counts, err)) &&
               vkml_stream_dispatch(plan->device, &it, err);
     if (ok && plan->desc->images.count) {
-        note_written_images(plan, dispatch);
+        note_writes(plan, dispatch);
     }
     return ok;
 }

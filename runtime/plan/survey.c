@@ -62,6 +62,15 @@ const vkml_descriptor *vkml_binding_descriptor(const vkml_binding *binding,
     return found;
 }
 
+vkml_span vkml_plan_bound_span(const vkml_plan *plan, const vkml_binding *binding,
+                               vkml_descriptor_kind kind)
+{
+    if (vkml_descriptor_is_image(kind) && binding->image < plan->desc->images.count) {
+        return plan->desc->images.items[binding->image].texels;
+    }
+    return vkml_descriptor_is_span(kind) ? binding->span : (vkml_span){.buffer = VKML_NO_BUFFER};
+}
+
 static bool check_range(const vkml_plan *plan, const vkml_command *command,
                         const vkml_binding *binding, uint64_t most_bytes, uint64_t alignment,
                         vkml_error *err)
@@ -147,19 +156,48 @@ static bool check_groups(const vkml_plan *plan, const vkml_command *command, vkm
     return true;
 }
 
+/* An image is a copy of its span, and would overwrite what the dispatch put there by another way.
+ */
+static bool check_sole_writer(const vkml_plan *plan, const vkml_command *command,
+                              const vkml_binding *image, vkml_error *err)
+{
+    const vkml_kernel *kernel = plan->desc->kernels.items[command->dispatch.kernel];
+    vkml_span texels = vkml_plan_bound_span(plan, image, VKML_DESCRIPTOR_STORAGE_IMAGE);
+    VKML_EACH(const vkml_binding, other, &command->dispatch.arguments.bindings) {
+        const vkml_descriptor *descriptor = vkml_binding_descriptor(other, kernel);
+        if (!descriptor || !descriptor->writes ||
+            (vkml_descriptor_is_image(descriptor->kind) && other->image == image->image)) {
+            continue;
+        }
+        if (vkml_spans_overlap(texels, vkml_plan_bound_span(plan, other, descriptor->kind))) {
+            return vkml_fail(err, VKML_ERR_INPUT, command->origin,
+                             "step '%s' writes '%s' through both the texture '%s' and '%s', and "
+                             "one would undo the other; give each a buffer of its own",
+                             command->name, plan->desc->buffers.items[texels.buffer].name,
+                             image->name, other->name);
+        }
+    }
+    return true;
+}
+
 bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command, vkml_error *err)
 {
     const vkml_dispatch *dispatch = &command->dispatch;
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
-        if (descriptor && !descriptor->count &&
+        if (!descriptor) {
+            continue;
+        }
+        if (!descriptor->count &&
             binding->element >= plan->kernels[dispatch->kernel].unbounded_count) {
             return vkml_fail(err, VKML_ERR_INPUT, command->origin,
                              "'%s' of step '%s' may not grow longer than on the loop's first pass",
                              binding->name, command->name);
         }
-        if (descriptor && !check_binding(plan, command, binding, descriptor->kind, err)) {
+        bool writes_image = descriptor->writes && vkml_descriptor_is_image(descriptor->kind);
+        if (!check_binding(plan, command, binding, descriptor->kind, err) ||
+            (writes_image && !check_sole_writer(plan, command, binding, err))) {
             return false;
         }
     }

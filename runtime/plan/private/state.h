@@ -84,6 +84,10 @@ bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command
 const vkml_descriptor *vkml_binding_descriptor(const vkml_binding *binding,
                                                const vkml_kernel *kernel);
 
+/* The span that a binding gives a descriptor of this kind, itself or as an image. May be null. */
+vkml_span vkml_plan_bound_span(const vkml_plan *plan, const vkml_binding *binding,
+                               vkml_descriptor_kind kind);
+
 static inline bool vkml_descriptor_is_image(vkml_descriptor_kind kind)
 {
     return kind == VKML_DESCRIPTOR_SAMPLED_IMAGE || kind == VKML_DESCRIPTOR_STORAGE_IMAGE ||
@@ -101,6 +105,12 @@ static inline bool vkml_span_is_null(vkml_span span)
     return span.buffer == VKML_NO_BUFFER || !span.size_bytes;
 }
 
+static inline bool vkml_spans_overlap(vkml_span a, vkml_span b)
+{
+    return a.buffer == b.buffer && a.offset_bytes < b.offset_bytes + b.size_bytes &&
+           b.offset_bytes < a.offset_bytes + a.size_bytes;
+}
+
 /* mirror.c */
 
 vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc);
@@ -109,9 +119,11 @@ vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc);
 bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
                         vkml_error *err);
 
-/* Readies an image; once the command that writes it is recorded, vkml_mirror_wrote follows. */
 bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err);
-void vkml_mirror_wrote(vkml_plan *plan, vkml_mirror *mirror);
+
+/* These follow the recording of a dispatch that writes a span, or an image. */
+void vkml_plan_wrote_span(vkml_plan *plan, vkml_span span);
+void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror);
 
 /* record.c */
 
