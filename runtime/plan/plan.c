@@ -18,7 +18,8 @@ void vkml_plan_announce(vkml_plan *plan, const char *format, ...)
 
 bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
 {
-    if (!ok && err->status == VKML_ERR_ENVIRONMENT && !strstr(err->message, plan->activity)) {
+    if (!ok && (err->status == VKML_ERR_ENVIRONMENT || err->status == VKML_ERR_MEMORY) &&
+        !strstr(err->message, plan->activity)) {
         vkml_error_append(err, " while %s", plan->activity);
     }
     return ok;

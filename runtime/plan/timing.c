@@ -338,7 +338,7 @@ bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
     double *elapsed_ns = VKML_NEW(&arena, double, options->samples, err);
     bool ok = elapsed_ns && create_filled(&heap, size_bytes, &ends[0], err) &&
               create_filled(&heap, size_bytes, &ends[1], err);
-    *bytes_per_second = 0;
+    double best = 0;
     /* No kernel on a software device beats its memcpy. */
     chore first = vkml_device_about(device)->software ? TRANSFER_COPY : NARROW_COPY;
     for (chore which = first; ok && options->samples && which <= TRANSFER_COPY; which++) {
@@ -346,8 +346,9 @@ bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
              time_copy(timer, options, which, ends, elapsed_ns, err);
         qsort(elapsed_ns, options->samples, sizeof *elapsed_ns, compare_doubles);
         double median_ns = fmax(elapsed_ns[options->samples / 2], 1);
-        *bytes_per_second = fmax(*bytes_per_second, 2e9 * (double)size_bytes / median_ns);
+        best = fmax(best, 2e9 * (double)size_bytes / median_ns);
     }
+    *bytes_per_second = ok ? best : 0;
     release_when_idle(device, arena);
     return ok;
 }

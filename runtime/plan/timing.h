@@ -43,7 +43,7 @@ bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *optio
                              double *elapsed_ns, vkml_error *err);
 
 /* The rate of the device's fastest way to copy, as the median of the samples. `traffic_bytes` and
- * the rate both count what is read and what is written. */
+ * the rate both count what is read and what is written. After a failure the rate is 0. */
 bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
                           uint64_t traffic_bytes, double *bytes_per_second, vkml_error *err);
 

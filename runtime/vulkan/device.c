@@ -169,10 +169,22 @@ bool vkml_device_take_fault(vkml_device *device, vkml_fault *fault)
     return vkml_layer_take_fault(&device->layer, fault);
 }
 
+/* Earlier batches may still be running, on memory that is about to be freed. On a device that is
+ * truly lost, the wait is bound to end. */
+void vkml_device_abandon(vkml_device *device)
+{
+    if (!device->lost) {
+        device->vk->QueueWaitIdle(device->queue);
+    }
+    device->lost = true;
+}
+
 bool vkml_device_succeeded(vkml_device *device, VkResult result, const char *action,
                            vkml_error *err)
 {
-    device->lost |= result == VK_ERROR_DEVICE_LOST;
+    if (result == VK_ERROR_DEVICE_LOST) {
+        vkml_device_abandon(device);
+    }
     return vkml_vk_succeeded(result, action, err);
 }
 

@@ -40,11 +40,12 @@ void vkml_stream_destroy(vkml_device *device)
     device->stream = NULL;
 }
 
-/* After any of these fails the stream's state is unknown, so the device counts as lost: nothing
- * waits on it again, and the next plan opens it anew. */
+/* For the calls after whose failure the stream's state is unknown. */
 static bool survived(vkml_device *device, VkResult result, vkml_error *err)
 {
-    device->lost |= result != VK_SUCCESS;
+    if (result != VK_SUCCESS) {
+        vkml_device_abandon(device);
+    }
     return vkml_vk_succeeded(result, "run commands", err);
 }
 
@@ -233,7 +234,8 @@ static bool provide(vkml_device *device, vkml_batch *batch, vkml_batch_needs nee
     return grow_region(device, &batch->staging, true, needs.staging_bytes, err) &&
            grow_region(device, &batch->uniforms, true, needs.uniform_bytes, err) &&
            (!needs.uniform_bytes || vkml_device_shares_memory(device) ||
-            grow_region(device, &batch->device_uniforms, false, needs.uniform_bytes, err)) &&
+            grow_region(device, &batch->device_uniforms, false, batch->uniforms.buffer->size_bytes,
+                        err)) &&
            (pool_fits(batch, needs.descriptors) ||
             vkml_batch_create_descriptor_pool(
                 device, batch, (uint32_t)vkml_max(needs.descriptors, POOL_DESCRIPTORS), err));

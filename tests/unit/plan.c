@@ -4,7 +4,9 @@
 
 #include "base/random.h"
 #include "runtime/plan/cursor.h"
+#include "runtime/plan/private/state.h"
 #include "runtime/plan/timing.h"
+#include "runtime/vulkan/private/objects.h"
 #include "tests/unit/check.h"
 
 static const char source[] = "uniform uint addend;\n"
@@ -216,6 +218,85 @@ static void test_each_sample_starts_afresh(void)
     vkml_plan_destroy(plan);
 }
 
+/* Stand-ins for the driver's functions, of which one call fails. */
+static struct {
+    vkml_vk real;
+    unsigned countdown; /* to that call; 0 once it has come */
+    VkResult result;
+} sabotage;
+
+static bool is_due(VkResult result)
+{
+    bool due = sabotage.countdown && --sabotage.countdown == 0;
+    sabotage.result = due ? result : sabotage.result;
+    return due;
+}
+
+/* clang-format off */
+#define EACH_FAILURE(X)                                                                            \
+    X(AllocateMemory, VK_ERROR_OUT_OF_DEVICE_MEMORY,                                               \
+      (VkDevice a, const VkMemoryAllocateInfo *b, const VkAllocationCallbacks *c,                  \
+       VkDeviceMemory *d), (a, b, c, d))                                                           \
+    X(CreateShaderModule, VK_ERROR_OUT_OF_DEVICE_MEMORY,                                           \
+      (VkDevice a, const VkShaderModuleCreateInfo *b, const VkAllocationCallbacks *c,              \
+       VkShaderModule *d), (a, b, c, d))                                                           \
+    X(CreateDescriptorPool, VK_ERROR_OUT_OF_DEVICE_MEMORY,                                         \
+      (VkDevice a, const VkDescriptorPoolCreateInfo *b, const VkAllocationCallbacks *c,            \
+       VkDescriptorPool *d), (a, b, c, d))                                                         \
+    X(QueueSubmit, VK_ERROR_OUT_OF_DEVICE_MEMORY,                                                  \
+      (VkQueue a, uint32_t b, const VkSubmitInfo *c, VkFence d), (a, b, c, d))                     \
+    X(WaitForFences, VK_ERROR_DEVICE_LOST,                                                         \
+      (VkDevice a, uint32_t b, const VkFence *c, VkBool32 d, uint64_t e), (a, b, c, d, e))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments bring their own. */
+#define DEFINE_STAND_IN(name, result, parameters, arguments)                                       \
+    static VkResult VKAPI_CALL failing_##name parameters                                           \
+    {                                                                                              \
+        return is_due(result) ? result : sabotage.real.name arguments;                             \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define INSTALL_STAND_IN(name, ...) vk->name = failing_##name;
+/* clang-format on */
+
+EACH_FAILURE(DEFINE_STAND_IN)
+
+static bool run_and_read(const vkml_plan_desc *desc, uint32_t result[static 4])
+{
+    vkml_plan *plan = vkml_plan_create(context, desc, VKML_PLAN_SAFE, &err);
+    bool ok = plan && vkml_plan_reset(plan, VKML_POISON, &err) &&
+              vkml_plan_run(plan, &(vkml_run_options){0}, &err) &&
+              vkml_plan_read(plan, (vkml_span){0, 0, sizeof start}, result, &err);
+    vkml_plan_destroy(plan);
+    return ok;
+}
+
+/* Each call fails in turn. The layer tells of anything that is then leaked, or freed in use. */
+static void test_a_failing_device_harms_only_its_plan(void)
+{
+    uint64_t pass_sum = 0;
+    uint32_t expected[4], result[4];
+    vkml_plan_desc desc = describe_loop(20, &pass_sum, expected);
+    MUST(run_and_read(&desc, result));
+    vkml_vk *vk = &vkml_context_device(context, &err)->instance.vk;
+    sabotage.real = *vk;
+    EACH_FAILURE(INSTALL_STAND_IN)
+
+    unsigned losses = 0, shortages = 0;
+    for (sabotage.countdown = 1; !run_and_read(&desc, result);
+         sabotage.countdown = losses + shortages + 1) {
+        MUST(sabotage.countdown == 0);
+        bool lost = sabotage.result == VK_ERROR_DEVICE_LOST;
+        CHECK_INT(err.status, lost ? VKML_ERR_ENVIRONMENT : VKML_ERR_MEMORY);
+        CHECK_CONTAINS(err.message, lost ? "the device was lost while " : "out of device memory ");
+        losses += lost;
+        shortages += !lost;
+        MUST(run_and_read(&desc, result));
+        CHECK_BYTES(result, expected, sizeof result);
+    }
+    CHECK(sabotage.countdown > 0 && losses > 1 && shortages > 3);
+    *vk = sabotage.real;
+}
+
 /* What the layer finds as the device closes can only be a warning. */
 static void refuse_warnings(void *unused, const vkml_event *event)
 {
@@ -237,6 +318,7 @@ static void test_all(const char *validate)
     test_transfers_longer_than_all_staging();
     test_a_loop_of_many_batches();
     test_each_sample_starts_afresh();
+    test_a_failing_device_harms_only_its_plan();
     CHECK(vkml_context_driver_ns(context) > 0);
     vkml_context_destroy(context);
     vkml_arena_release(&arena);

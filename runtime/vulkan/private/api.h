@@ -84,6 +84,7 @@
     X(GetQueryPoolResults)                                                                         \
     X(MapMemory)                                                                                   \
     X(QueueSubmit)                                                                                 \
+    X(QueueWaitIdle)                                                                               \
     X(ResetCommandPool)                                                                            \
     X(ResetDescriptorPool)                                                                         \
     X(ResetFences)                                                                                 \

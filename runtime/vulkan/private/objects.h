@@ -26,7 +26,10 @@ struct vkml_device {
     VkSampler samplers[(VKML_ADDRESS_BORDER + 1) * 2 * 2]; /* one of each, made on first use */
 };
 
-/* As vkml_vk_succeeded; it also notes a lost device. */
+/* Counts the device as lost: it takes no more commands, and the next plan opens it anew. */
+void vkml_device_abandon(vkml_device *device);
+
+/* As vkml_vk_succeeded; it also abandons a device that is lost. */
 bool vkml_device_succeeded(vkml_device *device, VkResult result, const char *action,
                            vkml_error *err);
 
