@@ -5,8 +5,6 @@
 #include "compiler/spirv/module.h"
 
 enum {
-    HEADER_WORDS = 5,
-    BOUND_WORD = 3,
     LOAD_WORDS = 4
 };
 
@@ -21,8 +19,7 @@ static bool is_update(vkml_instruction instruction)
 
 bool vkml_kernel_has_atomics(const vkml_kernel *kernel)
 {
-    const vkml_spirv_module words = {.first = kernel->spirv + HEADER_WORDS,
-                                     .end = kernel->spirv + kernel->spirv_words};
+    const vkml_spirv_module words = vkml_spirv_unindexed(kernel->spirv, kernel->spirv_words);
     VKML_EACH_INSTRUCTION(instruction, &words) {
         if (is_update(instruction)) {
             return true;
@@ -56,13 +53,13 @@ const vkml_kernel *vkml_kernel_expose_atomics(const vkml_kernel *kernel, vkml_ar
         !vkml_spirv_index(arena, kernel->spirv, kernel->spirv_words, &module, err)) {
         return NULL;
     }
-    memcpy(words, kernel->spirv, HEADER_WORDS * sizeof *words);
-    size_t count = HEADER_WORDS;
+    memcpy(words, kernel->spirv, VKML_SPIRV_HEADER_WORDS * sizeof *words);
+    size_t count = VKML_SPIRV_HEADER_WORDS;
     VKML_EACH_INSTRUCTION(instruction, &module) {
         if (updates_buffer(&module, instruction)) {
             words[count++] = LOAD_WORDS << SpvWordCountShift | SpvOpLoad;
             words[count++] = instruction[1];
-            words[count++] = words[BOUND_WORD]++;
+            words[count++] = words[VKML_SPIRV_BOUND_WORD]++;
             words[count++] = instruction[3];
         }
         memcpy(words + count, instruction, vkml_word_count(instruction) * sizeof *words);

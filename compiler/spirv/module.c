@@ -6,8 +6,6 @@
 #include "compiler/spirv/constants.h"
 
 enum {
-    HEADER_WORDS = 5,
-    BOUND_WORD = 3,
     MAX_BOUND = 0x3FFFFF, /* the specification's limit */
 };
 
@@ -200,10 +198,11 @@ static void annotate(vkml_spirv_module *module, vkml_instruction instruction)
 
 static bool is_well_framed(const uint32_t *words, size_t count)
 {
-    if (count < HEADER_WORDS || words[0] != SpvMagicNumber || words[BOUND_WORD] > MAX_BOUND) {
+    if (count < VKML_SPIRV_HEADER_WORDS || words[0] != SpvMagicNumber ||
+        words[VKML_SPIRV_BOUND_WORD] > MAX_BOUND) {
         return false;
     }
-    size_t at = HEADER_WORDS;
+    size_t at = VKML_SPIRV_HEADER_WORDS;
     while (at < count && vkml_word_count(words + at)) {
         at += vkml_word_count(words + at);
     }
@@ -217,10 +216,11 @@ bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
     if (!is_well_framed(words, count)) {
         return vkml_fail(err, VKML_ERR_COMPILE, VKML_NOWHERE, "Slang's output is not SPIR-V");
     }
-    *module = (vkml_spirv_module){.first = words + HEADER_WORDS,
-                                  .end = words + count,
-                                  .bound = words[BOUND_WORD],
-                                  .places = VKML_NEW(arena, uint32_t, words[BOUND_WORD], err)};
+    *module =
+        (vkml_spirv_module){.first = words + VKML_SPIRV_HEADER_WORDS,
+                            .end = words + count,
+                            .bound = words[VKML_SPIRV_BOUND_WORD],
+                            .places = VKML_NEW(arena, uint32_t, words[VKML_SPIRV_BOUND_WORD], err)};
     vkml_spirv_id undefined = {.definition = &no_words, .name = ""};
     if (!module->places || !VKML_APPEND(arena, &module->ids, undefined, err)) {
         return false;

@@ -7,8 +7,14 @@
 
 #include "base/dtype.h"
 
+enum {
+    VKML_SPIRV_HEADER_WORDS = 5,
+    VKML_SPIRV_BOUND_WORD = 3, /* of the header: every id is below it */
+};
+
 /* What Debian 12's headers lack. */
 enum {
+    VKML_OP_TYPE_UNTYPED_POINTER = 4417,
     VKML_OP_TYPE_COOPMAT = 4456,
     VKML_OP_COOPMAT_LOAD = 4457,
     VKML_OP_COOPMAT_MUL_ADD = 4459,
@@ -71,6 +77,12 @@ typedef struct {
 /* The index belongs to the arena, and points into `words`. */
 bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
                       vkml_spirv_module *module, vkml_error *err);
+
+/* Enough for VKML_EACH_INSTRUCTION, of words that have been indexed before. */
+static inline vkml_spirv_module vkml_spirv_unindexed(const uint32_t *words, size_t count)
+{
+    return (vkml_spirv_module){.first = words + VKML_SPIRV_HEADER_WORDS, .end = words + count};
+}
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them. */
 #define VKML_EACH_INSTRUCTION(instruction, module)                                                 \

@@ -290,6 +290,7 @@ static bool scan_instruction(vkml_arena *arena, const vkml_spirv_module *module,
         read_mode(module, instruction, kernel);
         return true;
     case SpvOpTypePointer:
+    case VKML_OP_TYPE_UNTYPED_POINTER:
         kernel->uses_pointers |= vkml_word(instruction, 2) == SpvStorageClassPhysicalStorageBuffer;
         return true;
     default:

@@ -5,29 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/spirv/module.h"
+#include "runtime/vulkan/private/printf.h"
 
 enum {
     PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
 };
-
-/* The layer refuses a format that has "%%" in it, so that travels as these two bytes. */
-#define HIDDEN_PERCENT "\x01\x02"
-
-const uint32_t *vkml_layer_adapt_formats(const vkml_kernel *kernel, vkml_arena *arena,
-                                         vkml_error *err)
-{
-    uint32_t *words =
-        vkml_arena_copy(arena, kernel->spirv, kernel->spirv_words * sizeof *words, err);
-    for (size_t at = 5; words && at < kernel->spirv_words; at += vkml_word_count(words + at)) {
-        char *pair = vkml_opcode(words + at) == SpvOpString ? (char *)(words + at + 2) : NULL;
-        while (pair && (pair = strstr(pair, "%%"))) {
-            pair[0] = HIDDEN_PERCENT[0];
-            pair[1] = HIDDEN_PERCENT[1];
-        }
-    }
-    return words;
-}
 
 #ifdef VK_EXT_layer_settings
 static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
@@ -173,10 +155,7 @@ static void keep_print(vkml_layer *layer, const char *text)
     const char *number = own ? NULL : after(text, "| MessageID = ");
     own = number ? after(number, "| ") : own;
     layer->printed.arena = &layer->arena;
-    for (own = own ? own : text; strstr(own, HIDDEN_PERCENT); own = after(own, HIDDEN_PERCENT)) {
-        vkml_text_printf(&layer->printed, "%.*s%%", (int)(strstr(own, HIDDEN_PERCENT) - own), own);
-    }
-    vkml_text_append(&layer->printed, own, strlen(own));
+    vkml_printf_restore(&layer->printed, own ? own : text);
 }
 
 static void keep_print_trouble(vkml_layer *layer, const char *text)

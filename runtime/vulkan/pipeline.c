@@ -4,6 +4,7 @@
 #include <spirv/unified1/spirv.h>
 
 #include "runtime/vulkan/private/objects.h"
+#include "runtime/vulkan/private/printf.h"
 
 #define KIND(name) (1U << VKML_DESCRIPTOR_##name)
 
@@ -297,16 +298,15 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
 static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
                           vkml_error *err)
 {
-    const uint32_t *spirv =
-        kernel->prints ? vkml_layer_adapt_formats(kernel, arena, err) : kernel->spirv;
-    if (!spirv) {
+    kernel = kernel->prints ? vkml_printf_disguise(kernel, arena, err) : kernel;
+    if (!kernel) {
         return false;
     }
     vkml_device *device = pipeline->device;
     uint64_t start_ns = vkml_now_ns();
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->spirv_words * sizeof *kernel->spirv,
-                                     .pCode = spirv};
+                                     .pCode = kernel->spirv};
     VkShaderModule module = VK_NULL_HANDLE;
     VkResult result = device->vk->CreateShaderModule(device->handle, &info, NULL, &module);
     if (result == VK_SUCCESS) {

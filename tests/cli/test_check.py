@@ -46,6 +46,12 @@ KERNELS = """\
         if (i == 3)
             printf("pass %u, %.1f%%\\n", pass, 2.5);
     }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void tabulate(uniform int n, uniform float f)
+    {
+        printf("|%-5d|%5d|%-07.2f|%-1d|%%-3d|%-4x\\n", n, n, f, n, 255);
+    }
 """
 DIVIDE, MULTIPLY, LARGER, SMALLER = range(4)
 INF, NAN = float("inf"), float("nan")
@@ -209,6 +215,11 @@ def test_printf_prints_once_and_in_order(tool, flags):
     out = tool.run_job(SPEECH, *flags, code=0).out
     assert out.startswith("pass 0, 2.5%\npass 1, 2.5%\npass 2, 2.5%\n")
     assert out.count("2.5%") == 3
+
+
+def test_printf_aligns_to_the_left(tool):
+    out = tool.run_job(step("tabulate", n=-12, f=1.5), code=0).out
+    assert out.startswith("|-12  |  -12|1.50   |-12|%-3d|ff  \n")
 
 
 def test_printf_without_the_layer_warns(tool):

@@ -29,10 +29,6 @@ typedef struct {
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance);
 
-/* The SPIR-V of a kernel that prints, as the layer needs it; a copy in the arena. */
-const uint32_t *vkml_layer_adapt_formats(const vkml_kernel *kernel, vkml_arena *arena,
-                                         vkml_error *err);
-
 VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer);
 
 /* Emits what kernels have printed, unless `muted`, and fails on a complaint. */
