@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/describe/describe.h"
 #include "cli/print.h"
 #include "cli/worker.h"
 #include "runtime/vulkan/device.h"
@@ -10,18 +11,6 @@ enum {
     LABEL_COLUMNS = 22,
     LINE_COLUMNS = 100
 };
-
-static bool add_coopmat(cJSON *list, const vkml_coopmat *shape)
-{
-    cJSON *item = cJSON_CreateObject();
-    return cJSON_AddItemToArray(list, item) && cJSON_AddNumberToObject(item, "m", shape->m) &&
-           cJSON_AddNumberToObject(item, "n", shape->n) &&
-           cJSON_AddNumberToObject(item, "k", shape->k) &&
-           cJSON_AddStringToObject(item, "input", vkml_dtype_about(shape->input)->name) &&
-           cJSON_AddStringToObject(item, "sum", vkml_dtype_about(shape->sum)->name) &&
-           cJSON_AddStringToObject(item, "scope",
-                                   shape->workgroup_scope ? "workgroup" : "subgroup");
-}
 
 /* A double cannot hold the limits that stand for "none". */
 static bool add_property(cJSON *device, const vkml_device_property *property)
@@ -33,9 +22,8 @@ static bool add_property(cJSON *device, const vkml_device_property *property)
 
 static bool add_device(cJSON *list, const vkml_device_info *info, size_t index)
 {
-    cJSON *device = cJSON_CreateObject();
-    bool ok = cJSON_AddItemToArray(list, device) &&
-              cJSON_AddNumberToObject(device, "index", (double)index);
+    cJSON *device = vkml_field_add_item(list);
+    bool ok = cJSON_AddNumberToObject(device, "index", (double)index);
     VKML_EACH(const vkml_device_property, property, &info->properties) {
         ok = ok && add_property(device, property);
     }
@@ -45,7 +33,7 @@ static bool add_device(cJSON *list, const vkml_device_info *info, size_t index)
     }
     cJSON *coopmats = cJSON_AddArrayToObject(device, "coopmats");
     VKML_EACH(const vkml_coopmat, shape, &info->coopmats) {
-        ok = ok && add_coopmat(coopmats, shape);
+        ok = ok && vkml_describe_coopmat(coopmats, shape);
     }
     return ok && coopmats &&
            (!info->caveat || cJSON_AddStringToObject(device, "caveat", info->caveat));
@@ -64,7 +52,7 @@ static bool list_devices(vkml_task *task, vkml_error *err)
     for (size_t i = 0; i < infos.count; i++) {
         if ((!chosen || strcmp(chosen->name, infos.items[i].name) == 0) &&
             !add_device(list, &infos.items[i], i)) {
-            return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory");
+            return vkml_fail_memory(err);
         }
     }
     return true;
@@ -87,19 +75,9 @@ static void print_features(const char *label, const cJSON *features, bool presen
     vkml_print_end_line();
 }
 
-static int number_of(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItem(object, key)->valueint;
-}
-
-static const char *text_of(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItem(object, key)->valuestring;
-}
-
 static void print_details(const cJSON *device)
 {
-    const cJSON *name = cJSON_GetObjectItem(device, "name");
+    const cJSON *name = vkml_field_get(device, "name");
     for (const cJSON *item = name->next; item; item = item->next) {
         if (cJSON_IsString(item)) {
             vkml_print("   %-*s%s\n", LABEL_COLUMNS - 3, item->string, item->valuestring);
@@ -107,15 +85,16 @@ static void print_details(const cJSON *device)
             vkml_print("   %-*s%.0f\n", LABEL_COLUMNS - 3, item->string, item->valuedouble);
         }
     }
-    const cJSON *first = cJSON_GetObjectItem(device, "coopmats")->child;
+    const cJSON *first = vkml_field_get(device, "coopmats")->child;
     for (const cJSON *shape = first; shape; shape = shape->next) {
-        vkml_print("   %-*s%dx%dx%d of %s, with %s sums, in a %s\n", LABEL_COLUMNS - 3,
-                   shape == first ? "matrices" : "", number_of(shape, "m"), number_of(shape, "n"),
-                   number_of(shape, "k"), text_of(shape, "input"), text_of(shape, "sum"),
-                   text_of(shape, "scope"));
+        vkml_print("   %-*s%.0fx%.0fx%.0f of %s, with %s sums, in a %s\n", LABEL_COLUMNS - 3,
+                   shape == first ? "matrices" : "", vkml_field_number(shape, "m"),
+                   vkml_field_number(shape, "n"), vkml_field_number(shape, "k"),
+                   vkml_field_text(shape, "input"), vkml_field_text(shape, "sum"),
+                   vkml_field_text(shape, "scope"));
     }
-    print_features("has", cJSON_GetObjectItem(device, "features"), true);
-    print_features("lacks", cJSON_GetObjectItem(device, "features"), false);
+    print_features("has", vkml_field_get(device, "features"), true);
+    print_features("lacks", vkml_field_get(device, "features"), false);
 }
 
 int vkml_devices_main(const vkml_options *options, vkml_arena *arena)
@@ -129,11 +108,11 @@ int vkml_devices_main(const vkml_options *options, vkml_arena *arena)
         vkml_print_json(cJSON_Duplicate(outcome.result, true));
         return VKML_EXIT_OK;
     }
-    const cJSON *first = cJSON_GetObjectItem(outcome.result, "devices")->child;
+    const cJSON *first = vkml_field_get(outcome.result, "devices")->child;
     for (const cJSON *device = first; device; device = device->next) {
-        int index = number_of(device, "index");
+        int index = (int)vkml_field_number(device, "index");
         vkml_print("%s", device == first || options->quiet ? "" : "\n");
-        vkml_print_styled(stdout, VKML_BOLD, "%d  %s", index, text_of(device, "name"));
+        vkml_print_styled(stdout, VKML_BOLD, "%d  %s", index, vkml_field_text(device, "name"));
         vkml_print("%s\n", index == 0 ? "  (default)" : "");
         if (!options->quiet) {
             print_details(device);

@@ -31,6 +31,9 @@ bool vkml_describe_table(const vkml_kernel *kernel, vkml_text *text, vkml_error 
 /* The caller owns the result. */
 cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_error *err);
 
+/* Adds the product to a JSON array. False for a lack of memory. */
+bool vkml_describe_coopmat(cJSON *list, const vkml_coopmat *product);
+
 /* A C header, whose symbols are named after its `path`. */
 bool vkml_describe_header(const vkml_kernel *kernel, const char *path, vkml_text *text,
                           vkml_error *err);

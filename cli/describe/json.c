@@ -160,6 +160,19 @@ static void add_type(builder *b, cJSON *parent, const char *key, const vkml_type
     add_members(b, object, type);
 }
 
+bool vkml_describe_coopmat(cJSON *list, const vkml_coopmat *product)
+{
+    builder b = {0};
+    cJSON *item = add(&b, list, NULL, cJSON_CreateObject());
+    add_number(&b, item, "m", product->m);
+    add_number(&b, item, "n", product->n);
+    add_number(&b, item, "k", product->k);
+    add_string(&b, item, "input", vkml_dtype_about(product->input)->name);
+    add_string(&b, item, "sum", vkml_dtype_about(product->sum)->name);
+    add_string(&b, item, "scope", product->workgroup_scope ? "workgroup" : "subgroup");
+    return !b.failed;
+}
+
 static void add_needs(builder *b, cJSON *root, const vkml_kernel *kernel)
 {
     cJSON *size = add(b, root, "group_size", cJSON_CreateArray());
@@ -174,13 +187,7 @@ static void add_needs(builder *b, cJSON *root, const vkml_kernel *kernel)
     add_strings(b, root, "needs", &needs);
     cJSON *products = add(b, root, "cooperative_matrices", cJSON_CreateArray());
     VKML_EACH(const vkml_coopmat, product, &kernel->coopmats) {
-        cJSON *item = add(b, products, NULL, cJSON_CreateObject());
-        add_number(b, item, "m", product->m);
-        add_number(b, item, "n", product->n);
-        add_number(b, item, "k", product->k);
-        add_string(b, item, "input", vkml_dtype_about(product->input)->name);
-        add_string(b, item, "sum", vkml_dtype_about(product->sum)->name);
-        add_string(b, item, "scope", product->workgroup_scope ? "workgroup" : "subgroup");
+        b->failed |= !vkml_describe_coopmat(products, product);
     }
     cJSON *descriptors = add(b, root, "descriptors", cJSON_CreateArray());
     VKML_EACH(const vkml_descriptor, descriptor, &kernel->descriptors) {

@@ -51,8 +51,9 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
     return ok;
 }
 
-vkml_plan *vkml_plan_prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
-                             vkml_error *err)
+/* A plan that has passed its survey and has its pipelines, but no buffers. */
+static vkml_plan *prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                          vkml_error *err)
 {
     vkml_arena arena = {0};
     vkml_device *device = vkml_context_device(context, err);
@@ -121,7 +122,7 @@ static bool allocate(vkml_plan *plan, vkml_error *err)
 vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
                             vkml_error *err)
 {
-    vkml_plan *plan = vkml_plan_prepare(context, desc, mode, err);
+    vkml_plan *plan = prepare(context, desc, mode, err);
     if (plan && !allocate(plan, err)) {
         vkml_plan_destroy(plan);
         return NULL;
@@ -174,4 +175,19 @@ bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *er
                            vkml_plan_use_span(plan, span, false, &range, err) &&
                                vkml_stream_download(plan->device, range, bytes, err),
                            err);
+}
+
+bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
+                          vkml_statistics *statistics, vkml_error *err)
+{
+    return vkml_pipeline_statistics(plan->kernels[kernel].pipeline, arena, statistics, err);
+}
+
+bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+                    vkml_error *err)
+{
+    vkml_plan *plan = prepare(context, desc, mode, err);
+    bool ok = plan;
+    vkml_plan_destroy(plan);
+    return ok;
 }

@@ -1,10 +1,10 @@
 #include "runtime/plan/timing.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "runtime/plan/private/state.h"
 
 enum {
@@ -307,12 +307,6 @@ bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *optio
     return end(&it, ok, elapsed_ns, err);
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 static bool time_copy(vkml_timer *timer, const vkml_timing_options *options, chore which,
                       const vkml_gpu_range ends[static 2], double *elapsed_ns, vkml_error *err)
 {
@@ -344,26 +338,11 @@ bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
     for (chore which = first; ok && options->samples && which <= TRANSFER_COPY; which++) {
         ok = (which == TRANSFER_COPY || build_chore(timer, which, err)) &&
              time_copy(timer, options, which, ends, elapsed_ns, err);
-        qsort(elapsed_ns, options->samples, sizeof *elapsed_ns, compare_doubles);
+        vkml_sort_doubles(elapsed_ns, options->samples);
         double median_ns = fmax(elapsed_ns[options->samples / 2], 1);
         best = fmax(best, 2e9 * (double)size_bytes / median_ns);
     }
     *bytes_per_second = ok ? best : 0;
     release_when_idle(device, arena);
-    return ok;
-}
-
-bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
-                          vkml_statistics *statistics, vkml_error *err)
-{
-    return vkml_pipeline_statistics(plan->kernels[kernel].pipeline, arena, statistics, err);
-}
-
-bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
-                    vkml_error *err)
-{
-    vkml_plan *plan = vkml_plan_prepare(context, desc, mode, err);
-    bool ok = plan;
-    vkml_plan_destroy(plan);
     return ok;
 }

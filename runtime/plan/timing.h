@@ -47,14 +47,4 @@ bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *optio
 bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
                           uint64_t traffic_bytes, double *bytes_per_second, vkml_error *err);
 
-/* What the driver tells of one of the plan's kernels, in its own words; often nothing. The list
- * belongs to the arena. */
-bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
-                          vkml_statistics *statistics, vkml_error *err);
-
-/* Holds `desc` against the device and builds its pipelines, which fills the driver's cache on disk,
- * but allocates no buffer. It counts as the context's one plan while it runs. */
-bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
-                    vkml_error *err);
-
 #endif

@@ -1,10 +1,10 @@
 #include "runtime/tools/bench_sampling.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/arena.h"
 #include "base/events.h"
+#include "base/sort.h"
 
 enum {
     FEWEST_SAMPLES = 3,
@@ -65,18 +65,12 @@ static bool warm_up(sampling *s, vkml_error *err)
     return true;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 static void sort_series(sampling *s, size_t series)
 {
     for (size_t i = 0; i < s->count; i++) {
         s->sorted[i] = s->elapsed_ns[i * s->sampler->series + series] * 1e-9;
     }
-    qsort(s->sorted, s->count, sizeof *s->sorted, by_value);
+    vkml_sort_doubles(s->sorted, s->count);
 }
 
 static double quantile(const sampling *s, double share)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "runtime/plan/timing.h"
+#include "runtime/plan/plan.h"
 
 bool vkml_tune_list_variants(const vkml_tune_space *space, vkml_arena *arena,
                              vkml_variants *variants, vkml_error *err)

@@ -8,6 +8,16 @@
     (SHADER_ACCESS | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT |                    \
      VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT)
 
+void vkml_record_barrier(const vkml_device *device, VkCommandBuffer commands,
+                         vkml_barrier_side before, vkml_barrier_side after)
+{
+    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = before.access,
+                               .dstAccessMask = after.access};
+    device->vk->CmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &barrier, 0, NULL,
+                                   0, NULL);
+}
+
 vkml_access vkml_access_range(vkml_gpu_range range, bool writes)
 {
     return (vkml_access){range.buffer ? &range.buffer->history : NULL,
@@ -50,13 +60,14 @@ void vkml_barriers_note(const vkml_barriers *barriers, vkml_access access)
 
 void vkml_barriers_drain(vkml_device *device, VkCommandBuffer commands, bool for_host)
 {
-    VkMemoryBarrier barrier = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-        .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
-        .dstAccessMask = ALL_ACCESS | (for_host ? VK_ACCESS_HOST_READ_BIT : 0)};
-    device->vk->CmdPipelineBarrier(commands, ALL_STAGES,
-                                   ALL_STAGES | (for_host ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1,
-                                   &barrier, 0, NULL, 0, NULL);
+    vkml_barrier_side before = {ALL_STAGES,
+                                VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+    vkml_barrier_side after = {ALL_STAGES, ALL_ACCESS};
+    if (for_host) {
+        after.stages |= VK_PIPELINE_STAGE_HOST_BIT;
+        after.access |= VK_ACCESS_HOST_READ_BIT;
+    }
+    vkml_record_barrier(device, commands, before, after);
     vkml_barriers *barriers = &device->stream->barriers;
     *barriers = (vkml_barriers){.epoch = barriers->epoch + 1, .only_plain = true};
 }
@@ -65,12 +76,9 @@ void vkml_barriers_drain(vkml_device *device, VkCommandBuffer commands, bool for
  * with a full barrier before the next command of another kind. */
 static void order_dispatches(vkml_device *device, VkCommandBuffer commands)
 {
-    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                               .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
-                               .dstAccessMask = SHADER_ACCESS};
-    device->vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                                   VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
-                                   NULL);
+    vkml_barrier_side before = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT};
+    vkml_barrier_side after = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, SHADER_ACCESS};
+    vkml_record_barrier(device, commands, before, after);
     vkml_barriers *barriers = &device->stream->barriers;
     *barriers = (vkml_barriers){.epoch = barriers->epoch + 1, .only_plain = true, .narrowed = true};
 }

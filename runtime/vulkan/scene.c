@@ -24,12 +24,9 @@ static void destroy_structure(void *object)
 /* The stream's own barriers know nothing of these buffers or of the stage that builds. */
 static void order_everything(vkml_device *device, VkCommandBuffer commands)
 {
-    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                               .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                               .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT};
-    device->vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, NULL, 0,
-                                   NULL);
+    vkml_barrier_side before = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT};
+    vkml_barrier_side after = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT};
+    vkml_record_barrier(device, commands, before, after);
 }
 
 static bool upload(vkml_heap *heap, VkCommandBuffer commands, const void *bytes,

@@ -91,12 +91,9 @@ static VkResult record_prologue(const vkml_device *device, vkml_batch *batch)
     device->vk->CmdCopyBuffer(batch->prologue, batch->uniforms.buffer->handle,
                               batch->device_uniforms.buffer->handle, 1,
                               &(VkBufferCopy){.size = batch->uniforms.used_bytes});
-    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                               .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                               .dstAccessMask = VK_ACCESS_UNIFORM_READ_BIT};
-    device->vk->CmdPipelineBarrier(batch->prologue, VK_PIPELINE_STAGE_TRANSFER_BIT,
-                                   VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
-                                   NULL);
+    vkml_barrier_side before = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
+    vkml_barrier_side after = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_UNIFORM_READ_BIT};
+    vkml_record_barrier(device, batch->prologue, before, after);
     return device->vk->EndCommandBuffer(batch->prologue);
 }
 

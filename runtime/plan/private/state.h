@@ -53,10 +53,6 @@ struct vkml_plan {
 /* Chooses the device on the first call. */
 vkml_device *vkml_context_device(vkml_context *context, vkml_error *err);
 
-/* A plan that has passed its survey and has its pipelines, but no buffers. */
-vkml_plan *vkml_plan_prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
-                             vkml_error *err);
-
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...) VKML_PRINTF(2, 3);
 
 /* Passes on the result of a call to the stream; a failure then says what was announced. */

@@ -93,6 +93,16 @@ bool vkml_batch_build_scene(vkml_device *device, vkml_batch *batch, const void *
                             uint64_t size_bytes, VkAccelerationStructureKHR *scene,
                             vkml_error *err);
 
+/* One side of a barrier. */
+typedef struct {
+    VkPipelineStageFlags stages;
+    VkAccessFlags access;
+} vkml_barrier_side;
+
+/* A barrier over all memory, of which the stream keeps no account. */
+void vkml_record_barrier(const vkml_device *device, VkCommandBuffer commands,
+                         vkml_barrier_side before, vkml_barrier_side after);
+
 /* A command's use of a buffer or image. */
 typedef struct {
     vkml_history *history; /* NULL for none */
