@@ -152,6 +152,16 @@ static bool is_fault_of_case(const vkml_ranking *ranking)
            (first->status == VKML_ERR_UNSUPPORTED && ranking->variants.count > 1);
 }
 
+static bool is_beyond_device(const vkml_ranking *ranking)
+{
+    VKML_EACH(const vkml_variant, variant, &ranking->variants) {
+        if (variant->status != VKML_ERR_UNSUPPORTED) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void conclude(const tuner *t, vkml_ranking *ranking)
 {
     if (ranking->best) {
@@ -161,7 +171,8 @@ static void conclude(const tuner *t, vkml_ranking *ranking)
     } else if (is_fault_of_case(ranking)) {
         ranking->variants.count = 0;
     } else {
-        vkml_error_set(&ranking->verdict, VKML_ERR_CHECK, (vkml_loc){.path = t->series.path},
+        vkml_status status = is_beyond_device(ranking) ? VKML_ERR_UNSUPPORTED : VKML_ERR_CHECK;
+        vkml_error_set(&ranking->verdict, status, (vkml_loc){.path = t->series.path},
                        "no variant is left to choose: each one was dropped");
     }
 }

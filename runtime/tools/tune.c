@@ -68,7 +68,8 @@ static void add_dispatch(XXH128_hash_t *hash, const vkml_dispatch *dispatch)
     add_data(hash, dispatch->arguments.push_constants);
     VKML_EACH(const vkml_binding, b, &dispatch->arguments.bindings) {
         ADD(hash, b->set, b->binding, b->element, b->format.dtype, b->format.channels,
-            b->format.normalized, b->image, b->sampler.nearest, b->sampler.address);
+            b->format.normalized, b->image, b->sampler.nearest, b->sampler.address,
+            b->sampler.compare_less);
         add_data(hash, b->block);
         add_span(hash, b->span);
     }
@@ -113,6 +114,7 @@ static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc, const vkml_te
     XXH128_hash_t hash = XXH3_128bits(recipes->data, recipes->length);
     for (size_t i = 0; i < desc->kernels.count; i++) {
         const vkml_kernel *kernel = desc->kernels.items[i];
+        ADD(&hash, kernel->subgroup_size); /* which the SPIR-V need not state */
         add_bytes(&hash, kernel->spirv, kernel->spirv_words * sizeof *kernel->spirv);
     }
     VKML_EACH(const vkml_buffer_desc, buffer, &desc->buffers) {
