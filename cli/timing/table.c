@@ -94,8 +94,8 @@ void vkml_table_add_measurement(vkml_table *table, const cJSON *measurement)
     vkml_table_add_figure(table, "spread", "%.1f%%",
                           100 * vkml_field_number(measurement, "spread"));
     add_rate(table, "GB/s", vkml_field_number(measurement, "gb_per_s"));
-    vkml_table_add_figure(table, "of copy", "%.0f%%",
-                          100 * vkml_field_number(measurement, "copy_share"));
+    double percent = 100 * vkml_field_number(measurement, "copy_share");
+    vkml_table_add_figure(table, "of copy", percent < 1 ? "%.2f%%" : "%.0f%%", percent);
     add_rate(table, "TFLOP/s", vkml_field_number(measurement, "tflop_per_s"));
     vkml_table_add_figure(table, "shared", "%.0f B",
                           vkml_field_number(measurement, "shared_bytes"));

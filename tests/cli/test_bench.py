@@ -252,6 +252,11 @@ def test_no_choice_is_stored_without_a_winner(vkml, keys, code, cause):
     assert not (vkml.dir / "job.tuning.json").exists()
 
 
+def test_a_case_of_which_no_variant_fits_is_a_skip(vkml):
+    content = job(step(threads=[1, "rows"]), tune={"rows": [10**6, 10**7]})
+    assert "10000000 groups along y" in tune(vkml, content, code=77).out
+
+
 def test_a_later_tuning_file_is_refused_and_kept(vkml):
     path = vkml.write("job.tuning.json", '{"version": 7}')
     assert "version 7" in tune(vkml, job(step(add="add"), tune={"add": [1]}), code=2).err
