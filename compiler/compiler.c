@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "compiler/cache.h"
 #include "compiler/codec.h"
 #include "compiler/diagnostics.h"
+#include "compiler/identity.h"
 #include "compiler/slang/function.h"
 #include "compiler/slang/program.h"
 #include "compiler/spirv/constants.h"
@@ -55,15 +55,6 @@ void vkml_compiler_destroy(vkml_compiler *compiler)
     vkml_arena_release(&arena);
 }
 
-/* Size and date stand for the contents, which are too large to read on every run. */
-static void identify_file(vkml_text *text, const char *path)
-{
-    struct stat status = {0};
-    (void)stat(path, &status);
-    vkml_text_printf(text, "%jd %jd.%ld\n", (intmax_t)status.st_size,
-                     (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
 static bool find_slang(vkml_compiler *compiler, vkml_error *err)
 {
     if (compiler->slang_path) {
@@ -76,9 +67,9 @@ static bool find_slang(vkml_compiler *compiler, vkml_error *err)
     if (tools) {
         /* The path of the tools stands for the home, where the kernel library is too. */
         vkml_text_printf(&text, "%s\n%s\n", vkml_path_name(slang), tools);
-        identify_file(&text, slang);
-        identify_file(&text, tools);
-        identify_file(&text, "/proc/self/exe");
+        vkml_identify_file(&text, slang);
+        vkml_identify_file(&text, tools);
+        vkml_identify_program(&text);
     }
     if (tools && vkml_text_finish(&text, err)) {
         compiler->identity = vkml_digest_of(text.data, text.length);

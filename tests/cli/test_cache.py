@@ -1,8 +1,11 @@
 """The cache of compiled kernels. A kernel's group size tells which sources it was made from."""
 
 import os
+import re
+import resource
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
@@ -111,6 +114,40 @@ def test_a_folder_that_cannot_be_written_fails_nothing(vkml):
     assert "not cached" in result.err
     nowhere = {"VKML_CACHE_DIR": None, "XDG_CACHE_HOME": None, "HOME": None}
     assert build(vkml, env=nowhere) == (2, False)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-fork"]])
+def test_a_full_disk_fails_nothing_and_leaves_nothing(vkml, flags):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+    vkml.write("k.slang", KERNEL.format(size_is(2)))
+    full = {"preexec_fn": fill_disk, "restore_signals": False}
+    assert "not cached" in vkml("compile", "k.slang", "-v", *flags, code=0, **full).err
+    assert entries(vkml) == []
+
+
+def test_the_same_build_stays_warm_and_another_does_not(vkml):
+    original = vkml.program.resolve()
+    notes = subprocess.run(["readelf", "-n", original], capture_output=True, text=True, check=True)
+    found = re.search(r"Build ID: (\w+)", notes.stdout)
+    if not found:
+        pytest.skip("the linker gave the program no build ID")
+    build_id = bytes.fromhex(found[1])
+    home = vkml.dir / "home"
+    home.mkdir()
+    for part in original.parent.iterdir():
+        if part.is_dir():
+            (home / part.name).symlink_to(part)
+    vkml.program = home / "vkml"
+    vkml.write("k.slang", KERNEL.format(size_is(2)))
+    builds = [(build_id, 1, False), (build_id, 2, True), (bytes(len(build_id)), 2, False)]
+    for its_id, date, is_warm in builds:
+        vkml.program.unlink(missing_ok=True)
+        vkml.write("home/vkml", original.read_bytes().replace(build_id, its_id)).chmod(0o755)
+        os.utime(vkml.program, (date, date))
+        assert build(vkml) == (2, is_warm)
 
 
 def test_eight_runs_at_once_and_some_killed(vkml):
