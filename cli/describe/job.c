@@ -230,7 +230,7 @@ static bool write_items(writer *w, vkml_text *text, const vkml_type *type, const
     return true;
 }
 
-/* Fields can share a name, from two namespaces or from both scopes; they then share a value. */
+/* A global and a parameter of the entry point can share a name; they then share a value. */
 static bool write_fields(writer *w, vkml_text *text, const vkml_type *type, const char *indent,
                          vkml_strings *keys, const trail *way)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler/slang/declarations.h"
+#include "compiler/slang/globals.h"
 #include "compiler/slang/types.h"
 
 static bool add_value(const vkml_session *session, vkml_knob knob, vkml_knobs *knobs,
@@ -123,70 +124,47 @@ static bool add_extern_type(const vkml_session *session, vkml_knob knob, vkml_kn
     return knob.about.bound && VKML_APPEND(session->arena, knobs, knob, err);
 }
 
-typedef struct {
-    const vkml_session *session;
-    vkml_knobs *knobs;
-    vkml_strings exported;
-} extern_search;
-
-static bool search_children(extern_search *search, sl_decl *parent, const char *scope,
-                            vkml_error *err);
-
-static bool search_decl(extern_search *search, sl_decl *decl, const char *scope, vkml_error *err)
+static bool add_extern(const vkml_session *session, const vkml_global *global, vkml_knobs *knobs,
+                       vkml_error *err)
 {
-    const vkml_session *session = search->session;
     const sl_api *api = session->api;
-    const char *name = api->decl_name(decl);
-    unsigned kind = api->decl_kind(decl);
-    if (kind == SL_DECL_NAMESPACE && name) {
-        scope = scope ? vkml_format(session->arena, err, "%s.%s", scope, name) : name;
-        return scope && search_children(search, decl, scope, err);
+    vkml_knob knob = {
+        .kind = VKML_KNOB_LINK_TIME, .about.name = global->name, .scope = global->scope};
+    if (api->decl_kind(global->decl) == SL_DECL_STRUCT) {
+        return add_extern_type(session, knob, knobs, err);
     }
-    if (kind == SL_DECL_OTHER) { /* such as the file of an __include */
-        return search_children(search, decl, scope, err);
-    }
-    if (!name || (kind != SL_DECL_VARIABLE && kind != SL_DECL_STRUCT)) {
-        return true;
-    }
-    if (!api->decl_modifier(decl, SL_MODIFIER_EXTERN)) {
-        return !api->decl_modifier(decl, SL_MODIFIER_EXPORT) ||
-               VKML_APPEND(session->arena, &search->exported, name, err);
-    }
-    vkml_knob knob = {.kind = VKML_KNOB_LINK_TIME, .about.name = name, .scope = scope};
-    if (kind == SL_DECL_STRUCT) {
-        return add_extern_type(session, knob, search->knobs, err);
-    }
-    knob.variable = api->decl_var(decl);
+    knob.variable = api->decl_var(global->decl);
     knob.fallback = api->var_has_default(knob.variable) ? "" : NULL;
-    return add_value(session, knob, search->knobs, err);
+    return add_value(session, knob, knobs, err);
 }
 
-static bool search_children(extern_search *search, sl_decl *parent, const char *scope,
-                            vkml_error *err)
+static bool is_exported(const sl_api *api, const vkml_globals *globals, const char *name)
 {
-    const sl_api *api = search->session->api;
-    for (unsigned i = 0; i < api->decl_child_count(parent); i++) {
-        if (!search_decl(search, api->decl_child(parent, i), scope, err)) {
-            return false;
+    VKML_EACH(const vkml_global, global, globals) {
+        if (strcmp(global->name, name) == 0 &&
+            api->decl_modifier(global->decl, SL_MODIFIER_EXPORT) &&
+            !api->decl_modifier(global->decl, SL_MODIFIER_EXTERN)) {
+            return true;
         }
     }
-    return true;
+    return false;
 }
 
 bool vkml_knobs_of_modules(const vkml_session *session, vkml_knobs *knobs, vkml_error *err)
 {
-    sl_session *handle = session->handle;
-    extern_search search = {.session = session, .knobs = knobs};
-    for (int64_t i = 0; i < handle->methods->module_count(handle); i++) {
-        sl_component *module = handle->methods->module_at(handle, i);
-        if (!search_children(&search, module->methods->of_module.declaration(module), NULL, err)) {
+    vkml_globals globals = {0};
+    if (!vkml_list_globals(session, &globals, err)) {
+        return false;
+    }
+    VKML_EACH(const vkml_global, global, &globals) {
+        if (!session->api->decl_modifier(global->decl, SL_MODIFIER_EXTERN)) {
+            continue;
+        }
+        if (!add_extern(session, global, knobs, err)) {
             return false;
         }
-    }
-    VKML_EACH(vkml_knob, knob, knobs) {
-        if (knob->kind == VKML_KNOB_LINK_TIME &&
-            vkml_strings_contain(&search.exported, knob->about.name)) {
-            knob->fallback = "";
+        if (is_exported(session->api, &globals, global->name)) {
+            knobs->items[knobs->count - 1].fallback = "";
         }
     }
     return true;
@@ -210,7 +188,8 @@ bool vkml_knobs_of_program(const vkml_session *session, sl_program *program, vkm
     return true;
 }
 
-bool vkml_knob_is_named(const vkml_knob *knob, const char *name)
+/* With or without its namespace. */
+static bool is_named(const vkml_knob *knob, const char *name)
 {
     if (knob->scope && vkml_starts_with(name, knob->scope) && name[strlen(knob->scope)] == '.') {
         name += strlen(knob->scope) + 1;
@@ -222,7 +201,7 @@ const char *vkml_knob_setting(const vkml_knob *knob, const vkml_request *request
 {
     const char *value = NULL;
     VKML_EACH(const vkml_setting, setting, &request->specialize) {
-        if (vkml_knob_is_named(knob, setting->name)) {
+        if (is_named(knob, setting->name)) {
             value = setting->value;
         }
     }
@@ -232,7 +211,7 @@ const char *vkml_knob_setting(const vkml_knob *knob, const vkml_request *request
 bool vkml_knobs_have(const vkml_knobs *knobs, const char *name)
 {
     VKML_EACH(const vkml_knob, knob, knobs) {
-        if (vkml_knob_is_named(knob, name)) {
+        if (is_named(knob, name)) {
             return true;
         }
     }

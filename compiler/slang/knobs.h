@@ -28,9 +28,7 @@ bool vkml_knobs_of_modules(const vkml_session *session, vkml_knobs *knobs, vkml_
 bool vkml_knobs_of_program(const vkml_session *session, sl_program *program, vkml_knobs *knobs,
                            vkml_error *err);
 
-/* Whether `name` is the knob's, with or without its namespace. */
-bool vkml_knob_is_named(const vkml_knob *knob, const char *name);
-
+/* Whether `name` is that of one of them, with or without its namespace. */
 bool vkml_knobs_have(const vkml_knobs *knobs, const char *name);
 
 /* What the request gives it, or NULL. The last setting wins. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/slang/globals.h"
 #include "compiler/slang/types.h"
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
 typedef struct {
     sl_layout *layout;
     sl_type *declared; /* the layout has lost enums, atomics and handles; NULL if unknown */
-    const char *name;
+    const char *name;  /* its path, as the SPIR-V has it; NULL for the scope of the globals */
     uint32_t set, binding;
     uint32_t block_set; /* that a parameter block here would take */
     unsigned depth;
@@ -185,6 +186,38 @@ static bool takes_argument(const reflector *r, place at, sl_layout *layout)
     return own_units > 0;
 }
 
+static bool has_namesake(const reflector *r, sl_layout *parent, unsigned index, const char *name)
+{
+    for (unsigned i = 0; i < r->api->layout_field_count(parent); i++) {
+        sl_var *other = r->api->placed_var(r->api->layout_field(parent, i));
+        const char *other_name = other && i != index ? r->api->var_name(other) : NULL;
+        if (other_name && strcmp(other_name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Globals of several namespaces and modules may have one name, and must not get one argument.
+ * Slang's runner knows them by that name alone. */
+static const char *name_global(const reflector *r, const vkml_type *scope, place at, unsigned index,
+                               const char *name)
+{
+    if (r->session->request->as_slang_test || !has_namesake(r, at.layout, index, name)) {
+        return name;
+    }
+    name = vkml_qualify_global(r->session,
+                               r->api->placed_var(r->api->layout_field(at.layout, index)), r->err);
+    VKML_EACH(const vkml_field, field, &scope->fields) {
+        if (name && strcmp(field->name, name) == 0) {
+            vkml_error_set(r->err, VKML_ERR_INPUT, vkml_session_loc(r->session),
+                           "two global parameters are called '%s'; rename one", name);
+            return NULL;
+        }
+    }
+    return name;
+}
+
 static bool reflect_field(reflector *r, vkml_type *type, place at, unsigned index)
 {
     vkml_arena *arena = r->session->arena;
@@ -200,8 +233,9 @@ static bool reflect_field(reflector *r, vkml_type *type, place at, unsigned inde
     inner.declared = variable ? r->api->var_type(variable) : NULL;
     inner.is_entry_scope = false;
     inner.name = name && at.name ? vkml_format(arena, r->err, "%s.%s", at.name, name) : name;
+    name = name && variable && !at.name ? name_global(r, type, at, index, name) : name;
     vkml_field field = {.name = name,
-                        .type = inner.name ? reflect_type(r, inner) : NULL,
+                        .type = name && inner.name ? reflect_type(r, inner) : NULL,
                         .offset_bytes = r->api->placed_offset(placed, SL_UNIT_BYTES)};
     /* A struct that ends in an unbounded array has no size of its own. */
     if (field.type && field.type->size_bytes) {

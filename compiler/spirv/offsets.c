@@ -213,45 +213,51 @@ static bool has_data(const vkml_type *type)
     return type->size_bytes != 0 || (type->kind == VKML_TYPE_ARRAY && has_data(type->element));
 }
 
-static size_t find_member(const vkml_spirv_id *id, size_t first, const char *name)
+static bool is_resource(const vkml_type *type)
 {
-    while (first < id->members.count &&
-           (!id->members.items[first].name || strcmp(id->members.items[first].name, name) != 0)) {
-        first++;
-    }
-    return first;
+    return type->kind == VKML_TYPE_ARRAY ? is_resource(type->element)
+                                         : type->kind >= VKML_TYPE_BLOCK && !type->size_bytes;
 }
 
-static bool has_every_name(const vkml_spirv_id *id, const vkml_type *type)
+/* Whether the member at `index` has the field's name, in which the SPIR-V puts no namespace. */
+static bool is_named(const vkml_spirv_id *id, size_t index, const vkml_field *field)
+{
+    const char *name = index < id->members.count ? id->members.items[index].name : NULL;
+    const char *dot = strrchr(field->name, '.');
+    return name && !is_resource(field->type) && strcmp(name, dot ? dot + 1 : field->name) == 0;
+}
+
+/* A field of no known size may lack a member: Slang drops an array whose length comes to 0. */
+static bool names_agree(const vkml_spirv_id *id, const vkml_type *type)
 {
     size_t next = 0;
     VKML_EACH(const vkml_field, field, &type->fields) {
-        next = has_data(field->type) ? find_member(id, next, field->name) + 1 : next;
+        if (is_named(id, next, field)) {
+            next++;
+        } else if (field->type->size_bytes) {
+            return false;
+        }
     }
-    return next <= id->members.count;
+    return next == id->members.count;
 }
 
-/* Members go by name, or else by position. Where neither works, Slang has put another type in the
- * struct's place, as it does for an Optional, and reflection's word stands. */
+/* Members go by name, or else by position, as those of a tuple and an Optional must. */
 static bool follow_struct(vkml_offsets *o, vkml_type *type, const vkml_spirv_id *id)
 {
     size_t data_fields = 0;
     VKML_EACH(const vkml_field, field, &type->fields) {
         data_fields += has_data(field->type);
     }
-    bool by_name = has_every_name(id, type);
-    if (!by_name && id->members.count == 1 && data_fields != 1) {
-        return follow_struct(o, type, member_of(o, id, 0).id);
-    }
+    bool by_name = names_agree(id, type);
     if (!by_name && data_fields != id->members.count) {
-        return true;
+        bool is_wrapper = id->members.count == 1;
+        return is_wrapper ? follow_struct(o, type, member_of(o, id, 0).id) : disagree(o, type);
     }
     size_t next = 0;
     VKML_EACH(vkml_field, field, &type->fields) {
-        if (!has_data(field->type)) {
+        if (by_name ? !is_named(id, next, field) : !has_data(field->type)) {
             continue;
         }
-        next = by_name ? find_member(id, next, field->name) : next;
         spirv_type member = member_of(o, id, next++);
         if (member.member.has_offset) {
             field->offset_bytes = member.member.offset_bytes;

@@ -208,3 +208,68 @@ def test_values_come_back(vkml, layout, seed):
     if result.code == 77:
         pytest.skip(result.text)
     assert result.code == 0, f"{vkml.dir}\n{result.text}"
+
+
+def test_globals_of_one_name_get_their_own_arguments(vkml):
+    vkml.write("other.slang", "uniform int x; public int others() { return x; }")
+    vkml.write(
+        "k.slang",
+        """
+        import other;
+        namespace a { uniform int x; RWStructuredBuffer<int> y; }
+        namespace b.c { uniform int x; RWStructuredBuffer<int> y; }
+        [numthreads(1, 1, 1)] void main() { a.y[0] = a.x; b.c.y[0] = 10 * b.c.x + others(); }
+        """,
+    )
+    job = {
+        "kernel": "k.slang",
+        "threads": 1,
+        "buffers": {"first": {"shape": 1}, "second": {"shape": 1}},
+        "args": {"a.x": 1, "b.c.x": 2, "other.x": 3, "a.y": "first", "b.c.y": "second"},
+        "expect": {"first": [1], "second": [23]},
+    }
+    vkml.run_job(job, code=0)
+    assert "has no 'x'" in vkml.run_job(job | {"args": job["args"] | {"x": 1}}, code=2).text
+    vkml("init", "k.slang", "-o", "made.json", code=0)
+    vkml("run", "made.json", code=0)
+
+
+@pytest.mark.parametrize("length", [0, 2])
+def test_the_fields_around_an_array_of_link_time_length(vkml, length):
+    """Reflection alone misplaces `last`, with or without the array."""
+    vkml.write(
+        "k.slang",
+        """
+        extern static const int N;
+        struct Padded { double wide; float narrow; };
+        struct Items { float values[N]; };
+        struct Record { Padded first; float loose[N]; Items items; float last; };
+        [numthreads(1, 1, 1)] void main(uniform Record* x, RWStructuredBuffer<float> y)
+        {
+            y[0] = x[1].first.narrow;
+            y[1] = x[1].last;
+        }
+        """,
+    )
+    values = [9] * length
+    record = {"first": {"wide": 1, "narrow": 2}, "loose": values, "items": {"values": values}}
+    job = {
+        "kernel": "k.slang",
+        "threads": 1,
+        "specialize": {"N": length},
+        "args": {"x": {"data": [record | {"last": 3}, record | {"last": 4}]}, "y": {"shape": 2}},
+        "expect": {"y": [2, 4]},
+    }
+    vkml.run_job(job, code=0)
+
+
+def test_a_member_that_reflection_lacks_is_refused(vkml):
+    vkml.write(
+        "k.slang",
+        """
+        struct Record { float first; CoopVec<float, 4> hidden; float last; };
+        [numthreads(1, 1, 1)] void main(RWStructuredBuffer<Record> x) { x[0].last = 1; }
+        """,
+    )
+    result = vkml("compile", "k.slang", "-X-skip-spirv-validation", code=2)
+    assert "disagree on what 'Record' is" in result.err
