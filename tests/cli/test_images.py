@@ -31,9 +31,9 @@ def step(entry, args):
 
 def test_a_texture_follows_what_its_own_dispatch_wrote(tool):
     job = {
-        "buffers": {"x": {"dtype": "f32", "data": [1, 2, 3, 4]}},
-        "steps": [{"repeat": 2, "steps": [step("rotate", {"to": "x", "from": "x"})]}],
-        "expect": {"x": [300, 400, 100, 200]},
+        "buffers": {"x": {"dtype": "f32", "data": [1, 2, 3, 4]}, "y": {"shape": 4}},
+        "steps": [step("rotate", {"to": to, "from": "x"}) for to in "xy"],
+        "expect": {"y": [300, 400, 100, 200]},
     }
     tool.run_job(job, code=0)
 

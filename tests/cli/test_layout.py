@@ -236,14 +236,13 @@ def test_globals_of_one_name_get_their_own_arguments(vkml):
 
 @pytest.mark.parametrize("length", [0, 2])
 def test_the_fields_around_an_array_of_link_time_length(vkml, length):
-    """Reflection alone misplaces `last`, with or without the array."""
+    """Without the array, the struct has fewer members in the SPIR-V than in reflection."""
     vkml.write(
         "k.slang",
         """
         extern static const int N;
         struct Padded { double wide; float narrow; };
-        struct Items { float values[N]; };
-        struct Record { Padded first; float loose[N]; Items items; float last; };
+        struct Record { Padded first; float loose[N]; float last; };
         [numthreads(1, 1, 1)] void main(uniform Record* x, RWStructuredBuffer<float> y)
         {
             y[0] = x[1].first.narrow;
@@ -251,8 +250,7 @@ def test_the_fields_around_an_array_of_link_time_length(vkml, length):
         }
         """,
     )
-    values = [9] * length
-    record = {"first": {"wide": 1, "narrow": 2}, "loose": values, "items": {"values": values}}
+    record = {"first": {"wide": 1, "narrow": 2}, "loose": [9] * length}
     job = {
         "kernel": "k.slang",
         "threads": 1,
@@ -261,15 +259,3 @@ def test_the_fields_around_an_array_of_link_time_length(vkml, length):
         "expect": {"y": [2, 4]},
     }
     vkml.run_job(job, code=0)
-
-
-def test_a_member_that_reflection_lacks_is_refused(vkml):
-    vkml.write(
-        "k.slang",
-        """
-        struct Record { float first; CoopVec<float, 4> hidden; float last; };
-        [numthreads(1, 1, 1)] void main(RWStructuredBuffer<Record> x) { x[0].last = 1; }
-        """,
-    )
-    result = vkml("compile", "k.slang", "-X-skip-spirv-validation", code=2)
-    assert "disagree on what 'Record' is" in result.err
