@@ -5,47 +5,13 @@
 
 #include "base/random.h"
 #include "base/sort.h"
-#include "runtime/plan/private/state.h"
+#include "runtime/plan/private/chores.h"
 
 enum {
     /* Twice the largest cache of any GPU, unless that is much of its memory. */
     SWEEP_BYTES = 256 << 20,
-    CHORE_THREADS = 256,
-    CHORE_GROUPS_ACROSS = 32768,
     BATCH_STRETCHES = 128,
 };
-
-/* Filling or copying would leave the caches full of dirty lines, whose write-back the next kernel
- * would pay for; so the sweep only reads, and writes only on a value that never comes. */
-static const char chores_source[] =
-    "static const uint threads = 256, groupsAcross = 32768;\n"
-    "\n"
-    "[shader(\"compute\")] [numthreads(threads, 1, 1)]\n"
-    "void chore<let width : uint, let copies : bool>(\n"
-    "    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,\n"
-    "    uniform uint4* from, uniform uint4* to, uniform uint count)\n"
-    "{\n"
-    "    uint first = (group.y * groupsAcross + group.x) * threads * width + thread;\n"
-    "    uint4 values[width];\n"
-    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
-    "        values[i] = loadAligned<16>(from + min(first + i * threads, count - 1));\n"
-    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
-    "        if (copies ? first + i * threads < count : all(values[i] == uint4(1, 2, 3, 4)))\n"
-    "            storeAligned<16>(to + first + i * threads, values[i]);\n"
-    "}\n";
-
-typedef enum {
-    SWEEP,
-    NARROW_COPY,
-    WIDE_COPY,
-    TRANSFER_COPY /* the driver's own, which needs no kernel */
-} chore;
-
-static const struct {
-    uint32_t width; /* 16-byte vectors to a thread */
-    const char *width_text, *copies;
-} chores[] = {
-    [SWEEP] = {4, "4", "false"}, [NARROW_COPY] = {1, "1", "true"}, [WIDE_COPY] = {4, "4", "true"}};
 
 struct vkml_timer {
     vkml_arena arena; /* owns the timer */
@@ -53,7 +19,7 @@ struct vkml_timer {
     vkml_heap heap;
     vkml_timed_steps steps;
     vkml_gpu_buffer **originals; /* by buffer; NULL for an output */
-    vkml_pipeline *pipelines[VKML_COUNT(chores)];
+    vkml_chores chores;
     vkml_gpu_range sweep;
 };
 
@@ -143,8 +109,10 @@ vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
     if (!timer) {
         return NULL;
     }
-    *timer = (vkml_timer){
-        .arena = arena, .plan = plan, .heap = {.device = plan->device, .arena = &timer->arena}};
+    *timer = (vkml_timer){.arena = arena,
+                          .plan = plan,
+                          .heap = {.device = plan->device, .arena = &timer->arena},
+                          .chores = {.plan = plan, .arena = &timer->arena}};
     if (!vkml_plan_visit(plan, (vkml_visitor){list_step, timer, .skip_host = true}, err) ||
         !keep_originals(timer, err)) {
         vkml_timer_destroy(timer);
@@ -170,44 +138,6 @@ void vkml_timer_destroy(vkml_timer *timer)
 const vkml_timed_steps *vkml_timer_steps(const vkml_timer *timer)
 {
     return &timer->steps;
-}
-
-static bool build_chore(vkml_timer *timer, chore which, vkml_error *err)
-{
-    if (timer->pipelines[which]) {
-        return true;
-    }
-    vkml_setting values[] = {{"width", chores[which].width_text}, {"copies", chores[which].copies}};
-    vkml_request request = {.path = "vkml-timer.slang",
-                            .text = chores_source,
-                            .entry = "chore",
-                            .specialize = {.items = values, .count = VKML_COUNT(values)}};
-    vkml_plan *plan = timer->plan;
-    const vkml_kernel *kernel =
-        vkml_compile(vkml_context_compiler(plan->context), &request, &timer->arena, err);
-    if (kernel && vkml_device_check_kernel(plan->device, kernel, 1, err)) {
-        timer->pipelines[which] = vkml_pipeline_create(plan->device, &timer->arena, kernel, 1, err);
-    }
-    return timer->pipelines[which];
-}
-
-static bool record_chore(vkml_timer *timer, chore which, vkml_gpu_range from, vkml_gpu_range to,
-                         vkml_error *err)
-{
-    if (which == TRANSFER_COPY) {
-        return vkml_stream_copy(timer->plan->device, from, to, err);
-    }
-    const struct {
-        uint64_t from, to;
-        uint32_t count;
-    } arguments = {vkml_gpu_buffer_address(from.buffer), vkml_gpu_buffer_address(to.buffer),
-                   (uint32_t)(from.size_bytes / 16)};
-    uint64_t groups = vkml_divide_up(arguments.count, CHORE_THREADS * chores[which].width);
-    vkml_launch launch = {.pipeline = timer->pipelines[which],
-                          .push_constants = &arguments,
-                          .groups = {(uint32_t)vkml_min(groups, CHORE_GROUPS_ACROSS),
-                                     (uint32_t)vkml_divide_up(groups, CHORE_GROUPS_ACROSS), 1}};
-    return vkml_stream_dispatch(timer->plan->device, &launch, err);
 }
 
 /* Not zeros, which a GPU may compress, and which take less power to move. */
@@ -239,7 +169,7 @@ static bool begin(session *it, vkml_timer *timer, const vkml_timing_options *opt
                     .flushes = options->flush_cache && !vkml_device_about(device)->software};
     uint64_t sweep_bytes = vkml_min(SWEEP_BYTES, vkml_device_limits_of(device)->memory_bytes / 16);
     if (it->flushes && !timer->sweep.buffer &&
-        (!build_chore(timer, SWEEP, err) ||
+        (!vkml_chore_prepare(&timer->chores, VKML_CHORE_SWEEP, err) ||
          !create_filled(&timer->heap, sweep_bytes, &timer->sweep, err))) {
         return false;
     }
@@ -258,7 +188,8 @@ static bool start(session *it, vkml_error *err)
 {
     vkml_timer *timer = it->timer;
     return (++it->stretches % BATCH_STRETCHES || vkml_stream_submit(timer->plan->device, err)) &&
-           (!it->flushes || record_chore(timer, SWEEP, timer->sweep, timer->sweep, err)) &&
+           (!it->flushes ||
+            vkml_chore_record(&timer->chores, VKML_CHORE_SWEEP, timer->sweep, timer->sweep, err)) &&
            vkml_stopwatch_start(it->stopwatch, err);
 }
 
@@ -307,13 +238,13 @@ bool vkml_timer_sample_steps(vkml_timer *timer, const vkml_timing_options *optio
     return end(&it, ok, elapsed_ns, err);
 }
 
-static bool time_copy(vkml_timer *timer, const vkml_timing_options *options, chore which,
+static bool time_copy(vkml_timer *timer, const vkml_timing_options *options, vkml_chore which,
                       const vkml_gpu_range ends[static 2], double *elapsed_ns, vkml_error *err)
 {
     session it;
     bool ok = begin(&it, timer, options, 1, "a copy", err);
     for (uint32_t i = 0; ok && i < options->samples; i++) {
-        ok = start(&it, err) && record_chore(timer, which, ends[0], ends[1], err) &&
+        ok = start(&it, err) && vkml_chore_record(&timer->chores, which, ends[0], ends[1], err) &&
              vkml_stopwatch_stop(it.stopwatch, err);
     }
     return end(&it, ok, elapsed_ns, err);
@@ -334,9 +265,11 @@ bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
               create_filled(&heap, size_bytes, &ends[1], err);
     double best = 0;
     /* No kernel on a software device beats its memcpy. */
-    chore first = vkml_device_about(device)->software ? TRANSFER_COPY : NARROW_COPY;
-    for (chore which = first; ok && options->samples && which <= TRANSFER_COPY; which++) {
-        ok = (which == TRANSFER_COPY || build_chore(timer, which, err)) &&
+    vkml_chore first =
+        vkml_device_about(device)->software ? VKML_CHORE_TRANSFER_COPY : VKML_CHORE_NARROW_COPY;
+    for (vkml_chore which = first; ok && options->samples && which <= VKML_CHORE_TRANSFER_COPY;
+         which++) {
+        ok = vkml_chore_prepare(&timer->chores, which, err) &&
              time_copy(timer, options, which, ends, elapsed_ns, err);
         vkml_sort_doubles(elapsed_ns, options->samples);
         double median_ns = fmax(elapsed_ns[options->samples / 2], 1);

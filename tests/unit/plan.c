@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "runtime/plan/cursor.h"
-#include "runtime/plan/private/state.h"
+#include "runtime/plan/private/chores.h"
 #include "runtime/plan/timing.h"
 #include "runtime/vulkan/private/objects.h"
 #include "tests/unit/check.h"
@@ -218,6 +218,29 @@ static void test_each_sample_starts_afresh(void)
     vkml_plan_destroy(plan);
 }
 
+/* A software device is never given these kernels otherwise. A copy that left bytes out would
+ * flatter the rate that every kernel is held against. */
+static void test_the_timers_chores(void)
+{
+    const size_t size_bytes = (size_t)16 * 2501;
+    unsigned char *noise = make_noise(size_bytes);
+    unsigned char *zeros = vkml_arena_alloc(&arena, size_bytes, 1, &err);
+    vkml_plan_desc desc = {0};
+    add_buffer(&desc, size_bytes, (vkml_data){.bytes = noise, .size_bytes = size_bytes});
+    add_buffer(&desc, size_bytes, (vkml_data){0});
+    vkml_plan *plan = run(&desc);
+    vkml_chores chores = {.plan = plan, .arena = &plan->arena};
+    vkml_gpu_range from = {plan->buffers[0].gpu, 0, size_bytes},
+                   to = {plan->buffers[1].gpu, 0, size_bytes};
+    for (vkml_chore which = 0; which <= VKML_CHORE_TRANSFER_COPY; which++) {
+        MUST(zeros && vkml_plan_reset(plan, VKML_POISON, &err) &&
+             vkml_chore_prepare(&chores, which, &err) &&
+             vkml_chore_record(&chores, which, from, to, &err));
+        check_span(plan, (vkml_span){1, 0, size_bytes}, which == VKML_CHORE_SWEEP ? zeros : noise);
+    }
+    vkml_plan_destroy(plan);
+}
+
 /* Stand-ins for the driver's functions, of which one call fails. */
 static struct {
     vkml_vk real;
@@ -318,6 +341,7 @@ static void test_all(const char *validate)
     test_transfers_longer_than_all_staging();
     test_a_loop_of_many_batches();
     test_each_sample_starts_afresh();
+    test_the_timers_chores();
     test_a_failing_device_harms_only_its_plan();
     CHECK(vkml_context_driver_ns(context) > 0);
     vkml_context_destroy(context);

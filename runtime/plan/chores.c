@@ -1,0 +1,75 @@
+#include "runtime/plan/private/chores.h"
+
+/* As the source has them. */
+enum {
+    THREADS = 256,
+    GROUPS_ACROSS = 32768,
+    VECTOR_BYTES = 16,
+};
+
+/* Filling or copying would leave the caches full of dirty lines, whose write-back the next kernel
+ * would pay for; so the sweep only reads, and writes only on a value that never comes. */
+static const char source[] =
+    "static const uint threads = 256, groupsAcross = 32768;\n"
+    "\n"
+    "[shader(\"compute\")] [numthreads(threads, 1, 1)]\n"
+    "void chore<let width : uint, let copies : bool>(\n"
+    "    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,\n"
+    "    uniform uint4* from, uniform uint4* to, uniform uint count)\n"
+    "{\n"
+    "    uint first = (group.y * groupsAcross + group.x) * threads * width + thread;\n"
+    "    uint4 values[width];\n"
+    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
+    "        values[i] = loadAligned<16>(from + min(first + i * threads, count - 1));\n"
+    "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
+    "        if (copies ? first + i * threads < count : all(values[i] == uint4(1, 2, 3, 4)))\n"
+    "            storeAligned<16>(to + first + i * threads, values[i]);\n"
+    "}\n";
+
+static const struct {
+    uint32_t width; /* vectors to a thread */
+    bool copies;
+} variants[] = {[VKML_CHORE_SWEEP] = {4, false},
+                [VKML_CHORE_NARROW_COPY] = {1, true},
+                [VKML_CHORE_WIDE_COPY] = {4, true}};
+
+bool vkml_chore_prepare(vkml_chores *chores, vkml_chore which, vkml_error *err)
+{
+    if (which == VKML_CHORE_TRANSFER_COPY || chores->pipelines[which]) {
+        return true;
+    }
+    vkml_digits width = vkml_number_format(vkml_number_from_uint(variants[which].width));
+    vkml_setting values[] = {{"width", width.text},
+                             {"copies", variants[which].copies ? "true" : "false"}};
+    vkml_request request = {.path = "vkml-timer.slang",
+                            .text = source,
+                            .entry = "chore",
+                            .specialize = {.items = values, .count = VKML_COUNT(values)}};
+    const vkml_plan *plan = chores->plan;
+    const vkml_kernel *kernel =
+        vkml_compile(vkml_context_compiler(plan->context), &request, chores->arena, err);
+    if (kernel && vkml_device_check_kernel(plan->device, kernel, 1, err)) {
+        chores->pipelines[which] =
+            vkml_pipeline_create(plan->device, chores->arena, kernel, 1, err);
+    }
+    return chores->pipelines[which];
+}
+
+bool vkml_chore_record(const vkml_chores *chores, vkml_chore which, vkml_gpu_range from,
+                       vkml_gpu_range to, vkml_error *err)
+{
+    if (which == VKML_CHORE_TRANSFER_COPY) {
+        return vkml_stream_copy(chores->plan->device, from, to, err);
+    }
+    const struct {
+        uint64_t from, to;
+        uint32_t count;
+    } arguments = {vkml_gpu_buffer_address(from.buffer), vkml_gpu_buffer_address(to.buffer),
+                   (uint32_t)(from.size_bytes / VECTOR_BYTES)};
+    uint64_t groups = vkml_divide_up(arguments.count, (uint64_t)THREADS * variants[which].width);
+    vkml_launch launch = {.pipeline = chores->pipelines[which],
+                          .push_constants = &arguments,
+                          .groups = {(uint32_t)vkml_min(groups, GROUPS_ACROSS),
+                                     (uint32_t)vkml_divide_up(groups, GROUPS_ACROSS), 1}};
+    return vkml_stream_dispatch(chores->plan->device, &launch, err);
+}
