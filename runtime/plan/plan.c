@@ -47,6 +47,9 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
                                           plan->kernels[i].unbounded_count, err)
                    : NULL;
         ok = vkml_plan_blame(plan, plan->kernels[i].pipeline, err);
+        if (!ok && err->status == VKML_ERR_UNSUPPORTED) {
+            vkml_error_move(err, (vkml_loc){.path = plan->desc->kernels.items[i]->path});
+        }
     }
     return ok;
 }

@@ -156,28 +156,44 @@ static bool check_groups(const vkml_plan *plan, const vkml_command *command, vkm
     return true;
 }
 
+static bool points_into(const vkml_data *data, vkml_span span)
+{
+    for (size_t i = 0; data && i < data->relocations.count; i++) {
+        if (vkml_spans_overlap(data->relocations.items[i].target, span)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* An image is a copy of its span, and would overwrite what the dispatch put there by another way.
  */
 static bool check_sole_writer(const vkml_plan *plan, const vkml_command *command,
                               const vkml_binding *image, vkml_error *err)
 {
+    const vkml_arguments *arguments = &command->dispatch.arguments;
     const vkml_kernel *kernel = plan->desc->kernels.items[command->dispatch.kernel];
     vkml_span texels = vkml_plan_bound_span(plan, image, VKML_DESCRIPTOR_STORAGE_IMAGE);
-    VKML_EACH(const vkml_binding, other, &command->dispatch.arguments.bindings) {
+    bool pointed_to = points_into(arguments->push_constants, texels);
+    const vkml_binding *rival = NULL;
+    VKML_EACH(const vkml_binding, other, &arguments->bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(other, kernel);
-        if (!descriptor || !descriptor->writes ||
-            (vkml_descriptor_is_image(descriptor->kind) && other->image == image->image)) {
-            continue;
+        if (descriptor && descriptor->writes &&
+            !(vkml_descriptor_is_image(descriptor->kind) && other->image == image->image) &&
+            vkml_spans_overlap(texels, vkml_plan_bound_span(plan, other, descriptor->kind))) {
+            rival = other;
         }
-        if (vkml_spans_overlap(texels, vkml_plan_bound_span(plan, other, descriptor->kind))) {
-            return vkml_fail(err, VKML_ERR_INPUT, command->origin,
-                             "step '%s' writes '%s' through both the texture '%s' and '%s', and "
-                             "one would undo the other; give each a buffer of its own",
-                             command->name, plan->desc->buffers.items[texels.buffer].name,
-                             image->name, other->name);
-        }
+        pointed_to |= points_into(other->block, texels);
     }
-    return true;
+    if (!rival && !pointed_to) {
+        return true;
+    }
+    const char *quote = rival ? "'" : "";
+    return vkml_fail(err, VKML_ERR_INPUT, command->origin,
+                     "step '%s' may write '%s' through both the texture '%s' and %s%s%s, and one "
+                     "would undo the other; give each a buffer of its own",
+                     command->name, plan->desc->buffers.items[texels.buffer].name, image->name,
+                     quote, rival ? rival->name : "a pointer", quote);
 }
 
 bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command, vkml_error *err)

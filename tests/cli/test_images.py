@@ -11,9 +11,10 @@ KERNELS = """
 
     [numthreads(2, 1, 1)]
     void halves(uint i: SV_DispatchThreadID, RWStructuredBuffer<float> plain,
-                RWTexture1D<float> texture)
+                RWTexture1D<float> texture, uniform float* pointer)
     {
         plain[i] = 1;
+        pointer[i] = 1;
         texture[i + 2] = 2;
     }
 """
@@ -39,10 +40,13 @@ def test_a_texture_follows_what_its_own_dispatch_wrote(tool):
 
 
 def test_two_ways_to_write_one_texture_are_refused(tool):
-    buffers = {name: {"dtype": "f32", "shape": 4, "fill": 0} for name in "xy"}
-    apart = step("halves", {"plain": "x", "texture": "y"})
-    expect = {"x": [1, 1, 0, 0], "y": [0, 0, 2, 2]}
-    tool.run_job(apart | {"buffers": buffers, "expect": expect}, code=0)
-    together = step("halves", {"plain": "x", "texture": "x"})
-    text = tool.run_job(together | {"buffers": buffers}, code=2).text
-    assert "writes 'x' through both the texture 'texture' and 'plain'" in text
+    def run(plain, pointer, code):
+        job = step("halves", {"texture": "t", "plain": plain, "pointer": pointer}) | {
+            "buffers": {name: {"dtype": "f32", "shape": 4, "fill": 0} for name in "tx"},
+            "expect": {"x": [1, 1, 0, 0], "t": [0, 0, 2, 2]},
+        }
+        return tool.run_job(job, code=code).text
+
+    run("x", "x", code=0)
+    assert "write 't' through both the texture 'texture' and 'plain'" in run("t", "x", code=2)
+    assert "write 't' through both the texture 'texture' and a pointer" in run("x", "t", code=2)
