@@ -222,13 +222,6 @@ def test_printf_aligns_to_the_left(tool):
     assert out.startswith("|-12  |  -12|1.50   |-12|%-3d|ff  \n")
 
 
-def test_a_time_out_in_a_loop_names_its_steps(tool):
-    job = shift("shift")
-    tool.run_job(job, code=0)  # so that compiling takes none of the time
-    job["steps"] = [{"repeat": 10**12, "steps": job["steps"]}]
-    assert "around 'mover'" in tool.run_job(job, "--timeout", 3, code=3).text
-
-
 def test_printf_without_the_layer_warns(tool):
     result = tool.run_job(SPEECH, env={"VK_LAYER_PATH": tool.dir, "VKML_VALIDATE": None}, code=0)
     assert "printf prints nothing without" in result.err

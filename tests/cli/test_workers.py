@@ -42,6 +42,11 @@ def test_a_time_out_names_the_step(vkml):
     assert re.search(r"timed out after [\d.]+ s while .*spin", result.err)
 
 
+def test_a_time_out_in_a_loop_with_no_name_names_its_dispatches(vkml):
+    vkml.write("job.json", job({"repeat": 2_000_000_000, "steps": [count_step()]}))
+    assert "around 'count'" in time_out(vkml, "run", "job.json", code=3).err
+
+
 def test_a_time_out_fails_one_test_alone(vkml):
     vkml.write("tests/a.json", NEVER_ENDS)
     vkml.write("tests/b.json", PASSES)
