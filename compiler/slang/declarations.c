@@ -104,3 +104,17 @@ bool vkml_find_generic_parameter(const char *text, const char *function, const c
     }
     return false;
 }
+
+bool vkml_declares_local_size(const char *text)
+{
+    while (*text) {
+        if (!take(&text, "layout")) {
+            continue;
+        }
+        vkml_bytes qualifiers = take_part(&text, "(", ")");
+        if (memmem(qualifiers.data, qualifiers.size_bytes, "local_size_", strlen("local_size_"))) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,4 +1,4 @@
-/* The two things about a declaration that reflection does not give, read from the source text. */
+/* What reflection does not give of a declaration, read from the source text. */
 #ifndef VKML_COMPILER_SLANG_DECLARATIONS_H
 #define VKML_COMPILER_SLANG_DECLARATIONS_H
 
@@ -15,5 +15,8 @@ bool vkml_find_extern_struct(const char *text, const char *name, vkml_declaratio
 /* Finds "NAME : BOUND = VALUE" among the generic parameters of `function`. */
 bool vkml_find_generic_parameter(const char *text, const char *function, const char *name,
                                  vkml_declaration *found);
+
+/* Whether the text has GLSL's "layout(local_size_x = ...)", for any axis. */
+bool vkml_declares_local_size(const char *text);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "compiler/slang/declarations.h"
 #include "compiler/slang/example.h"
 #include "compiler/slang/reflect.h"
 #include "compiler/slang/specialize.h"
@@ -91,6 +92,25 @@ static sl_component *find_entry(vkml_session *session, const vkml_strings *names
         return NULL;
     }
     return found ? entry : NULL;
+}
+
+/* Slang gives GLSL's group size only to an entry point that is marked as one. Any other silently
+ * gets one thread, on which the tests of Slang's runner may count. */
+static bool check_local_size(const vkml_session *session, const vkml_strings *marked,
+                             const char *name, vkml_error *err)
+{
+    if (session->request->as_slang_test || vkml_strings_contain(marked, name)) {
+        return true;
+    }
+    VKML_EACH(const vkml_source, source, &session->sources->seen) {
+        if (source->found && vkml_declares_local_size(source->contents.data)) {
+            return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = source->path},
+                             "Slang would ignore layout(local_size_...) and make groups of one "
+                             "thread; put [shader(\"compute\")] before '%s'",
+                             name);
+        }
+    }
+    return true;
 }
 
 /* As Slang's runner does it: by position, and with types only. */
@@ -212,7 +232,8 @@ bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *er
     sl_component *entry = kernel->entry ? find_entry(session, &names, kernel->entry, err) : NULL;
     vkml_knobs knobs = {0};
     vkml_components parts;
-    if (!entry || !gather_parts(session, entry, &knobs, &parts, err)) {
+    if (!entry || !check_local_size(session, &names, kernel->entry, err) ||
+        !gather_parts(session, entry, &knobs, &parts, err)) {
         return false;
     }
     sl_component *linked = link_parts(session, &parts, err);
