@@ -112,7 +112,6 @@ static bool create(vkml_instance *instance, PFN_vkGetInstanceProcAddr find, vkml
     VkResult result = layer ? vkml_layer_create_instance(layer, create_instance, info, &handle)
                             : create_instance(&info, NULL, &handle);
     if (layer && result == VK_ERROR_LAYER_NOT_PRESENT) {
-        instance->lacks_layer = true;
         return create(instance, find, NULL, err);
     }
     if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
@@ -127,6 +126,8 @@ static bool create(vkml_instance *instance, PFN_vkGetInstanceProcAddr find, vkml
 #undef LOAD
     instance->vk.GetInstanceProcAddr = find;
     if (layer) {
+        instance->layer_version = vkml_layer_version((PFN_vkEnumerateInstanceLayerProperties)find(
+            NULL, "vkEnumerateInstanceLayerProperties"));
         VkDebugUtilsMessengerCreateInfoEXT messenger = vkml_layer_messenger(layer);
         result = instance->vk.CreateDebugUtilsMessengerEXT(handle, &messenger, NULL,
                                                            &instance->messenger);

@@ -7,6 +7,8 @@
 
 #include "runtime/vulkan/private/printf.h"
 
+#define LAYER_NAME "VK_LAYER_KHRONOS_validation"
+
 enum {
     PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
 };
@@ -75,11 +77,26 @@ static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance c
 }
 #endif
 
+uint32_t vkml_layer_version(PFN_vkEnumerateInstanceLayerProperties list)
+{
+    VkLayerProperties layers[64];
+    uint32_t count = VKML_COUNT(layers);
+    if (list(&count, layers) < 0) {
+        return 0;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (strcmp(layers[i].layerName, LAYER_NAME) == 0) {
+            return layers[i].specVersion;
+        }
+    }
+    return 0;
+}
+
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
     info.enabledLayerCount = 1;
-    info.ppEnabledLayerNames = (const char *const[]){"VK_LAYER_KHRONOS_validation"};
+    info.ppEnabledLayerNames = (const char *const[]){LAYER_NAME};
     info.enabledExtensionCount = 1;
     info.ppEnabledExtensionNames = (const char *const[]){VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
     return create_with_tasks(layer->tasks, create, info, instance);

@@ -1,5 +1,7 @@
 """--check, printf, and naming the step of a fault."""
 
+import json
+
 import pytest
 
 KERNELS = """\
@@ -220,6 +222,19 @@ def test_printf_prints_once_and_in_order(tool, flags):
 def test_printf_aligns_to_the_left(tool):
     out = tool.run_job(step("tabulate", n=-12, f=1.5), code=0).out
     assert out.startswith("|-12  |  -12|1.50   |-12|%-3d|ff  \n")
+
+
+@pytest.mark.usefixtures("pinned_layer")
+def test_an_old_layer_draws_a_warning(tool):
+    folder = tool.program.resolve().parent / "vulkan/share/vulkan/explicit_layer.d"
+    manifest = json.loads((folder / "VkLayer_khronos_validation.json").read_text())
+    library = folder / manifest["layer"]["library_path"]
+    manifest["layer"] |= {"api_version": "1.3.239", "library_path": str(library)}
+    old = {"VK_LAYER_PATH": tool.write("old/layer.json", manifest).parent}
+    warning = tool.run_job(SPEECH, "--check", env=old, code=0).err
+    assert "1.3.239 is old: --check may miss" in warning
+    assert "printf may print nothing" in warning
+    assert "is old" not in tool.run_job(SPEECH, "--check", code=0).err
 
 
 def test_printf_without_the_layer_warns(tool):

@@ -25,6 +25,9 @@ typedef struct {
     char complaint[4096]; /* the first; empty if there is none */
 } vkml_layer;
 
+/* The layer's release, as a Vulkan version; 0 if it is not installed. */
+uint32_t vkml_layer_version(PFN_vkEnumerateInstanceLayerProperties list);
+
 /* Calls `create` with the layer added to `info`. */
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance);
