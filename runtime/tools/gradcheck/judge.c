@@ -125,8 +125,13 @@ static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
             other->bound + chosen.bound + leeway(p, &chosen, chosen.slope)) {
             steps = steps.valid && steps.bound <= other->bound ? steps : *other;
         }
-        doubtful |= fabs(claim->derivatives[0] - other->slope) <=
-                    other->bound + leeway(p, other, other->slope);
+        /* At the top of a curve the two slopes are alike, and only the curvature gives a tread
+         * away. */
+        bool hides_curve =
+            chosen.flat || (other->noise > chosen.noise && !other->clean &&
+                            fabs(other->curvature - chosen.curvature) > fabs(other->curvature) / 2);
+        doubtful |= hides_curve && fabs(claim->derivatives[0] - other->slope) <=
+                                       other->bound + leeway(p, other, other->slope);
     }
     if (steps.valid) {
         /* A claim that fits the tread alone may be right, as in a narrow dead zone. */
