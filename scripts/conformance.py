@@ -66,9 +66,11 @@ def print_summary(report: Any) -> bool:
 
     print_causes("Skipped", tests["skip"])
     print_causes("Known failures", tests["known"])
-    for test in tests["pass"] + tests["fail"]:
-        if test["status"] == "fail":
-            print(f"\n{test['file']} [{test['case']}]: {test['message']}")
+    unexpected = sorted({test["file"] for test in tests["pass"] if test["status"] == "fail"})
+    if unexpected:
+        print("\nListed as failures, but passed here:", *unexpected, sep="\n  ")
+    for test in tests["fail"]:
+        print(f"\n{test['file']} [{test['case']}]: {test['message']}")
 
     failing = sum(bool(outcomes & {"fail", "known"}) for outcomes in files.values())
     skipped = sum(outcomes == {"skip"} for outcomes in files.values())

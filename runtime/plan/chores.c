@@ -12,26 +12,37 @@ enum {
 static const char source[] =
     "static const uint threads = 256, groupsAcross = 32768;\n"
     "\n"
+    "enum Work { Compare, Sweep, Copy };\n"
+    "\n"
     "[shader(\"compute\")] [numthreads(threads, 1, 1)]\n"
-    "void chore<let width : uint, let copies : bool>(\n"
+    "void chore<let width : uint, let work : Work>(\n"
     "    uint2 group : SV_GroupID, uint thread : SV_GroupIndex,\n"
-    "    uniform uint4* from, uniform uint4* to, uniform uint count)\n"
+    "    uniform uint4* from, uniform uint4* to, uniform uint* differs, uniform uint count)\n"
     "{\n"
     "    uint first = (group.y * groupsAcross + group.x) * threads * width + thread;\n"
     "    uint4 values[width];\n"
     "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
     "        values[i] = loadAligned<16>(from + min(first + i * threads, count - 1));\n"
     "    [ForceUnroll] for (uint i = 0; i < width; i++)\n"
-    "        if (copies ? first + i * threads < count : all(values[i] == uint4(1, 2, 3, 4)))\n"
-    "            storeAligned<16>(to + first + i * threads, values[i]);\n"
+    "    {\n"
+    "        uint at = first + i * threads;\n"
+    "        if (work == Work.Compare)\n"
+    "        {\n"
+    "            if (any(values[i] != loadAligned<16>(to + min(at, count - 1))))\n"
+    "                *differs = 1;\n"
+    "        }\n"
+    "        else if (work == Work.Copy ? at < count : all(values[i] == uint4(1, 2, 3, 4)))\n"
+    "            storeAligned<16>(to + at, values[i]);\n"
+    "    }\n"
     "}\n";
 
 static const struct {
     uint32_t width; /* vectors to a thread */
-    bool copies;
-} variants[] = {[VKML_CHORE_SWEEP] = {4, false},
-                [VKML_CHORE_NARROW_COPY] = {1, true},
-                [VKML_CHORE_WIDE_COPY] = {4, true}};
+    const char *work;
+} variants[] = {[VKML_CHORE_COMPARE] = {1, "Compare"},
+                [VKML_CHORE_SWEEP] = {4, "Sweep"},
+                [VKML_CHORE_NARROW_COPY] = {1, "Copy"},
+                [VKML_CHORE_WIDE_COPY] = {4, "Copy"}};
 
 bool vkml_chore_prepare(vkml_chores *chores, vkml_chore which, vkml_error *err)
 {
@@ -39,8 +50,7 @@ bool vkml_chore_prepare(vkml_chores *chores, vkml_chore which, vkml_error *err)
         return true;
     }
     vkml_digits width = vkml_number_format(vkml_number_from_uint(variants[which].width));
-    vkml_setting values[] = {{"width", width.text},
-                             {"copies", variants[which].copies ? "true" : "false"}};
+    vkml_setting values[] = {{"width", width.text}, {"work", variants[which].work}};
     vkml_request request = {.path = "vkml-timer.slang",
                             .text = source,
                             .entry = "chore",
@@ -62,9 +72,11 @@ bool vkml_chore_record(const vkml_chores *chores, vkml_chore which, vkml_gpu_ran
         return vkml_stream_copy(chores->plan->device, from, to, err);
     }
     const struct {
-        uint64_t from, to;
+        uint64_t from, to, differs;
         uint32_t count;
     } arguments = {vkml_gpu_buffer_address(from.buffer), vkml_gpu_buffer_address(to.buffer),
+                   which == VKML_CHORE_COMPARE ? vkml_gpu_buffer_address(chores->differs.buffer)
+                                               : 0,
                    (uint32_t)(from.size_bytes / VECTOR_BYTES)};
     uint64_t groups = vkml_divide_up(arguments.count, (uint64_t)THREADS * variants[which].width);
     vkml_launch launch = {.pipeline = chores->pipelines[which],

@@ -11,6 +11,7 @@ enum {
     /* Twice the largest cache of any GPU, unless that is much of its memory. */
     SWEEP_BYTES = 256 << 20,
     BATCH_STRETCHES = 128,
+    SHORT_DISPATCHES = 4,
 };
 
 struct vkml_timer {
@@ -18,7 +19,7 @@ struct vkml_timer {
     vkml_plan *plan;
     vkml_heap heap;
     vkml_timed_steps steps;
-    vkml_gpu_buffer **originals; /* by buffer; NULL for an output */
+    vkml_gpu_buffer **originals; /* by buffer; NULL for one that needs no restoring */
     vkml_chores chores;
     vkml_gpu_range sweep;
 };
@@ -48,6 +49,42 @@ static bool keep_originals(vkml_timer *timer, vkml_error *err)
     }
     plan->pointers_used = false;
     return ok;
+}
+
+static bool find_change(vkml_timer *timer, uint32_t buffer, uint32_t *differs, vkml_error *err)
+{
+    vkml_plan *plan = timer->plan;
+    vkml_chores *chores = &timer->chores;
+    vkml_gpu_range now;
+    *differs = 0;
+    return vkml_chore_prepare(chores, VKML_CHORE_COMPARE, err) &&
+           vkml_plan_use_span(plan, whole_buffer(plan, buffer), false, &now, err) &&
+           vkml_stream_fill(plan->device, chores->differs, differs, sizeof *differs, err) &&
+           vkml_chore_record(chores, VKML_CHORE_COMPARE, now,
+                             (vkml_gpu_range){timer->originals[buffer], 0, now.size_bytes}, err) &&
+           vkml_stream_download(plan->device, chores->differs, differs, err);
+}
+
+/* Any input behind a pointer might be written, but few are, and restoring is not free: on an H100
+ * it made a kernel of 21 us read 23, even with a sweep between. So a trial run finds out. */
+static bool drop_unchanged(vkml_timer *timer, vkml_error *err)
+{
+    vkml_plan *plan = timer->plan;
+    timer->chores.differs = (vkml_gpu_range){
+        vkml_gpu_buffer_create(&timer->heap, sizeof(uint32_t), err), 0, sizeof(uint32_t)};
+    vkml_device_mute(plan->device, true);
+    vkml_plan_announce(plan, "timing the whole sequence");
+    bool ok = timer->chores.differs.buffer && vkml_plan_record_for_timing(plan, err);
+    for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
+        const vkml_plan_buffer *buffer = &plan->buffers[i];
+        uint32_t differs = 1;
+        if (timer->originals[i] && buffer->addressed && !buffer->written &&
+            whole_buffer(plan, i).size_bytes % 16 == 0) {
+            ok = find_change(timer, i, &differs, err);
+        }
+        timer->originals[i] = differs ? timer->originals[i] : NULL;
+    }
+    return vkml_plan_blame(plan, ok, err);
 }
 
 /* Puts back the inputs that may have changed, and brings their images up to date. */
@@ -114,7 +151,7 @@ vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
                           .heap = {.device = plan->device, .arena = &timer->arena},
                           .chores = {.plan = plan, .arena = &timer->arena}};
     if (!vkml_plan_visit(plan, (vkml_visitor){list_step, timer, .skip_host = true}, err) ||
-        !keep_originals(timer, err)) {
+        !keep_originals(timer, err) || !drop_unchanged(timer, err)) {
         vkml_timer_destroy(timer);
         return NULL;
     }
@@ -200,6 +237,16 @@ static bool end(session *it, bool ok, double *elapsed_ns, vkml_error *err)
     return vkml_plan_blame(it->timer->plan, ok, err);
 }
 
+/* Whether a batch holds as many samples of the whole sequence as it holds stretches. */
+static bool is_short(const vkml_timer *timer)
+{
+    uint64_t dispatches = 0;
+    VKML_EACH(const vkml_timed_step, step, &timer->steps) {
+        dispatches += vkml_min(step->passes, BATCH_STRETCHES);
+    }
+    return dispatches <= SHORT_DISPATCHES;
+}
+
 bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *options,
                              double *elapsed_ns, vkml_error *err)
 {
@@ -209,7 +256,7 @@ bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *optio
         ok = restore(timer, err) && start(&it, err) &&
              vkml_plan_record_for_timing(timer->plan, err) &&
              vkml_stopwatch_stop(it.stopwatch, err) &&
-             (timer->steps.count == 1 || vkml_stream_submit(timer->plan->device, err));
+             (is_short(timer) || vkml_stream_submit(timer->plan->device, err));
     }
     return end(&it, ok, elapsed_ns, err);
 }

@@ -18,8 +18,8 @@ typedef VKML_LIST(vkml_timed_step) vkml_timed_steps;
 typedef struct vkml_timer vkml_timer;
 
 /* Keeps a copy, on the device, of the present contents of every buffer that is no output: so
- * call vkml_plan_reset just before. Each sample starts from those contents. The plan must outlive
- * the timer. Sampling is VKML_ERR_UNSUPPORTED on a device without timestamps. */
+ * call vkml_plan_reset just before. Runs the plan once. Each sample starts from those contents. The
+ * plan must outlive the timer. Sampling is VKML_ERR_UNSUPPORTED on a device without timestamps. */
 vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err);
 void vkml_timer_destroy(vkml_timer *timer);
 

@@ -100,6 +100,24 @@ def test_a_job_without_expectations_is_timed_with_a_warning(vkml):
     assert "not checked" in result.err
 
 
+def test_an_input_that_is_changed_through_a_pointer_is_restored(vkml):
+    """The kernel writes to a wild address if it finds what an earlier run of it left."""
+    vkml.write(
+        "once.slang",
+        """
+        [numthreads(1, 1, 1)]
+        void once(uniform uint* state, uniform uint* constant)
+        {
+            state[4095 + (uint64_t(state[4095] - constant[0]) << 44)] += 1;
+        }
+        """,
+    )
+    args = {"state": {"shape": 4096, "fill": 7}, "constant": [7, 0, 0, 0]}
+    content = {"kernel": "once.slang", "groups": 1, "args": args, "expect": {"state[-1]": [8]}}
+    (case,) = bench(vkml, content | {"requires": "device.software"}, "--json").json()["cases"]
+    assert case["total"]["samples"] > 1
+
+
 def test_bench_saves_nothing(vkml):
     bench(vkml, job(step(), save={"y": "saved.npy"}))
     assert not (vkml.dir / "saved.npy").exists()

@@ -232,7 +232,7 @@ static void test_the_timers_chores(void)
     vkml_chores chores = {.plan = plan, .arena = &plan->arena};
     vkml_gpu_range from = {plan->buffers[0].gpu, 0, size_bytes},
                    to = {plan->buffers[1].gpu, 0, size_bytes};
-    for (vkml_chore which = 0; which <= VKML_CHORE_TRANSFER_COPY; which++) {
+    for (vkml_chore which = VKML_CHORE_SWEEP; which <= VKML_CHORE_TRANSFER_COPY; which++) {
         MUST(zeros && vkml_plan_reset(plan, VKML_POISON, &err) &&
              vkml_chore_prepare(&chores, which, &err) &&
              vkml_chore_record(&chores, which, from, to, &err));

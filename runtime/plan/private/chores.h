@@ -1,12 +1,13 @@
-/* The timer's own work on the device: emptying its caches, and the copies that rates are held
- * against. */
+/* The timer's own work on the device: emptying its caches, comparing buffers, and the copies that
+ * rates are held against. */
 #ifndef VKML_RUNTIME_PLAN_PRIVATE_CHORES_H
 #define VKML_RUNTIME_PLAN_PRIVATE_CHORES_H
 
 #include "runtime/plan/private/state.h"
 
 typedef enum {
-    VKML_CHORE_SWEEP, /* only reads */
+    VKML_CHORE_COMPARE, /* sets the word `differs` unless the two are equal */
+    VKML_CHORE_SWEEP,   /* only reads */
     VKML_CHORE_NARROW_COPY,
     VKML_CHORE_WIDE_COPY,
     VKML_CHORE_TRANSFER_COPY, /* the driver's own, which needs no kernel */
@@ -16,6 +17,7 @@ typedef enum {
 typedef struct {
     const vkml_plan *plan;
     vkml_arena *arena;
+    vkml_gpu_range differs; /* needed for comparing only */
     vkml_pipeline *pipelines[VKML_CHORE_TRANSFER_COPY];
 } vkml_chores;
 
