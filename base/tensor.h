@@ -59,7 +59,8 @@ typedef struct {
 /* Writes a file of one of those four kinds, atomically. Only safetensors takes several tensors or
  * uses their names; with `keep_others` it also keeps the rest of an existing file. A PNG takes
  * [height, width] or 1 to 4 channels, and scales floats from 0..1. NumPy lacks bf16 and the 8-bit
- * floats, so a .npy gets them as f32. */
+ * floats, so a .npy gets them as f32. A fifth kind, .svg, draws a list as a curve under its name.
+ */
 bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t count,
                       bool keep_others, vkml_error *err);
 

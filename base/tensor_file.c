@@ -24,8 +24,8 @@ static bool encode_raw(vkml_arena *arena, vkml_encoding *encoding, vkml_error *e
 
 static const vkml_tensor_format raw_format = {".bin", .decode = decode_raw, .encode = encode_raw};
 
-static const vkml_tensor_format *const formats[] = {&vkml_npy_format, &vkml_safetensors_format,
-                                                    &vkml_png_format, &raw_format};
+static const vkml_tensor_format *const formats[] = {
+    &vkml_npy_format, &vkml_safetensors_format, &vkml_png_format, &raw_format, &vkml_curve_format};
 
 static const vkml_tensor_format *format_of(const char *path, vkml_error *err)
 {

@@ -31,7 +31,8 @@ typedef struct {
     bool (*encode)(vkml_arena *arena, vkml_encoding *encoding, vkml_error *err);
 } vkml_tensor_format;
 
-extern const vkml_tensor_format vkml_npy_format, vkml_safetensors_format, vkml_png_format;
+extern const vkml_tensor_format vkml_npy_format, vkml_safetensors_format, vkml_png_format,
+    vkml_curve_format;
 
 /* For a shape read from a file: these fail past VKML_MAX_RANK and VKML_MAX_BUFFER_BYTES. */
 bool vkml_shape_add_axis(vkml_shape *shape, vkml_number length, vkml_error *err);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/svg.h"
 #include "cli/timing/table.h"
 
 /* In pixels. */
@@ -15,8 +16,7 @@ enum {
     BARS_WIDTH = 520,
     VALUES_WIDTH = 80,
     LETTER_WIDTH = 8,
-    AXIS_HEIGHT = 36,
-    MOST_TICKS = 6
+    AXIS_HEIGHT = 36
 };
 
 /* A panel is drawn for each rate that a case has, or else for the time. */
@@ -39,36 +39,16 @@ typedef struct {
     int left, top; /* of the next bar */
 } canvas;
 
-static void draw_text(canvas *c, double x, int y, const char *attributes, const char *text)
-{
-    vkml_text_printf(&c->svg, "<text x=\"%.1f\" y=\"%d\"%s>", x, y, attributes);
-    vkml_text_append_xml(&c->svg, text, false);
-    vkml_text_printf(&c->svg, "</text>\n");
-}
-
-static void draw_line(canvas *c, double x, int top, int height, const char *style)
-{
-    vkml_text_printf(&c->svg, "<path class=\"%s\" d=\"M%.1f %dv%d\"/>\n", style, x, top, height);
-}
-
-/* 1, 2 or 5 times a power of ten. */
-static double tick_step(double largest)
-{
-    double power = pow(10, floor(log10(largest / MOST_TICKS)));
-    double wanted = largest / MOST_TICKS / power;
-    return power * (wanted <= 1 ? 1 : wanted <= 2 ? 2 : wanted <= 5 ? 5 : 10);
-}
-
 /* Returns the pixels for one unit of the quantity. */
 static double draw_axis(canvas *c, const quantity *q, double largest, int height)
 {
-    double step = tick_step(largest);
+    double step = vkml_svg_tick_step(largest);
     int ticks = (int)ceil(largest / step);
     for (int i = 0; i <= ticks; i++) {
         double x = c->left + (double)BARS_WIDTH * i / ticks;
-        draw_line(c, x, c->top, height, "grid");
-        draw_text(c, x, c->top + height + 16, " class=\"dim\" text-anchor=\"middle\"",
-                  i ? q->format(step * i).text : "0");
+        vkml_svg_line(&c->svg, "grid", x, c->top, 0, height);
+        vkml_svg_text(&c->svg, x, c->top + height + 16, " class=\"dim\" text-anchor=\"middle\"",
+                      i ? q->format(step * i).text : "0");
     }
     return BARS_WIDTH / (step * ticks);
 }
@@ -78,15 +58,15 @@ static void draw_bar(canvas *c, const quantity *q, const char *name, const cJSON
 {
     double value = vkml_field_number(total, q->key), mark = vkml_field_number(total, q->mark_key);
     int baseline = c->top + ROW_HEIGHT - 8;
-    draw_text(c, c->left - 8, baseline, " text-anchor=\"end\"", name);
+    vkml_svg_text(&c->svg, c->left - 8, baseline, " text-anchor=\"end\"", name);
     vkml_text_printf(&c->svg,
                      "<rect class=\"bar\" x=\"%d\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
                      c->left, c->top + (ROW_HEIGHT - BAR_HEIGHT) / 2, value * scale, BAR_HEIGHT);
     if (mark > 0) {
-        draw_line(c, c->left + mark * scale, c->top + 1, ROW_HEIGHT - 2, "mark");
+        vkml_svg_line(&c->svg, "mark", c->left + mark * scale, c->top + 1, 0, ROW_HEIGHT - 2);
     }
-    draw_text(c, c->left + BARS_WIDTH + VALUES_WIDTH - MARGIN, baseline, " text-anchor=\"end\"",
-              q->format(value).text);
+    vkml_svg_text(&c->svg, c->left + BARS_WIDTH + VALUES_WIDTH - MARGIN, baseline,
+                  " text-anchor=\"end\"", q->format(value).text);
     c->top += ROW_HEIGHT;
 }
 
@@ -104,7 +84,7 @@ static int draw_panel(canvas *c, const quantity *q)
     if (!count) {
         return 0;
     }
-    draw_text(c, c->left, c->top + 14, " class=\"dim\"", q->caption);
+    vkml_svg_text(&c->svg, c->left, c->top + 14, " class=\"dim\"", q->caption);
     c->top += ROW_HEIGHT;
     double scale = draw_axis(c, q, largest, count * ROW_HEIGHT);
     VKML_FIELD_EACH(item, c->cases) {
@@ -125,9 +105,9 @@ bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, v
         longest = vkml_max(longest, strlen(vkml_field_text(item, "case")));
     }
     c.left = MARGIN + LETTER_WIDTH * (int)longest;
-    draw_text(&c, MARGIN, 26, " font-size=\"16\" font-weight=\"bold\"",
-              vkml_field_text(report, "file"));
-    draw_text(&c, MARGIN, 44, " class=\"dim\"", vkml_field_text(report, "device"));
+    vkml_svg_text(&c.svg, MARGIN, 26, " font-size=\"16\" font-weight=\"bold\"",
+                  vkml_field_text(report, "file"));
+    vkml_svg_text(&c.svg, MARGIN, 44, " class=\"dim\"", vkml_field_text(report, "device"));
     int bars = 0;
     for (size_t i = 0; i < VKML_COUNT(rates); i++) {
         bars += draw_panel(&c, &rates[i]);
@@ -135,17 +115,6 @@ bool vkml_plot_write(const cJSON *report, const char *path, vkml_arena *arena, v
     if (!bars && !draw_panel(&c, &duration)) {
         return true;
     }
-    vkml_text_printf(&c.svg, "</svg>\n");
-    int width = c.left + BARS_WIDTH + VALUES_WIDTH;
-    const char *head = vkml_format(
-        arena, err,
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\""
-        " font-family=\"sans-serif\" font-size=\"12\">\n"
-        "<style>.dim{fill:#666} .bar{fill:#3b75af} .grid{stroke:#ddd}"
-        " .mark{stroke:#222;stroke-width:2}</style>\n"
-        "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-        width, c.top, width, c.top);
-    return head && vkml_text_finish(&c.svg, err) &&
-           vkml_file_write(path, (vkml_bytes[]){{head, strlen(head)}, {c.svg.data, c.svg.length}},
-                           2, err);
+    const char *document = vkml_svg_finish(&c.svg, c.left + BARS_WIDTH + VALUES_WIDTH, c.top, err);
+    return document && vkml_file_write(path, &(vkml_bytes){document, strlen(document)}, 1, err);
 }
