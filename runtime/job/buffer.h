@@ -3,6 +3,7 @@
 #define VKML_RUNTIME_JOB_BUFFER_H
 
 #include "runtime/job/case.h"
+#include "runtime/job/layers.h"
 #include "runtime/job/layout.h"
 
 /* A parameter that gave a buffer its type, or was found to agree with it. */
@@ -25,6 +26,7 @@ struct vkml_job_buffer {
     bool dtype_stated, shape_stated; /* known without its uses, and so open to expressions */
     bool reinterpret;
     vkml_tensor file;
+    vkml_widths widths; /* of its `layers` */
 
     vkml_layout layout; /* whose `type` is NULL until the buffer has one */
     VKML_LIST(vkml_buffer_use) uses;

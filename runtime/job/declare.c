@@ -58,6 +58,13 @@ static void sign(const vkml_scope *scope, const vkml_json *json, vkml_text *sign
     }
 }
 
+/* The key that states the shape, or NULL. */
+static const vkml_json *shape_key(const vkml_job_buffer *buffer)
+{
+    const vkml_json *layers = vkml_json_get(buffer->json, "layers");
+    return layers ? layers : vkml_json_get(buffer->json, "shape");
+}
+
 /* Takes the shape of the contents, or holds it against the one that is stated. */
 static bool take_shape(vkml_job_buffer *buffer, const vkml_shape *shape, vkml_error *err)
 {
@@ -66,7 +73,7 @@ static bool take_shape(vkml_job_buffer *buffer, const vkml_shape *shape, vkml_er
         buffer->has_shape = true;
     }
     return vkml_shape_count(shape) == vkml_shape_count(&buffer->shape) ||
-           vkml_json_fail(err, vkml_json_get(buffer->json, "shape"),
+           vkml_json_fail(err, shape_key(buffer),
                           "the shape is %s, but the contents have the shape %s",
                           vkml_shape_format(&buffer->shape).text, vkml_shape_format(shape).text);
 }
@@ -111,17 +118,33 @@ bool vkml_job_buffer_set_dtype(vkml_job_buffer *buffer, vkml_dtype dtype, vkml_e
     return vkml_job_buffer_measure(buffer, err);
 }
 
+static bool load_file(vkml_job_buffer *buffer, vkml_dtype dtype, vkml_error *err)
+{
+    const vkml_scope *scope = &buffer->scope;
+    vkml_file_source source;
+    if (!vkml_source_read(scope, buffer->json, &source, err)) {
+        return false;
+    }
+    if (vkml_layers_apply(&buffer->widths, source.path)) {
+        return vkml_layers_load(scope, &source, &buffer->widths, dtype, &buffer->file, err);
+    }
+    return vkml_source_load(scope, &source, dtype, &buffer->file, err) &&
+           vkml_source_note_input(scope->owner, &source, err);
+}
+
 static bool read_keys(vkml_job_buffer *buffer, vkml_error *err)
 {
     const vkml_scope *scope = &buffer->scope;
-    const vkml_json *json = buffer->json, *shape = vkml_json_get(json, "shape");
-    vkml_dtype dtype = VKML_DTYPE_NONE;
+    const vkml_json *json = buffer->json, *shape = shape_key(buffer);
+    bool layered = vkml_json_get(json, "layers") != NULL;
+    vkml_dtype dtype = layered ? VKML_F32 : VKML_DTYPE_NONE;
     buffer->data = json->kind == VKML_JSON_ARRAY ? json : vkml_json_get(json, "data");
     buffer->has_shape = shape != NULL;
     if (!vkml_form_check_buffer(json, err) ||
         !vkml_scope_dtype(scope, vkml_json_get(json, "dtype"), &dtype, err) ||
         !vkml_scope_flag(scope, vkml_json_get(json, "reinterpret"), &buffer->reinterpret, err) ||
-        (shape && !vkml_scope_shape(scope, shape, &buffer->shape, err))) {
+        (layered && !vkml_layers_read(scope, shape, &buffer->widths, &buffer->shape, err)) ||
+        (shape && !layered && !vkml_scope_shape(scope, shape, &buffer->shape, err))) {
         return false;
     }
     if (vkml_shape_count(&buffer->shape) > VKML_MAX_BUFFER_BYTES) {
@@ -130,10 +153,7 @@ static bool read_keys(vkml_job_buffer *buffer, vkml_error *err)
                               vkml_shape_format(&buffer->shape).text);
     }
     if (vkml_json_get(json, "file")) {
-        vkml_file_source source;
-        if (!vkml_source_read(scope, json, &source, err) ||
-            !vkml_source_load(scope, &source, dtype, &buffer->file, err) ||
-            !vkml_source_note_input(scope->owner, &source, err)) {
+        if (!load_file(buffer, dtype, err)) {
             return false;
         }
         dtype = buffer->file.dtype;

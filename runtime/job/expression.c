@@ -25,7 +25,8 @@ static const struct {
 } questions[] = {
     {"has", VKML_ASK_FEATURE},   {"dim", VKML_ASK_DIM},           {"dtype", VKML_ASK_DTYPE},
     {"offset", VKML_ASK_OFFSET}, {"overlaps", VKML_ASK_OVERLAPS}, {"rank", VKML_ASK_RANK},
-    {"size", VKML_ASK_SIZE},
+    {"size", VKML_ASK_SIZE},     {"layers", VKML_ASK_LAYERS},     {"widest", VKML_ASK_WIDEST},
+    {"width", VKML_ASK_WIDTH},   {"widths", VKML_ASK_WIDTHS},
 };
 
 static bool parse_choice(parser *p, vkml_value *value);
@@ -138,7 +139,7 @@ static bool parse_question(parser *p, vkml_question question, vkml_value *value)
     if (!parse_subject(p, &subject)) {
         return false;
     }
-    if (question == VKML_ASK_DIM &&
+    if ((question == VKML_ASK_DIM || question == VKML_ASK_WIDTH) &&
         !(need(p, ',') && parse_choice(p, value) && need_number(p, value))) {
         return false;
     }

@@ -28,10 +28,16 @@ typedef enum {
     VKML_ASK_OVERLAPS,
     VKML_ASK_RANK,
     VKML_ASK_SIZE,
+    /* Of a whole buffer that has `layers`. */
+    VKML_ASK_LAYERS,
+    VKML_ASK_WIDEST,
+    VKML_ASK_WIDTH,
+    VKML_ASK_WIDTHS,
 } vkml_question;
 
 typedef struct {
-    /* `value` comes in as the axis of VKML_ASK_DIM, or the other buffer of VKML_ASK_OVERLAPS. */
+    /* `value` comes in as the index of VKML_ASK_DIM or _WIDTH, or the other buffer of
+     * VKML_ASK_OVERLAPS. */
     bool (*ask)(const void *context, vkml_question question, const char *subject, vkml_value *value,
                 vkml_error *err);
     const void *context;

@@ -183,6 +183,7 @@ static const key_rule value_rules[] = {
 
 static const key_rule buffer_rules[] = {
     {"shape", .kinds = NUMBER | LIST},
+    {"layers", .kinds = TEXT | LIST},
     {"range", LIST, .check = check_pair},
     {"random", OBJECT, .check = check_random},
     {"reinterpret", .kinds = FLAG},
@@ -210,23 +211,25 @@ static bool check_short_form(const vkml_json *value, const char *name_key, const
 
 bool vkml_form_check_buffer(const vkml_json *buffer, vkml_error *err)
 {
-    const vkml_json *source = NULL;
+    const vkml_json *source = NULL, *shape = NULL;
     if (buffer->kind != VKML_JSON_OBJECT) {
         return check_short_form(buffer, "shape", "shape", err);
     }
     if (!check_members(buffer, buffer_rules, value_rules, err) ||
         !vkml_form_one_of(buffer, KEYS("data", "fill", "range", "random", "file"), &source, err) ||
+        !vkml_form_one_of(buffer, KEYS("shape", "layers"), &shape, err) ||
         !check_partner(buffer, "tensor", "file", err)) {
         return false;
     }
-    return vkml_json_get(buffer, "data") || vkml_json_get(buffer, "file") ||
+    return shape || vkml_json_get(buffer, "data") || vkml_json_get(buffer, "file") ||
            need_one_of(buffer, KEYS("shape"), err);
 }
 
 bool vkml_form_resembles_buffer(const vkml_json *value)
 {
     return value->kind == VKML_JSON_ARRAY || vkml_json_get(value, "shape") ||
-           vkml_json_get(value, "data") || vkml_json_get(value, "file");
+           vkml_json_get(value, "layers") || vkml_json_get(value, "data") ||
+           vkml_json_get(value, "file");
 }
 
 static bool check_expectation(const vkml_json *expectation, vkml_error *err)

@@ -91,6 +91,29 @@ static bool check_save_target(const vkml_case *owner, const vkml_output *output,
                           output->path);
 }
 
+static bool add_save(vkml_case *owner, const vkml_output *output, vkml_error *err)
+{
+    return vkml_output_check(output, err) && check_save_target(owner, output, err) &&
+           add_output(&owner->arena, &owner->saves, output, err);
+}
+
+static bool add_layers(vkml_case *owner, vkml_output output, const char *module, vkml_error *err)
+{
+    vkml_layer_parts parts = {0};
+    if (!vkml_layers_list(&owner->arena, &output.view.buffer->widths, module, &parts, err)) {
+        return false;
+    }
+    VKML_EACH(const vkml_layer_part, part, &parts) {
+        output.view = (vkml_view){output.view.buffer, .sliced = true, .first = part->first,
+                                  .shape = part->shape};
+        output.content = (vkml_named_tensor){part->name, vkml_view_describe(&output.view)};
+        if (!add_save(owner, &output, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_save(vkml_case *owner, const vkml_json *json, vkml_error *err)
 {
     const vkml_scope *scope = &owner->scope;
@@ -106,10 +129,15 @@ static bool read_save(vkml_case *owner, const vkml_json *json, vkml_error *err)
     output.path = vkml_scope_path(
         scope, json->kind == VKML_JSON_STRING ? json : vkml_json_get(json, "file"), err);
     output.file = output.path ? vkml_case_file(owner, output.path, err) : NULL;
-    return output.file && (!name || (output.content.name = vkml_scope_text(scope, name, err))) &&
-           (!shape || reshape(scope, shape, &output.content.tensor, err)) &&
-           vkml_output_check(&output, err) && check_save_target(owner, &output, err) &&
-           add_output(&owner->arena, &owner->saves, &output, err);
+    if (!output.file || (name && !(output.content.name = vkml_scope_text(scope, name, err)))) {
+        return false;
+    }
+    if (!shape && !output.view.sliced &&
+        vkml_layers_apply(&output.view.buffer->widths, output.path)) {
+        return add_layers(owner, output, name ? output.content.name : NULL, err);
+    }
+    return (!shape || reshape(scope, shape, &output.content.tensor, err)) &&
+           add_save(owner, &output, err);
 }
 
 bool vkml_output_read_saves(vkml_case *owner, vkml_error *err)

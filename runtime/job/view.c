@@ -293,6 +293,14 @@ bool vkml_view_answer(const vkml_scope *scope, vkml_question question, const cha
         return false;
     }
     const vkml_job_buffer *buffer = view.buffer;
+    if (question >= VKML_ASK_LAYERS) {
+        return buffer && buffer->widths.count && !view.sliced
+                   ? vkml_layers_answer(scope->arena, &buffer->widths, question, value, err)
+                   : refuse(err,
+                            "'%s' must be a whole buffer with the key 'layers', such as "
+                            "\"layers\": [2, 64, 3]",
+                            text);
+    }
     if (!buffer) {
         *value = (vkml_value){.number = vkml_number_from_int(0)};
         return (question != VKML_ASK_DIM && question != VKML_ASK_DTYPE) ||
