@@ -21,6 +21,9 @@ class Work:
 
     job: Json
     peers: dict[str, Callable[[], object]]
+    # For a job that ends in a long loop, of which a peer is one pass: how many lie between its
+    # prints. Both sides are then timed by the wall clock, as they run on and on.
+    lap: int = 0
 
 
 @dataclass(frozen=True)

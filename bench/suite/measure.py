@@ -3,19 +3,22 @@
 import json
 import multiprocessing
 import os
+import re
+import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import torch
 
 from .case import Case, Json, Work
 from .report import Result
-from .timing import copy_seconds, idle_seconds, torch_seconds
+from .timing import copy_seconds, idle_seconds, loop_seconds, torch_seconds
 
 PROGRAM = os.environ.get("VKML_BIN", Path(__file__).parents[2] / "build/vkml")
 
@@ -48,6 +51,22 @@ def time_vkml(job: Path, budget: float) -> Json:
     return dict(report["cases"][0]["total"])
 
 
+def lap_seconds(job: Path) -> float:
+    """The median time from one print of a loop to the next, as a user of `vkml run` sees them."""
+    with subprocess.Popen([PROGRAM, "run", job], stdout=subprocess.PIPE, text=True) as run:
+        times = [time.monotonic() for line in run.stdout or [] if re.match(r"pass \d+:", line)]
+    if run.returncode != 0:
+        raise RuntimeError(f"vkml run exited {run.returncode}")
+    return statistics.median(later - earlier for earlier, later in pairwise(times))
+
+
+def time_loops(case: Case, folder: Path) -> Result:
+    work = prepared.pop(folder)
+    ours = lap_seconds(folder / "job.json")
+    seconds = {mode: loop_seconds(peer, 4 * ours) for mode, peer in work.peers.items()}
+    return Result(case, ours / work.lap, seconds)
+
+
 def clock_excess(folder: Path, budget: float) -> float:
     """By how much CUDA's events overstate a kernel's time more than Vulkan's timestamps do."""
     source = "[numthreads(1, 1, 1)] void main(uniform float* x) { *x = 0; }"
@@ -59,6 +78,8 @@ def clock_excess(folder: Path, budget: float) -> float:
 
 
 def time_both(case: Case, folder: Path, budget: float, excess: float) -> Result:
+    if prepared[folder].lap:
+        return time_loops(case, folder)
     # vkml goes first: its warm-up wakes the card, which is slow after idling.
     ours = time_vkml(folder / "job.json", budget)
     peers = prepared.pop(folder).peers

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import torch
 
 SAMPLES_IN_GRAPH = 8
+PASSES_IN_GRAPH = 100
 FLUSH_BYTES = 256 << 20
 
 
@@ -40,6 +41,24 @@ def torch_seconds(work: Callable[[], object], budget: float) -> float:
 
     sample()
     return statistics.median(sample())
+
+
+def loop_seconds(work: Callable[[], object], budget: float) -> float:
+    """The wall time of one pass among many, replayed from a CUDA graph with the caches warm."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(PASSES_IN_GRAPH):
+            work()
+
+    def sample() -> float:
+        start, passes = time.monotonic(), 0
+        while time.monotonic() < start + budget:
+            graph.replay()
+            torch.cuda.synchronize()
+            passes += PASSES_IN_GRAPH
+        return (time.monotonic() - start) / passes
+
+    return min(sample(), sample())
 
 
 def copy_seconds(traffic_bytes: int, budget: float) -> float:

@@ -118,7 +118,6 @@ struct Forward<F : IActivation>
                 y = multiplyAdd(Sheet.before(DEPTH).left(band, k), weights.blocks[k], y);
             Sheet.outputs().store(band, column, y);
         }
-        GroupMemoryBarrierWithWaveSync();
     }
 }
 
@@ -272,8 +271,10 @@ void gradient<F : IActivation, L : ILoss>(
 
         forward.hiddenLayers();
         for (uint band = strip; band < BANDS; band += HIDDEN_STRIPS)
-        {
             forward.lastLayer(band);
+        GroupMemoryBarrierWithWaveSync();  // outside the loops: lavapipe needs every subgroup to come here
+        for (uint band = strip; band < BANDS; band += HIDDEN_STRIPS)
+        {
             let row = band * SIDE + lane;
             if (lane < SIDE)
                 loss += score<L>(row, top + row < batch.rows);

@@ -29,7 +29,7 @@ float[N] multiply<int K, int N>(float x[K], float* matrix, uint rows)
     [loop] for (int strip = 0; strip < N; strip += SIDE)
     {
         float sums[SIDE] = {};
-        for (int k = 0; k < K; k++)
+        [loop] for (int k = 0; k < K; k++)
             [ForceUnroll] for (int j = 0; j < SIDE; j++)
                 sums[j] += x[k] * matrix[strip * rows + k * SIDE + j];
         [ForceUnroll] for (int j = 0; j < SIDE; j++)
@@ -43,7 +43,7 @@ float[N] multiply<int K, int N>(float x[K], float* matrix, uint rows)
 void sumStrip(Layer layer, uint strip, uint input)
 {
     float sums[SIDE] = {};
-    for (int row = 0; row < ROWS; row++)
+    [loop] for (int row = 0; row < ROWS; row++)
         [ForceUnroll] for (int j = 0; j < SIDE; j++)
             sums[j] += inputs[row][tally.thread] * slopes[row][j];
     if (input < layer.inputs())
@@ -52,7 +52,7 @@ void sumStrip(Layer layer, uint strip, uint input)
     if (input < SIDE)
     {
         float sum = 0;
-        for (int row = 0; row < ROWS; row++)
+        [loop] for (int row = 0; row < ROWS; row++)
             sum += slopes[row][input];
         tally.add(layer.biasSum(strip + input), sum);
     }
@@ -62,7 +62,7 @@ void sumStrip(Layer layer, uint strip, uint input)
 float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
 {
     var y = multiply<IN, OUT>(x, model.matrices + layer.byOutputs(0, 0), layer.inputs());
-    for (int o = 0; o < OUT; o++)
+    [loop] for (int o = 0; o < OUT; o++)
         y[o] += model.biases[layer.bias(o)];
     return y;
 }
@@ -72,11 +72,11 @@ void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout Diff
     let values = x.p;
     [loop] for (int first = 0; first < IN; first += ROWS)
     {
-        for (int i = 0; i < ROWS; i++)
+        [loop] for (int i = 0; i < ROWS; i++)
             inputs[tally.thread][i] = first + i < IN ? values[min(first + i, IN - 1)] : 0;
         [loop] for (int strip = 0; strip < OUT; strip += SIDE)
         {
-            for (int j = 0; j < SIDE; j++)
+            [loop] for (int j = 0; j < SIDE; j++)
                 slopes[tally.thread][j] = strip + j < OUT ? dy[min(strip + j, OUT - 1)] : 0;
             GroupMemoryBarrierWithGroupSync();
             sumStrip(layer, strip, first + tally.thread);
@@ -94,7 +94,7 @@ typealias Hidden = float[WIDEST];
 Hidden activate<F : IActivation>(Hidden z)
 {
     Hidden h;
-    for (int i = 0; i < WIDEST; i++)
+    [loop] for (int i = 0; i < WIDEST; i++)
         h[i] = F.apply(z[i]);
     return h;
 }
@@ -103,7 +103,7 @@ void activateBackward<F : IActivation>(inout DifferentialPair<Hidden> z, Hidden 
 {
     let values = z.p;
     Hidden dz;
-    for (int i = 0; i < WIDEST; i++)
+    [loop] for (int i = 0; i < WIDEST; i++)
     {
         var unit = diffPair(values[i]);
         bwd_diff(F.apply)(unit, dh[i]);
@@ -133,7 +133,7 @@ void scoreBackward<L : ILoss>(inout DifferentialPair<Outputs> y, no_diff Outputs
 {
     Outputs dy;
     tally.loss += share * L.evaluate(y.p, target, dy);
-    for (int o = 0; o < OUTPUTS; o++)
+    [loop] for (int o = 0; o < OUTPUTS; o++)
         dy[o] *= share;
     y = diffPair(y.p, dy);
 }
@@ -147,7 +147,7 @@ float sampleLoss<F : IActivation, L : ILoss>(Model<float> model, no_diff float x
 float[N] readRow<int N>(float* rows, uint64_t sample)
 {
     float row[N];
-    for (int i = 0; i < N; i++)
+    [loop] for (int i = 0; i < N; i++)
         row[i] = (rows + sample * N)[i];
     return row;
 }
@@ -161,7 +161,7 @@ void gradient<F : IActivation, L : ILoss>(
 {
     let batch = schedule.at(clock.begin(group + thread == 0));
     tally = { sums + group * SUMS, thread, true, 0 };
-    for (uint first = group * ROWS; first < batch.rows || tally.fresh; first += WorkgroupCount().x * ROWS)
+    [loop] for (uint first = group * ROWS; first < batch.rows || tally.fresh; first += WorkgroupCount().x * ROWS)
     {
         let sample = batch.sample(first + thread);
         let share = first + thread < batch.rows ? 1 / (float(batch.rows) * L.TERMS) : 0;
@@ -172,7 +172,7 @@ void gradient<F : IActivation, L : ILoss>(
     inputs[0][thread] = tally.loss;
     GroupMemoryBarrierWithGroupSync();
     float loss = 0;
-    for (int row = 0; row < ROWS; row++)
+    [loop] for (int row = 0; row < ROWS; row++)
         loss += inputs[0][row];
     if (thread == 0)
         tally.sums[LOSS_SUM] = loss;
@@ -181,13 +181,15 @@ void gradient<F : IActivation, L : ILoss>(
 [shader("compute")]
 [numthreads(ROWS, 1, 1)]
 void predict<F : IActivation, T : IElement>(
-    uint thread : SV_DispatchThreadID,
+    uint group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform Model<float> model, uniform float* x, uniform T* y, uniform uint samples)
 {
-    for (uint row = thread; row < samples; row += WorkgroupCount().x * ROWS)
+    [loop] for (uint first = group * ROWS; first < samples; first += WorkgroupCount().x * ROWS)
     {
-        let outputs = forward<F>(model, readRow<INPUTS>(x, row));
-        for (int o = 0; o < OUTPUTS; o++)
-            (y + uint64_t(row) * OUTPUTS)[o] = T.fromFloat(outputs[o]);
+        let sample = Batch(samples).sample(first + thread);
+        let outputs = forward<F>(model, readRow<INPUTS>(x, sample));
+        [loop] for (int o = 0; o < OUTPUTS; o++)
+            if (first + thread < samples)
+                (y + sample * OUTPUTS)[o] = T.fromFloat(outputs[o]);
     }
 }
