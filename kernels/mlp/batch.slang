@@ -1,6 +1,9 @@
 // Which samples each step of training learns from.
 module batch;
 
+// False promises that no schedule shuffles, which shortens a kernel's loop.
+public extern static const bool MAY_SHUFFLE = true;
+
 uint hash(uint x)
 {
     x = (x ^ x >> 16) * 0x7feb352d;
@@ -61,7 +64,7 @@ public struct Batch
     public uint64_t sample(uint row)
     {
         let index = first + min(row, rows - 1);
-        return shuffled > 0 ? permute(index, shuffled, key) : index;
+        return MAY_SHUFFLE && shuffled > 0 ? permute(index, shuffled, key) : index;
     }
 }
 

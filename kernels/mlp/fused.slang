@@ -10,8 +10,13 @@ import tile;
 using namespace linalg;
 
 groupshared float biases[BIASES];
-groupshared half identity[SIDE * SIDE];
+groupshared uint4 lastWeights[OUTPUT_STRIPS * SIDE * HIDDEN / 8];
+groupshared uint4 identity[SIDE * STRIP_PACKETS];
+groupshared float counting[SIDE];
 groupshared float losses[HIDDEN_STRIPS];
+
+static const int OUTPUT_STRIDE = OUTPUT_STRIPS * SIDE + 4;
+groupshared float outputs[ROWS * OUTPUT_STRIDE];
 
 // The N blocks of weights that give one strip of a product. Unless they are RESIDENT, each use
 // loads them again.
@@ -44,9 +49,7 @@ struct Weights<int N>
     // Every band of the sheet times these weights, added to `start`.
     Sum[BANDS] multiply(Sheet sheet, Sum start)
     {
-        Sum sums[BANDS];
-        [ForceUnroll] for (int band = 0; band < BANDS; band++)
-            sums[band] = start;
+        var sums = repeat<BANDS>(start);
         [ForceUnroll] for (int k = 0; k < N; k++)
         {
             let block = RESIDENT ? blocks[k] : load(k);
@@ -60,24 +63,25 @@ struct Weights<int N>
 // A stride of 0 repeats the row for every sample.
 Sum bias(Layer layer, uint strip) { return Sum.Load<BY_ROWS>(biases, layer.bias(strip * SIDE), 0); }
 
-// One subgroup's part in the forward pass.
+// One subgroup's part in the forward pass through the hidden layers.
 struct Forward<F : IActivation>
 {
-    Model<half> model;
     uint strip;
     Weights<INPUT_STRIPS> first;
     Weights<HIDDEN_STRIPS> hidden[DEPTH];  // by layer, from 1
     Rounded slopes[DEPTH][BANDS];          // of the activation, kept for the way back
 
+    // Also fills the group's shared copies of the parameters.
     __init(Model<half> model, uint thread)
     {
-        this.model = model;
         strip = thread / LANES;
         first = Weights<INPUT_STRIPS>.forward(model, { 0 }, strip);
         [ForceUnroll] for (int layer = 1; layer < DEPTH; layer++)
             hidden[layer] = Weights<HIDDEN_STRIPS>.forward(model, { layer }, strip);
         for (uint i = thread; i < BIASES; i += THREADS)
             biases[i] = model.biases[i];
+        for (uint i = thread; i < lastWeights.getCount(); i += THREADS)
+            lastWeights[i] = loadAligned<16>((uint4*)(model.matrices + Layer(DEPTH).byInputs(0, 0)) + i);
     }
 
     [mutating, ForceInline]
@@ -86,7 +90,7 @@ struct Forward<F : IActivation>
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
         {
             Sum values = z[band], derivatives = z[band];
-            [ForceUnroll] for (int e = 0; e < SIDE * SIDE / LANES; e++)
+            [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
             {
                 var unit = diffPair(z[band][e]);
                 bwd_diff(F.apply)(unit, 1.0);
@@ -100,97 +104,170 @@ struct Forward<F : IActivation>
     }
 
     [mutating, ForceInline]
-    void hiddenLayers()
+    void pass()
     {
         activate(0, first.multiply(Sheet.before(0), bias({ 0 }, strip)));
         [ForceUnroll] for (int layer = 1; layer < DEPTH; layer++)
             activate(layer, hidden[layer].multiply(Sheet.before(layer), bias({ layer }, strip)));
     }
+}
 
-    // The last layer is narrow, so the subgroups share it out by bands, not by strips.
-    void lastLayer(uint band)
+// A block of the network's outputs. The last layer is narrow, so subgroups take turns at its blocks.
+struct OutputBlock
+{
+    static const int COUNT = BANDS * OUTPUT_STRIPS;
+    uint band, strip;
+    Sum values;
+
+    __init(uint index)
     {
-        [ForceUnroll] for (int column = 0; column < OUTPUT_STRIPS; column++)
+        band = index / OUTPUT_STRIPS;
+        strip = index % OUTPUT_STRIPS;
+        values = bias({ DEPTH }, strip);
+        [ForceUnroll] for (int k = 0; k < HIDDEN_STRIPS; k++)
         {
-            let weights = Weights<HIDDEN_STRIPS>.forward(model, { DEPTH }, column);
-            var y = bias({ DEPTH }, column);
-            [ForceUnroll] for (int k = 0; k < HIDDEN_STRIPS; k++)
-                y = multiplyAdd(Sheet.before(DEPTH).left(band, k), weights.blocks[k], y);
-            Sheet.outputs().store(band, column, y);
+            let at = (k * OUTPUT_STRIPS + strip) * SIDE * STRIP_PACKETS;
+            let weights = Right.Load<BY_COLUMNS>(lastWeights, at, STRIP_PACKETS);
+            values = multiplyAdd(Sheet.before(DEPTH).left(band, k), weights, values);
         }
     }
 }
 
-// Returns a sample's loss, and leaves its slopes. They are not yet divided by the batch's size,
-// which would take them below the range of f16.
-float score<L : ILoss>(uint row, bool counts)
+void storeOutputs(uint thread)
 {
-    Outputs slopes;
-    let loss = L.evaluate(Sheet.outputs().floats(row), Sheet.targets().floats(row), slopes);
-    [ForceUnroll] for (int p = 0; p < SLOPE_PACKETS; p++)
+    for (uint index = thread / LANES; index < OutputBlock.COUNT; index += HIDDEN_STRIPS)
     {
-        half packet[8];
-        [ForceUnroll] for (int i = 0; i < 8; i++)
-            packet[i] = p * 8 + i < OUTPUTS ? half(slopes[min(p * 8 + i, OUTPUTS - 1)]) : 0.0h;
-        memory[Sheet.slopes().packet(row, p)] = counts ? bit_cast<uint4>(packet) : uint4(0);
+        let y = OutputBlock(index);
+        y.values.Store<BY_ROWS>(outputs, (y.band * OUTPUT_STRIDE + y.strip) * SIDE, OUTPUT_STRIDE);
     }
-    return counts ? loss : 0;
+    GroupMemoryBarrierWithGroupSync();
 }
 
-// The gradients of a subgroup's biases, a row for each layer. The product of a block with a row
-// of ones is the sum of each of its columns.
+interface IFusedLoss : ILoss
+{
+    // Runs the last layer, and returns this thread's part of the loss of the tile's first `rows`.
+    // The slopes that it leaves are not yet divided by the batch's size: f16 could not hold them.
+    static float score(uint thread, uint rows);
+}
+
+// A loss that takes the outputs one by one never moves them out of their registers.
+extension<E : IError> Mean<E> : IFusedLoss
+{
+    static float score(uint thread, uint rows)
+    {
+        float loss = 0;
+        [ForceUnroll] for (int turn = 0; turn < OutputBlock.COUNT; turn += HIDDEN_STRIPS)
+        {
+            if (turn + thread / LANES >= OutputBlock.COUNT)
+                continue;
+            var y = OutputBlock(turn + thread / LANES);
+            let targets = Sheet.targets().floats(y.band, y.strip);
+            // The device chooses which elements a lane holds, so it is asked.
+            let row = Sum.Load<BY_COLUMNS>(counting, 0, 0);
+            let column = Sum.Load<BY_ROWS>(counting, 0, 0);
+            [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+            {
+                let counts = row[e] < float(int(rows - y.band * SIDE)) &&
+                             (OUTPUTS % SIDE == 0 || column[e] < float(OUTPUTS - y.strip * SIDE));
+                float slope;
+                let error = term(y.values[e], targets[e], slope);
+                loss += counts ? error : 0;
+                y.values[e] = counts ? slope : 0;
+            }
+            Sheet.slopes().store(y.band, y.strip, Rounded(y.values));
+        }
+        return loss;
+    }
+}
+
+// One that needs all of a sample's outputs gives each sample to a thread.
+extension CrossEntropy : IFusedLoss
+{
+    static float score(uint thread, uint rows)
+    {
+        storeOutputs(thread);
+        float loss = 0;
+        for (uint row = thread; row < ROWS; row += THREADS)
+        {
+            Outputs y, targets, slopes;
+            [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
+            {
+                y[o] = outputs[row * OUTPUT_STRIDE + o];
+                targets[o] = asfloat(memory[Sheet.targets().packet(row, o / 4)][o % 4]);
+            }
+            let error = evaluate(y, targets, slopes);
+            loss += row < rows ? error : 0;
+            half rounded[SLOPE_PACKETS][8] = {};
+            [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
+                rounded[o / 8][o % 8] = half(row < rows ? slopes[o] : 0);
+            [ForceUnroll] for (int p = 0; p < SLOPE_PACKETS; p++)
+                memory[Sheet.slopes().packet(row, p)] = bit_cast<uint4>(rounded[p]);
+        }
+        return loss;
+    }
+}
+
+// The gradients of a subgroup's biases, with a column for each layer. A block times a column of
+// ones is the sum of each of its rows.
 struct BiasSums
 {
     Sum blocks[BIAS_BLOCKS];
 
-    __init()
-    {
-        [ForceUnroll] for (int b = 0; b < BIAS_BLOCKS; b++)
-            blocks[b] = Sum(0.0);
-    }
-
     [mutating, ForceInline]
-    void add(int row, Right slopes)
+    void add(int column, Left slopes[BANDS])
     {
-        let ones = Left.Load<BY_COLUMNS>(identity, row % SIDE * SIDE, 0);
-        blocks[row / SIDE] = multiplyAdd(ones, slopes, blocks[row / SIDE]);
+        let ones = Right.Load<BY_ROWS>(identity, column % SIDE * STRIP_PACKETS, 0);
+        var all = slopes[0];
+        [ForceUnroll] for (int band = 1; band < BANDS; band++)
+            all = all + slopes[band];
+        blocks[column / SIDE] = multiplyAdd(all, ones, blocks[column / SIDE]);
     }
 }
 
-// A subgroup's part in the gradient of a layer that has N strips of outputs: the weights that
-// leave its own strip of inputs.
+// A subgroup's part in the backward pass through a layer that has N strips of outputs: the weights
+// that leave its own strip of inputs.
 struct Backward<int N>
 {
     Weights<N> weights;
-    Sum sums[N];  // from strip (own + k) % N, so that the subgroup's own has a constant index
+    Sum sums[N];  // for strip (own + k) % N, so that the subgroup's own has a constant index
 
     __init(Model<half> model, int layer, uint strip)
     {
         weights = Weights<N>.backward(model, { layer }, strip);
-        [ForceUnroll] for (int k = 0; k < N; k++)
-            sums[k] = Sum(0.0);
+        sums = repeat<N>(Sum(0.0));
     }
 
     [mutating, ForceInline]
-    void pass(int layer, uint strip, Rounded slopes[BANDS], inout BiasSums biasSums)
+    void pass(int layer, uint strip, Rounded activationSlopes[BANDS], inout BiasSums biasSums)
     {
-        let inputs = Sheet.before(layer);
+        let before = Sheet.before(layer);
         let after = Sheet.before(layer + 1);
-        let gradients = weights.multiply(after, Sum(0.0));
+        Right inputs[BANDS];
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
-        {
-            let own = inputs.transposed(band, strip);
-            [ForceUnroll] for (int k = 0; k < N; k++)
-            {
-                let block = after.right(band, (strip + k) % N);
-                sums[k] = multiplyAdd(own, block, sums[k]);
-                if (k % HIDDEN_STRIPS == 0)
-                    biasSums.add(layer + k / HIDDEN_STRIPS, block);
-            }
-        }
+            inputs[band] = before.right(band, strip);
+        let gradients = weights.multiply(after, Sum(0.0));
+#if ORDER == 1
         GroupMemoryBarrierWithWaveSync();
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
-            inputs.store(band, strip, Rounded(gradients[band]) * slopes[band]);
+            before.store(band, strip, Rounded(gradients[band]) * activationSlopes[band]);
+#endif
+
+        [ForceUnroll] for (int k = 0; k < N; k++)
+        {
+            Left slopes[BANDS];
+            [ForceUnroll] for (int band = 0; band < BANDS; band++)
+            {
+                slopes[band] = after.transposed(band, (strip + k) % N);
+                sums[k] = multiplyAdd(slopes[band], inputs[band], sums[k]);
+            }
+            if (k % HIDDEN_STRIPS == 0)
+                biasSums.add(layer + k / HIDDEN_STRIPS, slopes);
+        }
+#if ORDER == 0
+        GroupMemoryBarrierWithWaveSync();
+        [ForceUnroll] for (int band = 0; band < BANDS; band++)
+            before.store(band, strip, Rounded(gradients[band]) * activationSlopes[band]);
+#endif
         if (layer > 1)
             GroupMemoryBarrierWithGroupSync();
         else
@@ -200,7 +277,7 @@ struct Backward<int N>
     void store(float* to, Layer layer, uint strip, float scale)
     {
         [ForceUnroll] for (int k = 0; k < N; k++)
-            (sums[k] * scale).Store<BY_COLUMNS>(to, layer.weightSum((strip + k) % N * SIDE, strip * SIDE), HIDDEN);
+            (sums[k] * scale).Store<BY_ROWS>(to, layer.weightSum((strip + k) % N * SIDE, strip * SIDE), HIDDEN);
     }
 }
 
@@ -209,79 +286,102 @@ struct FirstBackward
 {
     Sum sums[INPUT_STRIPS];
 
-    __init()
-    {
-        [ForceUnroll] for (int k = 0; k < INPUT_STRIPS; k++)
-            sums[k] = Sum(0.0);
-    }
-
     [mutating, ForceInline]
     void pass(uint strip, inout BiasSums biasSums)
     {
+        Left slopes[BANDS];
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
         {
-            let own = Sheet.before(1).right(band, strip);
-            biasSums.add(0, own);
+            slopes[band] = Sheet.before(1).transposed(band, strip);
             [ForceUnroll] for (int k = 0; k < INPUT_STRIPS; k++)
-                sums[k] = multiplyAdd(Sheet.before(0).transposed(band, k), own, sums[k]);
+                sums[k] = multiplyAdd(slopes[band], Sheet.before(0).right(band, k), sums[k]);
         }
+        biasSums.add(0, slopes);
     }
 
     void store(float* to, uint strip, float scale)
     {
         let layer = Layer(0);
         [ForceUnroll] for (int k = 0; k < INPUT_STRIPS; k++)
-            (sums[k] * scale).Store<BY_COLUMNS>(to, layer.weightSum(strip * SIDE, k * SIDE), layer.inputs());
+            (sums[k] * scale).Store<BY_ROWS>(to, layer.weightSum(strip * SIDE, k * SIDE), layer.inputs());
     }
+}
+
+void fillConstants(uint thread)
+{
+    if (thread >= SIDE)
+        return;
+    counting[thread] = thread;
+    [ForceUnroll] for (int p = 0; p < STRIP_PACKETS; p++)
+    {
+        half packet[8];
+        [ForceUnroll] for (int i = 0; i < 8; i++)
+            packet[i] = half(p * 8 + i == thread);
+        identity[thread * STRIP_PACKETS + p] = bit_cast<uint4>(packet);
+    }
+}
+
+float sumOverGroup(float value, uint thread)
+{
+    let sum = WaveActiveSum(value);
+    if (WaveIsFirstLane())
+        losses[thread / LANES] = sum;
+    GroupMemoryBarrierWithGroupSync();
+    float total = 0;
+    for (int strip = 0; strip < HIDDEN_STRIPS; strip++)
+        total += losses[strip];
+    return total;
 }
 
 // The rows of x are padded to whole strips, and those of y to whole packets.
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void gradient<F : IActivation, L : ILoss>(
+void gradient<F : IActivation, L : IFusedLoss>(
     uint group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform Model<half> model, uniform half* x, uniform float* y, uniform float* sums,
     uniform Schedule schedule, uniform Clock clock)
 {
     let batch = schedule.at(clock.begin(group + thread == 0));
     let strip = thread / LANES;
-    let lane = thread % LANES;
     let advance = WorkgroupCount().x * ROWS;
     var nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, group * ROWS, thread);
     var nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, group * ROWS, thread);
-    for (uint i = thread; i < SIDE * SIDE; i += THREADS)
-        identity[i] = half(i / SIDE == i % SIDE);
+    fillConstants(thread);
 
     var forward = Forward<F>(model, thread);
-    var first = FirstBackward();
     var last = Backward<OUTPUT_STRIPS>(model, DEPTH, strip);
-    Backward<HIDDEN_STRIPS> hidden[DEPTH];
+    Backward<HIDDEN_STRIPS> hidden[DEPTH];  // by layer, from 1
     [ForceUnroll] for (int layer = 1; layer < DEPTH; layer++)
         hidden[layer] = Backward<HIDDEN_STRIPS>(model, layer, strip);
-    var biasSums = BiasSums();
+    var first = FirstBackward(repeat<INPUT_STRIPS>(Sum(0.0)));
+    var biasSums = BiasSums(repeat<BIAS_BLOCKS>(Sum(0.0)));
     float loss = 0;
 
+    // [loop] keeps the driver from unrolling this until its registers spill.
     [loop] for (uint top = group * ROWS; top < batch.rows; top += advance)
     {
         nextX.publish(Sheet.before(0), thread);
         nextY.publish(Sheet.targets(), thread);
+#if FETCH == 0
         nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
         nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
+#endif
         GroupMemoryBarrierWithGroupSync();
 
-        forward.hiddenLayers();
-        for (uint band = strip; band < BANDS; band += HIDDEN_STRIPS)
-            forward.lastLayer(band);
-        GroupMemoryBarrierWithWaveSync();  // outside the loops: lavapipe needs every subgroup to come here
-        for (uint band = strip; band < BANDS; band += HIDDEN_STRIPS)
-        {
-            let row = band * SIDE + lane;
-            if (lane < SIDE)
-                loss += score<L>(row, top + row < batch.rows);
-        }
+        forward.pass();
+#if FETCH == 1
+        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
+        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
+#endif
+        loss += L.score(thread, batch.rows - top);
         GroupMemoryBarrierWithGroupSync();
 
         last.pass(DEPTH, strip, forward.slopes[DEPTH - 1], biasSums);
+#if FETCH == 2
+        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
+        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
+        GroupMemoryBarrierWithWaveSync();
+#endif
         [ForceUnroll] for (int layer = DEPTH - 1; layer > 0; layer--)
             hidden[layer].pass(layer, strip, forward.slopes[layer - 1], biasSums);
         first.pass(strip, biasSums);
@@ -295,18 +395,10 @@ void gradient<F : IActivation, L : ILoss>(
         hidden[layer].store(to, { layer }, strip, scale);
     last.store(to, { DEPTH }, strip, scale);
     [ForceUnroll] for (int b = 0; b < BIAS_BLOCKS; b++)
-        (biasSums.blocks[b] * scale).Store<BY_ROWS>(to, Layer(b * SIDE).biasSum(strip * SIDE), HIDDEN);
-
-    loss = WaveActiveSum(loss);
-    if (lane == 0)
-        losses[strip] = loss;
-    GroupMemoryBarrierWithGroupSync();
+        (biasSums.blocks[b] * scale).Store<BY_COLUMNS>(to, Layer(b * SIDE).biasSum(strip * SIDE), HIDDEN);
+    loss = sumOverGroup(loss, thread);
     if (thread == 0)
-    {
-        for (int other = 1; other < HIDDEN_STRIPS; other++)
-            loss += losses[other];
         to[LOSS_SUM] = loss * scale;
-    }
 }
 
 [shader("compute")]
@@ -325,15 +417,9 @@ void predict<F : IActivation, T : IElement>(
         next = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
         GroupMemoryBarrierWithGroupSync();
 
-        forward.hiddenLayers();
-        for (uint band = forward.strip; band < BANDS; band += HIDDEN_STRIPS)
-            forward.lastLayer(band);
-        GroupMemoryBarrierWithGroupSync();
-
+        forward.pass();
+        storeOutputs(thread);
         for (uint i = thread; i < min(ROWS, samples - top) * OUTPUTS; i += THREADS)
-        {
-            let o = i % OUTPUTS;
-            (y + uint64_t(top) * OUTPUTS)[i] = T.fromFloat(asfloat(memory[Sheet.outputs().packet(i / OUTPUTS, o / 4)][o % 4]));
-        }
+            (y + uint64_t(top) * OUTPUTS)[i] = T.fromFloat(outputs[i / OUTPUTS * OUTPUT_STRIDE + i % OUTPUTS]);
     }
 }

@@ -24,16 +24,19 @@ public struct Mean<E : IError> : ILoss
 {
     public static const int TERMS = OUTPUTS;
 
+    public static float term(float y, float target, out float slope)
+    {
+        var output = diffPair(y);
+        bwd_diff(E.of)(output, target, 1.0);
+        slope = output.d;
+        return E.of(y, target);
+    }
+
     public static float evaluate(Outputs y, Outputs target, out Outputs slopes)
     {
         float sum = 0;
-        [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
-        {
-            var output = diffPair(y[o]);
-            bwd_diff(E.of)(output, target[o], 1.0);
-            slopes[o] = output.d;
-            sum += E.of(y[o], target[o]);
-        }
+        for (int o = 0; o < OUTPUTS; o++)
+            sum += term(y[o], target[o], slopes[o]);
         return sum;
     }
 }
@@ -79,15 +82,15 @@ public struct CrossEntropy : ILoss
     public static float evaluate(Outputs y, Outputs target, out Outputs slopes)
     {
         float peak = y[0], total = 0, mass = 0, sum = 0;
-        [ForceUnroll] for (int o = 1; o < OUTPUTS; o++)
+        for (int o = 1; o < OUTPUTS; o++)
             peak = max(peak, y[o]);
-        [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
+        for (int o = 0; o < OUTPUTS; o++)
         {
             total += exp(y[o] - peak);
             mass += target[o];
             sum += target[o] * (peak - y[o]);
         }
-        [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
+        for (int o = 0; o < OUTPUTS; o++)
             slopes[o] = mass / total * exp(y[o] - peak) - target[o];
         return sum + mass * log(total);
     }

@@ -32,9 +32,9 @@ float[N] multiply<int K, int N>(float x[K], float* matrix, uint rows)
         [loop] for (int k = 0; k < K; k++)
             [ForceUnroll] for (int j = 0; j < SIDE; j++)
                 sums[j] += x[k] * matrix[strip * rows + k * SIDE + j];
-        [ForceUnroll] for (int j = 0; j < SIDE; j++)
-            if (strip + j < N)
-                y[strip + j] = sums[j];
+        let result = sums;
+        [loop] for (int j = 0; j < min(SIDE, N - strip); j++)
+            y[strip + j] = result[j];
     }
     return y;
 }
@@ -69,11 +69,10 @@ float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
 
 void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout DifferentialPair<float[IN]> x, float dy[OUT])
 {
-    let values = x.p;
     [loop] for (int first = 0; first < IN; first += ROWS)
     {
         [loop] for (int i = 0; i < ROWS; i++)
-            inputs[tally.thread][i] = first + i < IN ? values[min(first + i, IN - 1)] : 0;
+            inputs[tally.thread][i] = first + i < IN ? x.p[min(first + i, IN - 1)] : 0;
         [loop] for (int strip = 0; strip < OUT; strip += SIDE)
         {
             [loop] for (int j = 0; j < SIDE; j++)
@@ -84,7 +83,7 @@ void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout Diff
         }
     }
     if (layer.index > 0)
-        x = diffPair(values, multiply<OUT, IN>(dy, model.matrices + layer.byInputs(0, 0), layer.outputs()));
+        x = diffPair(x.p, multiply<OUT, IN>(dy, model.matrices + layer.byInputs(0, 0), layer.outputs()));
 }
 
 typealias Hidden = float[WIDEST];
@@ -101,15 +100,14 @@ Hidden activate<F : IActivation>(Hidden z)
 
 void activateBackward<F : IActivation>(inout DifferentialPair<Hidden> z, Hidden dh)
 {
-    let values = z.p;
     Hidden dz;
     [loop] for (int i = 0; i < WIDEST; i++)
     {
-        var unit = diffPair(values[i]);
+        var unit = diffPair(z.p[i]);
         bwd_diff(F.apply)(unit, dh[i]);
         dz[i] = unit.d;
     }
-    z = diffPair(values, dz);
+    z = diffPair(z.p, dz);
 }
 
 [Differentiable]
