@@ -246,11 +246,6 @@ struct Backward<int N>
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
             inputs[band] = before.right(band, strip);
         let gradients = weights.multiply(after, Sum(0.0));
-#if ORDER == 1
-        GroupMemoryBarrierWithWaveSync();
-        [ForceUnroll] for (int band = 0; band < BANDS; band++)
-            before.store(band, strip, Rounded(gradients[band]) * activationSlopes[band]);
-#endif
 
         [ForceUnroll] for (int k = 0; k < N; k++)
         {
@@ -263,11 +258,10 @@ struct Backward<int N>
             if (k % HIDDEN_STRIPS == 0)
                 biasSums.add(layer + k / HIDDEN_STRIPS, slopes);
         }
-#if ORDER == 0
+
         GroupMemoryBarrierWithWaveSync();
         [ForceUnroll] for (int band = 0; band < BANDS; band++)
             before.store(band, strip, Rounded(gradients[band]) * activationSlopes[band]);
-#endif
         if (layer > 1)
             GroupMemoryBarrierWithGroupSync();
         else
@@ -333,6 +327,7 @@ float sumOverGroup(float value, uint thread)
     return total;
 }
 
+#define GET(n) if (FETCH == n || FETCH == 6 && n == 2) nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread); if (FETCH == n || FETCH == 6 && n == 3) nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread); if (FETCH == n && PIN == 1) GroupMemoryBarrierWithWaveSync();
 // The rows of x are padded to whole strips, and those of y to whole packets.
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
@@ -362,28 +357,20 @@ void gradient<F : IActivation, L : IFusedLoss>(
     {
         nextX.publish(Sheet.before(0), thread);
         nextY.publish(Sheet.targets(), thread);
-#if FETCH == 0
-        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
-        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
-#endif
         GroupMemoryBarrierWithGroupSync();
 
         forward.pass();
-#if FETCH == 1
-        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
-        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
-#endif
         loss += L.score(thread, batch.rows - top);
         GroupMemoryBarrierWithGroupSync();
 
+        GET(5)
         last.pass(DEPTH, strip, forward.slopes[DEPTH - 1], biasSums);
-#if FETCH == 2
-        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
-        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
-        GroupMemoryBarrierWithWaveSync();
-#endif
+        GET(2)
         [ForceUnroll] for (int layer = DEPTH - 1; layer > 0; layer--)
+        { if (layer == 1) { GET(3) }
             hidden[layer].pass(layer, strip, forward.slopes[layer - 1], biasSums);
+        }
+        GET(4)
         first.pass(strip, biasSums);
         GroupMemoryBarrierWithGroupSync();
     }
