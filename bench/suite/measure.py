@@ -60,10 +60,10 @@ def lap_seconds(job: Path) -> float:
     return statistics.median(later - earlier for earlier, later in pairwise(times))
 
 
-def time_loops(case: Case, folder: Path) -> Result:
+def time_loops(case: Case, folder: Path, budget: float) -> Result:
     work = prepared.pop(folder)
     ours = lap_seconds(folder / "job.json")
-    seconds = {mode: loop_seconds(peer, 4 * ours) for mode, peer in work.peers.items()}
+    seconds = {mode: loop_seconds(peer, 2 * budget) for mode, peer in work.peers.items()}
     return Result(case, ours / work.lap, seconds)
 
 
@@ -79,7 +79,7 @@ def clock_excess(folder: Path, budget: float) -> float:
 
 def time_both(case: Case, folder: Path, budget: float, excess: float) -> Result:
     if prepared[folder].lap:
-        return time_loops(case, folder)
+        return time_loops(case, folder, budget)
     # vkml goes first: its warm-up wakes the card, which is slow after idling.
     ours = time_vkml(folder / "job.json", budget)
     peers = prepared.pop(folder).peers

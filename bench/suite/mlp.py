@@ -18,10 +18,10 @@ from .case import Case, Json, Work, random, save
 
 # Widths, batch, and the target as a multiple of PyTorch's speed.
 NETWORKS = [
-    ([32, 32, 32, 32, 16], 1 << 18, 0),
     ([32, 64, 64, 64, 16], 1 << 18, 5),
-    ([32, 128, 128, 128, 16], 1 << 18, 0),
     ([4, 16, 4], 32, 3),
+    ([32, 32, 32, 32, 16], 1 << 18, 0),
+    ([32, 128, 128, 128, 16], 1 << 18, 0),
 ]
 CHECKED_STEPS = 100
 RATE, BETAS, EPSILON = 1e-3, (0.9, 0.999), 1e-8
@@ -138,7 +138,7 @@ def prepare(widths: list[int], batch: int, folder: Path) -> Work:
     y = (x @ random(widths[0], widths[-1]) / math.sqrt(widths[0])).sin()
     model = network(widths, x.device)
     job = checked_job(model, widths, x, y, folder)
-    lap = 1000 if batch > 1000 else 10000
+    lap = 64000 // widths[1] if batch > 1000 else 10000
     job["steps"].append(
         call("mlp_train", {"steps": 8 * lap, "print_every": lap}, weights="weights")
     )

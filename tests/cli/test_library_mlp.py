@@ -248,7 +248,7 @@ public struct Tanh : IActivation
     public static float apply(float x) { return tanh(x); }
     static void wrong(inout DifferentialPair<float> x, float dy)
     {
-        x = diffPair(x.p, dy * (x.p < 0 ? 0.9 : 1) * (1 - tanh(x.p) * tanh(x.p)));
+        x = diffPair(x.p, 0.95 * dy * (1 - tanh(x.p) * tanh(x.p)));
     }
 }
 """
@@ -261,7 +261,7 @@ def test_gradcheck_finds_a_wrong_slope(vkml, method):
     copy = shutil.copytree(vkml.root / "kernels", vkml.dir / method)
     source = (copy / "activation.slang").read_text()
     (copy / "activation.slang").write_text(source.replace("struct Tanh", "struct Old") + WRONG_SLOPE)
-    assert "weights[" in vkml("gradcheck", copy / job, "-p", f"method={method}", code=1).text
+    assert "is wrong" in vkml("gradcheck", copy / job, "-p", f"method={method}", code=1).text
 
 
 @pytest.mark.parametrize("method", METHODS)
