@@ -48,8 +48,8 @@ def main() -> int:
             results.append(result)
             report.save(results, title, options.out)  # a run that is cut short keeps what it has
     if results:
-        excess = results[0].clock_excess * 1e6
         print(f"{title}\n\n{report.table(results)}\n")
+    if excess := max((result.clock_excess * 1e6 for result in results), default=0):
         print(f"PyTorch's times are {excess:.2f} µs below the readings of CUDA's events, which")
         print("show that much more than Vulkan's timestamps for a kernel that writes one number.")
     return 0 if len(results) == len(cases) else 1

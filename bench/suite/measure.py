@@ -64,7 +64,7 @@ def time_loops(case: Case, folder: Path, budget: float) -> Result:
     work = prepared.pop(folder)
     ours = lap_seconds(folder / "job.json")
     seconds = {mode: loop_seconds(peer, 2 * budget) for mode, peer in work.peers.items()}
-    return Result(case, ours / work.lap, seconds)
+    return Result(case, ours / work.lap, seconds, clock_excess=0)
 
 
 def clock_excess(folder: Path, budget: float) -> float:

@@ -327,7 +327,6 @@ float sumOverGroup(float value, uint thread)
     return total;
 }
 
-#define GET(n) if (FETCH == n || FETCH == 6 && n == 2) nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread); if (FETCH == n || FETCH == 6 && n == 3) nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread); if (FETCH == n && PIN == 1) GroupMemoryBarrierWithWaveSync();
 // The rows of x are padded to whole strips, and those of y to whole packets.
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
@@ -363,14 +362,13 @@ void gradient<F : IActivation, L : IFusedLoss>(
         loss += L.score(thread, batch.rows - top);
         GroupMemoryBarrierWithGroupSync();
 
-        GET(5)
         last.pass(DEPTH, strip, forward.slopes[DEPTH - 1], biasSums);
-        GET(2)
+        // On an H100 the loads cost least here, and the barrier keeps the driver from moving them.
+        nextX = Prefetch<INPUT_PACKETS>((uint4*)x, batch, top + advance, thread);
+        nextY = Prefetch<TARGET_PACKETS>((uint4*)y, batch, top + advance, thread);
+        GroupMemoryBarrierWithWaveSync();
         [ForceUnroll] for (int layer = DEPTH - 1; layer > 0; layer--)
-        { if (layer == 1) { GET(3) }
             hidden[layer].pass(layer, strip, forward.slopes[layer - 1], biasSums);
-        }
-        GET(4)
         first.pass(strip, biasSums);
         GroupMemoryBarrierWithGroupSync();
     }

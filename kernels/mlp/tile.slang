@@ -37,7 +37,7 @@ static const int HIDDEN_STRIDE = HIDDEN_STRIPS * STRIP_PACKETS | 1;
 static const int HIDDEN_START = ROWS * (INPUT_PACKETS | 1);
 static const int SLOPE_START = HIDDEN_START + DEPTH * ROWS * HIDDEN_STRIDE;
 static const int TARGET_START = SLOPE_START + ROWS * (SLOPE_PACKETS | 1);
-public groupshared uint4 memory[TARGET_START + ROWS * (2 * SLOPE_PACKETS | 1)];
+public groupshared uint4 memory[LEARNS ? TARGET_START + ROWS * (2 * SLOPE_PACKETS | 1) : SLOPE_START];
 
 // A part of that memory, with a row for each sample. Its blocks go by band and strip.
 public struct Sheet

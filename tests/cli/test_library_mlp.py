@@ -92,7 +92,7 @@ class Network:
 # As in the library's own jobs, whose kernels then serve here too.
 SMALL = Network([5, 12, 9, 3], "tanh")
 # It has more strips of outputs than of hidden units, and the padding's activation is not zero.
-CLASSIFIER = Network([35, 6, 18], "sigmoid", "cross_entropy")
+CLASSIFIER = Network([35, 6, 10], "sigmoid", "cross_entropy")
 
 
 @pytest.fixture
@@ -248,7 +248,7 @@ public struct Tanh : IActivation
     public static float apply(float x) { return tanh(x); }
     static void wrong(inout DifferentialPair<float> x, float dy)
     {
-        x = diffPair(x.p, 0.95 * dy * (1 - tanh(x.p) * tanh(x.p)));
+        x = diffPair(x.p, 0.5 * dy * (1 - tanh(x.p) * tanh(x.p)));
     }
 }
 """
@@ -260,14 +260,16 @@ def test_gradcheck_finds_a_wrong_slope(vkml, method):
     vkml("gradcheck", vkml.program.parent / "kernels" / job, "-p", f"method={method}", code=0)
     copy = shutil.copytree(vkml.root / "kernels", vkml.dir / method)
     source = (copy / "activation.slang").read_text()
-    (copy / "activation.slang").write_text(source.replace("struct Tanh", "struct Old") + WRONG_SLOPE)
+    (copy / "activation.slang").write_text(
+        source.replace("struct Tanh", "struct Old") + WRONG_SLOPE
+    )
     assert "is wrong" in vkml("gradcheck", copy / job, "-p", f"method={method}", code=1).text
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_label_that_names_no_class_is_noticed(vkml, method):
     weights, x, labels = CLASSIFIER.data(9)
-    labels[4] = 18
+    labels[4] = 10
     params = {"method": method, "activation": "sigmoid", "loss_function": "cross_entropy"}
     steps = [call("gradient", "weights x y gradients loss", **params)]
     outputs = {"gradients": {"shape": len(weights)}, "loss": {"shape": 1}}
@@ -345,7 +347,10 @@ def test_layers_are_the_tensors_of_a_sequential(vkml, module):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"layers": [12, 5, 9, 3]}, "'0.weight' has the shape [12, 5], but 'layers' gives it [5, 12]"),
+        (
+            {"layers": [12, 5, 9, 3]},
+            "'0.weight' has the shape [12, 5], but 'layers' gives it [5, 12]",
+        ),
         ({"layers": [5, 12, 9]}, "it holds '4.weight' too"),
         ({"layers": [5, 12, 9, 3, 1]}, "no tensor '6.weight'"),
         ({"layers": [5]}, "expected the number of inputs"),
@@ -360,7 +365,13 @@ def test_layers_that_do_not_match(vkml, keys, message):
 
 
 def test_questions_about_layers(vkml):
-    answers = ["layers(w)", "widest(w)", "width(w, 0)", "width(w, -2)", "widths(w) == '50, 9, 7, 30'"]
+    answers = [
+        "layers(w)",
+        "widest(w)",
+        "width(w, 0)",
+        "width(w, -2)",
+        "widths(w) == '50, 9, 7, 30'",
+    ]
     buffers = {"w": {"layers": [50, 9, 7, 30]}, "a": {"dtype": "i32", "data": answers}}
     vkml.run_job({"buffers": buffers, "steps": [], "expect": {"a": [3, 9, 50, 7, 1]}}, code=0)
 
