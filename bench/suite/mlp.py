@@ -94,7 +94,8 @@ def whole_step(model: nn.Sequential, x: Tensor, y: Tensor) -> Callable[[], objec
             parameter.sub_(RATE * m / (1 - BETAS[0] ** count) / (deviation + epsilon))
         return torch.as_tensor(loss)
 
-    return torch.compile(step, dynamic=False, fullgraph=True)
+    compiled: Callable[[], object] = torch.compile(step, dynamic=False, fullgraph=True)
+    return compiled
 
 
 def call(job: str, params: Json, **args: str) -> Json:

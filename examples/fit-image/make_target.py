@@ -20,7 +20,8 @@ HILLS = [
 
 
 def paint(below: Plane, colour: tuple[float, float, float], cover: Plane) -> Plane:
-    return below + (np.array(colour) - below) * np.clip(cover, 0, 1)[..., None]
+    share: Plane = np.clip(cover, 0, 1)[..., None]
+    return below + (np.array(colour, dtype=np.float64) - below) * share
 
 
 def land_and_sky(x: Plane, y: Plane) -> Plane:

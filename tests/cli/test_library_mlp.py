@@ -256,14 +256,14 @@ public struct Tanh : IActivation
 
 @pytest.mark.parametrize("method", METHODS)
 def test_gradcheck_finds_a_wrong_slope(vkml, method):
-    job = "mlp_gradient.json"
-    vkml("gradcheck", vkml.program.parent / "kernels" / job, "-p", f"method={method}", code=0)
+    job, options = "mlp_gradient.json", ["-p", f"method={method}", "--samples", 16]
+    vkml("gradcheck", vkml.program.parent / "kernels" / job, *options, code=0)
     copy = shutil.copytree(vkml.root / "kernels", vkml.dir / method)
     source = (copy / "activation.slang").read_text()
     (copy / "activation.slang").write_text(
         source.replace("struct Tanh", "struct Old") + WRONG_SLOPE
     )
-    assert "is wrong" in vkml("gradcheck", copy / job, "-p", f"method={method}", code=1).text
+    assert "is wrong" in vkml("gradcheck", copy / job, *options, code=1).text
 
 
 @pytest.mark.parametrize("method", METHODS)
