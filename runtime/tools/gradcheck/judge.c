@@ -118,6 +118,9 @@ static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
                    aside = {.kind = VKML_SAMPLE_ROUGH, .claim = *claim};
     bool doubtful = false;
     for (const vkml_slope *other = slopes; other < slopes + count; other++) {
+        /* A wide window with a kink in it may find a faint slope where a narrow one is flat. */
+        doubtful |= other->valid && other->flat && claim->derivatives[0] == 0 &&
+                    chosen.bound > usable_share * fabs(chosen.slope) && !chosen.flat;
         if (!could_be_stairs(p, &chosen, other)) {
             continue;
         }
