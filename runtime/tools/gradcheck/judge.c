@@ -110,38 +110,57 @@ static bool could_be_stairs(const pairing *p, const vkml_slope *narrow, const vk
            32 * wide->noise * extra_bend <= gap * gap;
 }
 
+/* The sharpest window that sees a staircase, of which the chosen one sees a tread; or none valid.
+ */
+static vkml_slope find_stairs(const pairing *p, const vkml_slope *chosen, const vkml_slope *slopes,
+                              size_t count)
+{
+    vkml_slope best = {0};
+    for (const vkml_slope *other = slopes; other < slopes + count; other++) {
+        double allowance = other->bound + chosen->bound + leeway(p, chosen, chosen->slope);
+        if (could_be_stairs(p, chosen, other) && fabs(other->slope - chosen->slope) > allowance &&
+            (!best.valid || other->bound < best.bound)) {
+            best = *other;
+        }
+    }
+    return best;
+}
+
+/* Whether another window gives reason to think that the chosen one wrongs a derivative. */
+static bool casts_doubt(const pairing *p, const vkml_slope *chosen, const vkml_slope *other,
+                        double derivative)
+{
+    if (other->flat) {
+        /* A wide window with a kink in it may find a faint slope where a narrow one is flat. */
+        return derivative == 0 && !chosen->flat &&
+               chosen->bound > usable_share * fabs(chosen->slope);
+    }
+    /* At the top of a curve a tread has about the right slope, and only its curvature is wrong. */
+    bool hides_curve =
+        chosen->flat || (other->noise > chosen->noise && !other->clean &&
+                         fabs(other->curvature - chosen->curvature) > fabs(other->curvature) / 2);
+    return hides_curve && could_be_stairs(p, chosen, other) &&
+           fabs(derivative - other->slope) <= other->bound + leeway(p, other, other->slope);
+}
+
 static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
                                     const vkml_slope *slopes, size_t count)
 {
-    vkml_slope chosen = vkml_slope_choose(slopes, count), steps = {0};
-    vkml_judgement judgement = judge_by(p, claim, chosen),
-                   aside = {.kind = VKML_SAMPLE_ROUGH, .claim = *claim};
-    bool doubtful = false;
-    for (const vkml_slope *other = slopes; other < slopes + count; other++) {
-        /* A wide window with a kink in it may find a faint slope where a narrow one is flat. */
-        doubtful |= other->valid && other->flat && claim->derivatives[0] == 0 &&
-                    chosen.bound > usable_share * fabs(chosen.slope) && !chosen.flat;
-        if (!could_be_stairs(p, &chosen, other)) {
-            continue;
-        }
-        if (fabs(other->slope - chosen.slope) >
-            other->bound + chosen.bound + leeway(p, &chosen, chosen.slope)) {
-            steps = steps.valid && steps.bound <= other->bound ? steps : *other;
-        }
-        /* At the top of a curve the two slopes are alike, and only the curvature gives a tread
-         * away. */
-        bool hides_curve =
-            chosen.flat || (other->noise > chosen.noise && !other->clean &&
-                            fabs(other->curvature - chosen.curvature) > fabs(other->curvature) / 2);
-        doubtful |= hides_curve && fabs(claim->derivatives[0] - other->slope) <=
-                                       other->bound + leeway(p, other, other->slope);
-    }
-    if (steps.valid) {
+    vkml_slope chosen = vkml_slope_choose(slopes, count);
+    vkml_slope stairs = find_stairs(p, &chosen, slopes, count);
+    vkml_judgement judgement = judge_by(p, claim, chosen);
+    vkml_judgement aside = {.kind = VKML_SAMPLE_ROUGH, .claim = *claim};
+    if (stairs.valid) {
         /* A claim that fits the tread alone may be right, as in a narrow dead zone. */
-        vkml_judgement overall = judge_by(p, claim, steps);
+        vkml_judgement overall = judge_by(p, claim, stairs);
         return overall.failed && !judgement.failed ? aside : overall;
     }
-    return judgement.failed && doubtful ? aside : judgement;
+    for (size_t i = 0; judgement.failed && i < count; i++) {
+        if (casts_doubt(p, &chosen, &slopes[i], claim->derivatives[0])) {
+            return aside;
+        }
+    }
+    return judgement;
 }
 
 /* Whether windows narrower than these `count` could tell no more. */
