@@ -9,14 +9,16 @@ import loss;
 import tile;
 using namespace linalg;
 
-groupshared float biases[BIASES];
+// Blocks move to and from these, which must therefore be of packets: NVIDIA aligns an array of
+// floats to 4 bytes only, and then moves the wrong ones.
+groupshared float4 biases[BIASES / 4];
 groupshared uint4 lastWeights[OUTPUT_STRIPS * SIDE * HIDDEN / 8];
 groupshared uint4 identity[SIDE * STRIP_PACKETS];
-groupshared float counting[SIDE];
-groupshared float losses[HIDDEN_STRIPS];
+groupshared float4 counting[SIDE / 4];
+static const int OUTPUT_STRIDE = OUTPUT_STRIPS * SIDE / 4 + 1;
+groupshared float4 outputs[ROWS * OUTPUT_STRIDE];
 
-static const int OUTPUT_STRIDE = OUTPUT_STRIPS * SIDE + 4;
-groupshared float outputs[ROWS * OUTPUT_STRIDE];
+groupshared float losses[HIDDEN_STRIPS];
 
 // The N blocks of weights that give one strip of a product. Unless they are RESIDENT, each use
 // loads them again.
@@ -61,7 +63,7 @@ struct Weights<int N>
 }
 
 // A stride of 0 repeats the row for every sample.
-Sum bias(Layer layer, uint strip) { return Sum.Load<BY_ROWS>(biases, layer.bias(strip * SIDE), 0); }
+Sum bias(Layer layer, uint strip) { return Sum.Load<BY_ROWS>(biases, layer.bias(strip * SIDE) / 4, 0); }
 
 // One subgroup's part in the forward pass through the hidden layers.
 struct Forward<F : IActivation>
@@ -78,8 +80,8 @@ struct Forward<F : IActivation>
         first = Weights<INPUT_STRIPS>.forward(model, { 0 }, strip);
         [ForceUnroll] for (int layer = 1; layer < DEPTH; layer++)
             hidden[layer] = Weights<HIDDEN_STRIPS>.forward(model, { layer }, strip);
-        for (uint i = thread; i < BIASES; i += THREADS)
-            biases[i] = model.biases[i];
+        for (uint i = thread; i < biases.getCount(); i += THREADS)
+            biases[i] = ((float4*)model.biases)[i];
         for (uint i = thread; i < lastWeights.getCount(); i += THREADS)
             lastWeights[i] = loadAligned<16>((uint4*)(model.matrices + Layer(DEPTH).byInputs(0, 0)) + i);
     }
@@ -138,7 +140,7 @@ void storeOutputs(uint thread)
     for (uint index = thread / LANES; index < OutputBlock.COUNT; index += HIDDEN_STRIPS)
     {
         let y = OutputBlock(index);
-        y.values.Store<BY_ROWS>(outputs, (y.band * OUTPUT_STRIDE + y.strip) * SIDE, OUTPUT_STRIDE);
+        y.values.Store<BY_ROWS>(outputs, y.band * SIDE * OUTPUT_STRIDE + y.strip * SIDE / 4, OUTPUT_STRIDE);
     }
     GroupMemoryBarrierWithGroupSync();
 }
@@ -192,7 +194,7 @@ extension CrossEntropy : IFusedLoss
             Outputs y, targets, slopes;
             [ForceUnroll] for (int o = 0; o < OUTPUTS; o++)
             {
-                y[o] = outputs[row * OUTPUT_STRIDE + o];
+                y[o] = outputs[row * OUTPUT_STRIDE + o / 4][o % 4];
                 targets[o] = asfloat(memory[Sheet.targets().packet(row, o / 4)][o % 4]);
             }
             let error = evaluate(y, targets, slopes);
@@ -305,7 +307,8 @@ void fillConstants(uint thread)
 {
     if (thread >= SIDE)
         return;
-    counting[thread] = thread;
+    if (thread % 4 == 0)
+        counting[thread / 4] = thread + float4(0, 1, 2, 3);
     [ForceUnroll] for (int p = 0; p < STRIP_PACKETS; p++)
     {
         half packet[8];
@@ -405,6 +408,6 @@ void predict<F : IActivation, T : IElement>(
         forward.pass();
         storeOutputs(thread);
         for (uint i = thread; i < min(ROWS, samples - top) * OUTPUTS; i += THREADS)
-            (y + uint64_t(top) * OUTPUTS)[i] = T.fromFloat(outputs[i / OUTPUTS * OUTPUT_STRIDE + i % OUTPUTS]);
+            (y + uint64_t(top) * OUTPUTS)[i] = T.fromFloat(outputs[i / OUTPUTS * OUTPUT_STRIDE + i % OUTPUTS / 4][i % OUTPUTS % 4]);
     }
 }

@@ -23,7 +23,7 @@ groupshared float inputs[ROWS][ROWS + 1];  // the odd stride spreads a column ov
 groupshared float slopes[ROWS][SIDE];
 
 // x times a matrix of `rows` rows that is cut into strips of SIDE columns.
-float[N] multiply<int K, int N>(float x[K], float* matrix, uint rows)
+float[N] multiply<int K, int N>(IArray<float> x, float* matrix, uint rows)
 {
     float y[N];
     [loop] for (int strip = 0; strip < N; strip += SIDE)
@@ -58,8 +58,7 @@ void sumStrip(Layer layer, uint strip, uint input)
     }
 }
 
-[BackwardDerivative(linearBackward), PreferCheckpoint]
-float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
+float[OUT] affine<int IN, int OUT>(Model<float> model, Layer layer, IArray<float> x)
 {
     var y = multiply<IN, OUT>(x, model.matrices + layer.byOutputs(0, 0), layer.inputs());
     [loop] for (int o = 0; o < OUT; o++)
@@ -67,12 +66,12 @@ float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
     return y;
 }
 
-void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout DifferentialPair<float[IN]> x, float dy[OUT])
+void sumGradient<int IN, int OUT>(Layer layer, IArray<float> x, float dy[OUT])
 {
     [loop] for (int first = 0; first < IN; first += ROWS)
     {
         [loop] for (int i = 0; i < ROWS; i++)
-            inputs[tally.thread][i] = first + i < IN ? x.p[min(first + i, IN - 1)] : 0;
+            inputs[tally.thread][i] = first + i < IN ? x[min(first + i, IN - 1)] : 0;
         [loop] for (int strip = 0; strip < OUT; strip += SIDE)
         {
             [loop] for (int j = 0; j < SIDE; j++)
@@ -82,11 +81,42 @@ void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout Diff
             GroupMemoryBarrierWithGroupSync();
         }
     }
-    if (layer.index > 0)
-        x = diffPair(x.p, multiply<OUT, IN>(dy, model.matrices + layer.byInputs(0, 0), layer.outputs()));
+}
+
+[BackwardDerivative(linearBackward), PreferCheckpoint]
+float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
+{
+    return affine<IN, OUT>(model, layer, x);
+}
+
+void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout DifferentialPair<float[IN]> x, float dy[OUT])
+{
+    sumGradient<IN, OUT>(layer, x.p, dy);
+    x = diffPair(x.p, multiply<OUT, IN>(dy, model.matrices + layer.byInputs(0, 0), layer.outputs()));
 }
 
 typealias Hidden = float[WIDEST];
+
+// A sample's inputs need no gradient, and stay in memory. As an array they would also crash Slang
+// wherever they number as many as a hidden layer.
+struct Inputs : IArray<float>
+{
+    float* row;
+
+    int getCount() { return INPUTS; }
+    __subscript(int i) -> float { get { return row[i]; } }
+}
+
+[BackwardDerivative(firstLinearBackward), PreferCheckpoint]
+Hidden firstLinear(Model<float> model, Inputs x)
+{
+    return affine<INPUTS, WIDEST>(model, { 0 }, x);
+}
+
+void firstLinearBackward(Model<float> model, Inputs x, Hidden dy)
+{
+    sumGradient<INPUTS, WIDEST>(Layer(0), x, dy);
+}
 
 // Left to itself, bwd_diff would keep a copy of the array for each pass of this loop.
 [BackwardDerivative(activateBackward), PreferCheckpoint]
@@ -111,9 +141,9 @@ void activateBackward<F : IActivation>(inout DifferentialPair<Hidden> z, Hidden 
 }
 
 [Differentiable]
-Outputs forward<F : IActivation>(Model<float> model, no_diff float x[INPUTS])
+Outputs forward<F : IActivation>(Model<float> model, Inputs x)
 {
-    var h = activate<F>(linear<INPUTS, WIDEST>(model, { 0 }, x));
+    var h = activate<F>(firstLinear(model, x));
     [ForceUnroll] for (int index = 1; index < DEPTH; index++)
         h = activate<F>(linear<WIDEST, WIDEST>(model, { index }, h));
     return linear<WIDEST, OUTPUTS>(model, { DEPTH }, h);
@@ -137,7 +167,7 @@ void scoreBackward<L : ILoss>(inout DifferentialPair<Outputs> y, no_diff Outputs
 }
 
 [Differentiable]
-float sampleLoss<F : IActivation, L : ILoss>(Model<float> model, no_diff float x[INPUTS], no_diff Outputs target)
+float sampleLoss<F : IActivation, L : ILoss>(Model<float> model, Inputs x, no_diff Outputs target)
 {
     return score<L>(forward<F>(model, x), target);
 }
@@ -163,7 +193,7 @@ void gradient<F : IActivation, L : ILoss>(
     {
         let sample = batch.sample(first + thread);
         let share = first + thread < batch.rows ? 1 / (float(batch.rows) * L.TERMS) : 0;
-        bwd_diff(sampleLoss<F, L>)(model, readRow<INPUTS>(x, sample), readRow<OUTPUTS>(y, sample), share);
+        bwd_diff(sampleLoss<F, L>)(model, Inputs(x + sample * INPUTS), readRow<OUTPUTS>(y, sample), share);
         tally.fresh = false;
     }
 
@@ -185,7 +215,7 @@ void predict<F : IActivation, T : IElement>(
     [loop] for (uint first = group * ROWS; first < samples; first += WorkgroupCount().x * ROWS)
     {
         let sample = Batch(samples).sample(first + thread);
-        let outputs = forward<F>(model, readRow<INPUTS>(x, sample));
+        let outputs = forward<F>(model, Inputs(x + sample * INPUTS));
         [loop] for (int o = 0; o < OUTPUTS; o++)
             if (first + thread < samples)
                 (y + sample * OUTPUTS)[o] = T.fromFloat(outputs[o]);
