@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SUITES = ("tests/test_programs.py", "tests/cli")
+# Those test Slang code. The C that they use is sanitized when "jobs-asan" runs the library.
+NO_LIBRARY = "--ignore-glob=*/test_library_*"
 JOBS = ("testdata", "kernels")
 
 SANITIZER_OPTIONS = {
@@ -34,7 +36,7 @@ class Pass:
 # compiler at work; "jobs-validated" reuses the kernels of "jobs", and all share the driver's cache.
 PASSES = {
     "suites": Pass("pytest", SUITES),
-    "suites-asan": Pass("pytest", SUITES, "asan", SANITIZER_OPTIONS),
+    "suites-asan": Pass("pytest", (*SUITES, NO_LIBRARY), "asan", SANITIZER_OPTIONS),
     "jobs": Pass("vkml", JOBS),
     "jobs-asan": Pass("vkml", JOBS, "asan", SANITIZER_OPTIONS),
     "jobs-validated": Pass("vkml", JOBS, env={"VKML_VALIDATE": "1"}),
@@ -59,7 +61,7 @@ def run_pass(test_pass: Pass, build: Path, scratch: Path, report: Path) -> Count
     program = build / test_pass.home / "vkml"
     if test_pass.runner == "pytest":
         command = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses=8"]
-        command += [f"--basetemp={scratch / 'tests'}", f"--junitxml={report}"]
+        command += [f"--basetemp={scratch / 'work'}", f"--junitxml={report}"]
     else:
         command = [str(program), "test", "-q", "--junit", str(report)]
     env = {"VKML_BIN": str(program), "VKML_CACHE_DIR": str(scratch / "cache"), **test_pass.env}

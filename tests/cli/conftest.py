@@ -9,6 +9,7 @@ def test_doubles(vkml):
 
 import json
 import os
+import signal
 import subprocess
 import textwrap
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ PROGRAM = Path(os.environ.get("VKML_BIN", ROOT / "build/vkml")).absolute()
 # The system's lavapipe may be too old for a test, which then skips. The pinned one has no excuse.
 DEVICE_IS_PINNED = (PROGRAM.resolve().parent / "vulkan/lib/libvulkan_lvp.so").exists()
 UNSUPPORTED = 77
+
+# A shell starts a background job with Ctrl-C ignored, which the program under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # What the sanitizers print. A test that expects a failure must not take theirs for it.
 SANITIZER_MARKS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
