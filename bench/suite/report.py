@@ -4,7 +4,6 @@ import json
 import statistics
 from dataclasses import asdict, dataclass, field
 from html import escape
-from itertools import groupby
 from pathlib import Path
 
 from .case import Case, Json
@@ -44,7 +43,10 @@ class Result:
 
 
 def by_kernel(results: list[Result]) -> dict[str, list[Result]]:
-    return {kernel: list(group) for kernel, group in groupby(results, lambda r: r.case.kernel)}
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.case.kernel, []).append(result)
+    return groups
 
 
 def table(results: list[Result]) -> str:
