@@ -18,7 +18,11 @@ static bool read_indirect(const vkml_scope *scope, const vkml_json *json, vkml_d
         return vkml_json_fail(err, json,
                               "the group counts must be three u32; slice a longer buffer");
     }
-    return vkml_view_span(&view, json, &dispatch->counts, err);
+    if (!vkml_view_span(&view, json, &dispatch->counts, err)) {
+        return false;
+    }
+    dispatch->counts.size_bytes = 3 * sizeof(uint32_t); /* a uint3 may have padding after it */
+    return true;
 }
 
 static bool read_groups(const vkml_scope *scope, const vkml_kernel *kernel, vkml_dispatch *dispatch,
