@@ -18,7 +18,9 @@ JOBS = ("testdata", "kernels")
 
 SANITIZER_OPTIONS = {
     # vkml itself reports a kernel's wild pointer and a refused allocation; tests provoke both.
-    "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1:exitcode=99",
+    # The default quarantine of 256 MB would pass for growth in the tests of memory.
+    "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1:exitcode=99"
+    ":quarantine_size_mb=16",
     "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=99",
     "LSAN_OPTIONS": f"suppressions='{Path('tests/leaks.supp').resolve()}':print_suppressions=0",
 }
