@@ -3,23 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-void vkml_error_vset(vkml_error *err, vkml_status status, vkml_loc at, const char *format,
-                     va_list args)
+void vkml_error_set(vkml_error *err, vkml_status status, vkml_loc at, const char *format, ...)
 {
     /* Built aside, since the arguments may quote the error that this one replaces. */
     vkml_error made = {.status = status, .line = at.line, .column = at.column};
     snprintf(made.path, sizeof made.path, "%s", at.path ? at.path : "");
     snprintf(made.key, sizeof made.key, "%s", at.key ? at.key : "");
-    vsnprintf(made.message, sizeof made.message, format, args);
-    *err = made;
-}
-
-void vkml_error_set(vkml_error *err, vkml_status status, vkml_loc at, const char *format, ...)
-{
     va_list args;
     va_start(args, format);
-    vkml_error_vset(err, status, at, format, args);
+    vsnprintf(made.message, sizeof made.message, format, args);
     va_end(args);
+    *err = made;
 }
 
 void vkml_error_append(vkml_error *err, const char *format, ...)

@@ -37,8 +37,6 @@ typedef struct {
 
 void vkml_error_set(vkml_error *err, vkml_status status, vkml_loc at, const char *format, ...)
     VKML_PRINTF(4, 5);
-void vkml_error_vset(vkml_error *err, vkml_status status, vkml_loc at, const char *format,
-                     va_list args) VKML_PRINTF(4, 0);
 
 /* Adds to the message of an error that is set. */
 void vkml_error_append(vkml_error *err, const char *format, ...) VKML_PRINTF(2, 3);

@@ -3,7 +3,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FIRST_CAPACITY = 16 };
+enum {
+    FIRST_CAPACITY = 16
+};
 
 /* A free entry has no value. */
 struct vkml_map_entry {

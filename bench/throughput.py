@@ -50,6 +50,9 @@ class Cost:
     seconds: float
     peak_mib: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:7.3f} s {self.peak_mib:6.0f} MiB"
+
 
 def python(folder: Path, script: str, *args: str) -> list[float]:
     printed = subprocess.check_output([sys.executable, "-c", script, *args], cwd=folder, text=True)
@@ -76,16 +79,14 @@ def counting_job(steps: list[dict[str, Any]], total: int) -> dict[str, Any]:
 def loops(folder: Path, count: int) -> None:
     print("A loop of dependent dispatches, beside a loop of one:")
     single = measure(folder, counting_job([{"repeat": 1, "steps": [advance(1)]}], 1))
-    print(f"  {1:>9,} passes{'':22}{single.seconds:7.3f} s {single.peak_mib:6.0f} MiB")
+    print(f"  {1:>9,} passes{'':22}{single}")
     for passes, amount in ((count, 1), (count, "i"), (10 * count, 1)):
         total = passes if amount == 1 else passes * (passes - 1) // 2
         loop = {"repeat": passes, "as": "i", "steps": [advance(amount)]}
         cost = measure(folder, counting_job([loop], total), 3 if passes == count else 1)
         each_us = (cost.seconds - single.seconds) / passes * 1e6
         kind = "that read the counter" if amount == "i" else ""
-        print(
-            f"  {passes:>9,} passes {kind:21}{cost.seconds:7.3f} s {cost.peak_mib:6.0f} MiB {each_us:6.2f} us each"
-        )
+        print(f"  {passes:>9,} passes {kind:21}{cost} {each_us:6.2f} us each")
 
 
 def copy_job(count: int, x: Any, y: Any) -> dict[str, Any]:
@@ -106,10 +107,9 @@ def large_file(folder: Path, size_mib: int) -> None:
     cost = measure(folder, copy_job(values.size, {"file": "x.npy"}, {"file": "y.npy"}))
     peer = sorted(python(folder, NUMPY_SCRIPT)[0] for _ in range(3))[1]
     print(f"An npy file of {size_mib} MiB, loaded, copied by a kernel and compared with another:")
-    print(f"  vkml run{'':30}{cost.seconds:7.3f} s {cost.peak_mib:6.0f} MiB")
-    print(
-        f"  NumPy, two loads and array_equal{'':6}{peer:7.3f} s; vkml takes {cost.seconds / peer:.2f} times that"
-    )
+    print(f"  vkml run{'':30}{cost}")
+    print(f"  NumPy, two loads and array_equal{'':6}{peer:7.3f} s")
+    print(f"  vkml takes {cost.seconds / peer:.2f} times NumPy's time")
 
 
 def large_jobs(folder: Path) -> None:
@@ -117,10 +117,10 @@ def large_jobs(folder: Path) -> None:
     for count in (100_000, 1_000_000):
         numbers = np.random.default_rng(1).random(count // 2).round(6).tolist()
         cost = measure(folder, copy_job(len(numbers), numbers, numbers))
-        print(f"  {count:>9,} inline numbers{'':14}{cost.seconds:7.3f} s {cost.peak_mib:6.0f} MiB")
+        print(f"  {count:>9,} inline numbers{'':14}{cost}")
     for count in (1_000, 10_000):
         cost = measure(folder, counting_job([advance(i) for i in range(count)], sum(range(count))))
-        print(f"  {count:>9,} steps{'':23}{cost.seconds:7.3f} s {cost.peak_mib:6.0f} MiB")
+        print(f"  {count:>9,} steps{'':23}{cost}")
 
 
 def main() -> None:

@@ -99,8 +99,9 @@ static bool check_members(const vkml_json *object, const key_rule *rules, const 
     return true;
 }
 
-bool vkml_form_one_of(const vkml_json *object, const char *const *keys, const vkml_json **found,
-                      vkml_error *err)
+/* The only one of `keys`, which end with NULL, that the object has; NULL if it has none. */
+static bool one_of(const vkml_json *object, const char *const *keys, const vkml_json **found,
+                   vkml_error *err)
 {
     *found = NULL;
     for (; *keys; keys++) {
@@ -117,7 +118,7 @@ bool vkml_form_one_of(const vkml_json *object, const char *const *keys, const vk
 static bool need_one_of(const vkml_json *object, const char *const *keys, vkml_error *err)
 {
     const vkml_json *found = NULL;
-    if (!vkml_form_one_of(object, keys, &found, err)) {
+    if (!one_of(object, keys, &found, err)) {
         return false;
     }
     if (!found) {
@@ -216,8 +217,8 @@ bool vkml_form_check_buffer(const vkml_json *buffer, vkml_error *err)
         return check_short_form(buffer, "shape", "shape", err);
     }
     if (!check_members(buffer, buffer_rules, value_rules, err) ||
-        !vkml_form_one_of(buffer, KEYS("data", "fill", "range", "random", "file"), &source, err) ||
-        !vkml_form_one_of(buffer, KEYS("shape", "layers"), &shape, err) ||
+        !one_of(buffer, KEYS("data", "fill", "range", "random", "file"), &source, err) ||
+        !one_of(buffer, KEYS("shape", "layers"), &shape, err) ||
         !check_partner(buffer, "tensor", "file", err)) {
         return false;
     }
@@ -250,8 +251,8 @@ static bool check_expectation(const vkml_json *expectation, vkml_error *err)
     const char *bound = vkml_json_get(expectation, "max") ? "max" : "min";
     return check_members(expectation, rules, value_rules, err) &&
            need_one_of(expectation, KEYS("data", "fill", "file", "buffer", bound), err) &&
-           vkml_form_one_of(expectation, KEYS("ulp", "atol", bound), &found, err) &&
-           vkml_form_one_of(expectation, KEYS("ulp", "rtol", bound), &found, err) &&
+           one_of(expectation, KEYS("ulp", "atol", bound), &found, err) &&
+           one_of(expectation, KEYS("ulp", "rtol", bound), &found, err) &&
            check_partner(expectation, "tensor", "file", err) &&
            check_partner(expectation, "dtype", "file", err);
 }
@@ -440,7 +441,7 @@ bool vkml_form_check_job(const vkml_json *root, vkml_error *err)
     /* The version comes first: a later one explains any unknown key. */
     const vkml_json *work = NULL;
     if (!check_kind(root, OBJECT, err) || !check_version(vkml_json_get(root, "version"), err) ||
-        !vkml_form_one_of(root, KEYS("kernel", "job", "steps"), &work, err)) {
+        !one_of(root, KEYS("kernel", "job", "steps"), &work, err)) {
         return false;
     }
     if (!work) {

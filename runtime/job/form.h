@@ -16,8 +16,4 @@ bool vkml_form_check_buffer(const vkml_json *buffer, vkml_error *err);
 /* Whether this would pass for a buffer, if that were what its parameter wanted. */
 bool vkml_form_resembles_buffer(const vkml_json *value);
 
-/* The only one of `keys`, which end with NULL, that the object has; NULL if it has none. */
-bool vkml_form_one_of(const vkml_json *object, const char *const *keys, const vkml_json **found,
-                      vkml_error *err);
-
 #endif

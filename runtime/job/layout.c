@@ -167,7 +167,7 @@ void vkml_layout_move(const vkml_layout *from, const void *from_bytes, const vkm
 
 bool vkml_shape_group(vkml_shape *shape, uint64_t width)
 {
-    if (width == 1) {
+    if (width <= 1) {
         return true;
     }
     if (vkml_shape_count(shape) == 0) {

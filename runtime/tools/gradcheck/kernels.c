@@ -228,7 +228,7 @@ static bool read_loss(job *j, const vkml_scope *scope, const vkml_json *key, vkm
         if (isnan(j->first_loss[i] + j->weights[i])) {
             return vkml_fail(err, VKML_ERR_CHECK, j->subject.at,
                              "value %" PRIu64 " of '%s' is NaN, or was never written", i,
-                             (isnan(j->weights[i]) ? cotangent : loss)->string);
+                             (cotangent && isnan(j->weights[i]) ? cotangent : loss)->string);
         }
         output.quantum = fmax(output.quantum,
                               fabs(j->weights[i]) * vkml_dtype_ulp(output.dtype, j->first_loss[i]));
