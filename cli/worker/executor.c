@@ -7,8 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Drivers and compilers keep something of each kernel that they have seen. This leaves room for
- * loading Slang after a first task that found all its kernels in the cache. */
+/* Drivers and compilers keep something of each kernel that they have seen. */
 #define MOST_GROWTH_BYTES (UINT64_C(320) << 20)
 
 static void receive(void *context, const vkml_event *event)
@@ -50,9 +49,13 @@ static uint64_t resident_bytes(void)
     return second ? strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
+/* Loading Slang or the driver is no growth, so the measure starts anew after each. */
 static bool has_grown(vkml_executor *executor, uint64_t peak_bytes)
 {
-    if (!executor->first_resident_bytes) {
+    int loaded = (vkml_compiler_busy_ns(vkml_context_compiler(executor->context)) > 0) +
+                 (vkml_context_driver_ns(executor->context) > 0);
+    if (!executor->first_resident_bytes || loaded > executor->loaded_count) {
+        executor->loaded_count = loaded;
         executor->first_resident_bytes = resident_bytes();
     }
     uint64_t limit_bytes = executor->first_resident_bytes + MOST_GROWTH_BYTES;

@@ -25,7 +25,8 @@ typedef struct {
     vkml_context *context;
     vkml_arena arena, memo_arena;
     void *memo;
-    uint64_t first_resident_bytes;
+    int loaded_count;              /* of Slang and the driver */
+    uint64_t first_resident_bytes; /* after the task that loaded the later of those */
 } vkml_executor;
 
 /* `request` is JSON, or "" for none. Returns the result as JSON for the caller to free, or NULL
