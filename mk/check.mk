@@ -39,7 +39,7 @@ test: test-programs asan venv
 	$(run_tests) $(PASSES)
 
 test-jobs: all venv
-	$(run_tests) jobs
+	$(run_tests) $(if $(filter 2026.5.%,$(SLANG_VERSION)),jobs-older-slang,jobs)
 
 test-package: all venv need-cmake need-c++
 	$(run_tests) package

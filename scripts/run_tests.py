@@ -15,6 +15,11 @@ SUITES = ("tests/test_programs.py", "tests/cli")
 # Those test Slang code. The C that they use is sanitized when "jobs-asan" runs the library.
 NO_LIBRARY = "--ignore-glob=*/test_library_*"
 JOBS = ("testdata", "kernels")
+# Slang 2026.5.2 crashes on the matmul's cooperative kernel.
+OLDER_SLANG_JOBS = (
+    "testdata",
+    *(str(p) for p in sorted(Path("kernels").rglob("*.json")) if p.name != "matmul.json"),
+)
 
 SANITIZER_OPTIONS = {
     # vkml itself reports a kernel's wild pointer and a refused allocation; tests provoke both.
@@ -42,9 +47,10 @@ PASSES = {
     "jobs": Pass("vkml", JOBS),
     "jobs-asan": Pass("vkml", JOBS, "asan", SANITIZER_OPTIONS),
     "jobs-validated": Pass("vkml", JOBS, env={"VKML_VALIDATE": "1"}),
+    "jobs-older-slang": Pass("vkml", OLDER_SLANG_JOBS),
     "package": Pass("pytest", ("tests/test_package.py",)),
 }
-DEFAULT_PASSES = [name for name in PASSES if name != "package"]
+DEFAULT_PASSES = [name for name in PASSES if name not in ("jobs-older-slang", "package")]
 
 
 def read_report(report: Path) -> Counter[str]:
