@@ -52,6 +52,9 @@ static uint64_t resident_bytes(void)
 /* Loading Slang or the driver is no growth, so the measure starts anew after each. */
 static bool has_grown(vkml_executor *executor, uint64_t peak_bytes)
 {
+    if (!executor->context) {
+        return false;
+    }
     int loaded = (vkml_compiler_busy_ns(vkml_context_compiler(executor->context)) > 0) +
                  (vkml_context_driver_ns(executor->context) > 0);
     if (!executor->first_resident_bytes || loaded > executor->loaded_count) {
