@@ -4,10 +4,11 @@
 
 #include "runtime/plan/timing.h"
 
-/* A GPU lowers its clocks after about a second without work, and raises them within tens of
- * milliseconds. */
-#define IDLE_NS UINT64_C(1000000000)
-#define WARM_UP_SECONDS 0.1
+/* A GPU sets its clocks by the share of the time that it has lately been busy, and it idles while a
+ * case is compiled and checked. With a share of a fifth an H100 sinks to a quarter of its speed. So
+ * a device warms up for as long as it has idled, up to the time that it takes from a standstill. */
+#define LONGEST_WARM_UP_SECONDS 0.5
+#define LONGEST_SOFTWARE_WARM_UP_SECONDS 0.1
 
 /* Past these sizes a copy's rate no longer changes, so one measurement serves them all. */
 #define LARGEST_COPY_BYTES (UINT64_C(2) << 30)
@@ -27,6 +28,7 @@ typedef struct {
     const vkml_bench_options *options;
     vkml_bench_memo *memo;
     vkml_arena *arena;
+    bool software;
     const vkml_plan_desc *desc;
     vkml_plan *plan;
     vkml_timer *timer;
@@ -48,9 +50,10 @@ static bool take_steps(void *context, uint32_t samples, double *elapsed_ns, vkml
 
 static bool measure(bench *b, vkml_sampler sampler, vkml_timing *timings, vkml_error *err)
 {
-    bool is_idle = !b->memo->last_busy_ns || vkml_now_ns() - b->memo->last_busy_ns > IDLE_NS;
+    double idle_seconds = (double)(vkml_now_ns() - b->memo->last_busy_ns) * 1e-9;
     sampler.context = b;
-    sampler.warm_up_seconds = is_idle ? WARM_UP_SECONDS : 0;
+    sampler.warm_up_seconds = fmin(idle_seconds, b->software ? LONGEST_SOFTWARE_WARM_UP_SECONDS
+                                                             : LONGEST_WARM_UP_SECONDS);
     sampler.budget_seconds = b->options->budget_seconds;
     bool ok = vkml_sampler_measure(&sampler, timings, err);
     b->memo->last_busy_ns = vkml_now_ns();
@@ -114,11 +117,10 @@ static bool time_steps(bench *b, vkml_bench_result *result, vkml_error *err)
 
 static bool find_copy_rate(bench *b, vkml_measurement *measurement, vkml_error *err)
 {
-    const vkml_device_info *device = vkml_context_device_info(b->context, err);
-    if (!device || !(measurement->bytes >= 1)) {
-        return device != NULL;
+    if (!(measurement->bytes >= 1)) {
+        return true;
     }
-    uint64_t largest_bytes = device->software ? LARGEST_SOFTWARE_COPY_BYTES : LARGEST_COPY_BYTES;
+    uint64_t largest_bytes = b->software ? LARGEST_SOFTWARE_COPY_BYTES : LARGEST_COPY_BYTES;
     struct vkml_copy_rate rate = {(uint64_t)fmin(measurement->bytes, (double)largest_bytes), 0};
     VKML_EACH(const struct vkml_copy_rate, known, &b->memo->copy_rates) {
         if (known->traffic_bytes == rate.traffic_bytes) {
@@ -174,11 +176,17 @@ bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case
     vkml_case_options keeping = *which;
     keeping.kept = &memo->kept;
     vkml_case *job_case = vkml_case_create(context, job, &keeping, err);
-    if (!job_case) {
+    const vkml_device_info *device = job_case ? vkml_context_device_info(context, err) : NULL;
+    if (!device) {
+        vkml_case_destroy(job_case);
         return false;
     }
     *result = (vkml_bench_result){.checked = vkml_case_check_count(job_case) > 0};
-    bench b = {.context = context, .options = options, .memo = memo, .arena = arena};
+    bench b = {.context = context,
+               .options = options,
+               .memo = memo,
+               .arena = arena,
+               .software = device->software};
     if (copy_settings(vkml_case_stored_choice(job_case), arena, &result->stored_choice, err) &&
         vkml_case_run(job_case, err)) {
         b.plan = vkml_case_plan(job_case, err);
