@@ -211,6 +211,13 @@ static bool make_folders(const char *path)
     return S_ISDIR(status.st_mode);
 }
 
+/* Finds the file that a write to `path` replaces, and makes its folder. */
+static bool prepare_target(const char *path, char target[static PATH_MAX],
+                           char folder[static PATH_MAX])
+{
+    return follow_links(path, target) && put_beside(folder, target, ".") && make_folders(folder);
+}
+
 /* Leaves the whole contents at `draft`. Where the file system allows, the file has no name until
  * then, so that a killed process leaves nothing behind. Contents that will replace an `old` file
  * reach the disk first. */
@@ -251,8 +258,7 @@ static bool replace(const char *path, const struct stat *old, const vkml_bytes *
     char name[64], target[PATH_MAX], folder[PATH_MAX], draft[PATH_MAX];
     snprintf(name, sizeof name, VKML_TEMPORARY_PREFIX "%d-%" PRIx64 ".tmp", (int)gettid(),
              vkml_now_ns());
-    if (!follow_links(path, target) || !put_beside(folder, target, ".") ||
-        !put_beside(draft, target, name) || !make_folders(folder)) {
+    if (!prepare_target(path, target, folder) || !put_beside(draft, target, name)) {
         return false;
     }
     open_draft = draft;
@@ -301,8 +307,7 @@ bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err)
     if (!fd) {
         return false;
     }
-    bool found =
-        follow_links(path, target) && put_beside(folder, target, ".") && make_folders(folder);
+    bool found = prepare_target(path, target, folder);
     *fd = found ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (*fd < 0) {
         return fail_to("write", path, err);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define REPLACEMENT "\xef\xbf\xbd" /* U+FFFD */
+
 enum {
     FIRST_CAPACITY = 64,
     LONGEST_COMPARED = 63
@@ -51,40 +53,31 @@ void vkml_text_append_utf8(vkml_text *text, const char *string)
 {
     while (*string) {
         size_t length = character_length((const unsigned char *)string);
-        vkml_text_append(text, length ? string : "\xef\xbf\xbd", length ? length : 3);
-        string += length ? length : 1;
+        vkml_text_append(text, length ? string : REPLACEMENT,
+                         length ? length : strlen(REPLACEMENT));
+        string += vkml_max(length, 1);
     }
 }
 
-/* Appends up to `length` bytes of UTF-8. XML has no way to hold most control characters, U+FFFE or
- * U+FFFF, and an attribute turns plain tabs and line ends into spaces. */
-static void append_escaped_utf8(vkml_text *xml, const char *text, size_t length, bool attribute)
-{
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        if (strchr(attribute ? "&<>\"\r\n\t" : "&<>\r", byte)) {
-            vkml_text_printf(xml, "&#%d;", byte);
-        } else if (byte < ' ' && byte != '\n' && byte != '\t') {
-            vkml_text_printf(xml, "\\x%02x", byte);
-        } else if (vkml_starts_with(text + i, "\xEF\xBF\xBE") ||
-                   vkml_starts_with(text + i, "\xEF\xBF\xBF")) {
-            vkml_text_printf(xml, "\xEF\xBF\xBD");
-            i += 2;
-        } else {
-            vkml_text_append(xml, &byte, 1);
-        }
-    }
-}
-
+/* XML has no way to hold most control characters, U+FFFE or U+FFFF, and an attribute turns plain
+ * tabs and line ends into spaces. */
 void vkml_text_append_xml(vkml_text *xml, const char *text, bool attribute)
 {
-    vkml_text valid = {.arena = xml->arena};
-    vkml_error ignored;
-    vkml_text_append_utf8(&valid, text);
-    if (vkml_text_finish(&valid, &ignored)) {
-        append_escaped_utf8(xml, valid.data, valid.length, attribute);
+    while (*text) {
+        unsigned char first = (unsigned char)*text;
+        size_t length = character_length((const unsigned char *)text);
+        if (strchr(attribute ? "&<>\"\r\n\t" : "&<>\r", first)) {
+            vkml_text_printf(xml, "&#%d;", first);
+        } else if (first < ' ' && first != '\n' && first != '\t') {
+            vkml_text_printf(xml, "\\x%02x", first);
+        } else if (!length || vkml_starts_with(text, "\xef\xbf\xbe") ||
+                   vkml_starts_with(text, "\xef\xbf\xbf")) {
+            vkml_text_printf(xml, REPLACEMENT);
+        } else {
+            vkml_text_append(xml, text, length);
+        }
+        text += vkml_max(length, 1);
     }
-    xml->failed |= valid.failed;
 }
 
 void vkml_text_vprintf(vkml_text *text, const char *format, va_list args)
