@@ -272,12 +272,19 @@ static bool replace(const char *path, const struct stat *old, const vkml_bytes *
     return ok;
 }
 
-/* For /dev/stdout and the like, which must not be replaced. A FIFO with no reader fails. */
+/* For a device or a FIFO, which must not be replaced. A FIFO with no reader fails. */
 static bool write_in_place(const char *path, const vkml_bytes *pieces, size_t count)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd >= 0 &&
            close_after(fcntl(fd, F_SETFL, 0) == 0 && write_pieces(fd, pieces, count), fd);
+}
+
+static bool is_open_as(int fd, const struct stat *file)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
 }
 
 bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, vkml_error *err)
@@ -286,6 +293,10 @@ bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, v
     bool ok;
     if (stat(path, &old) != 0) {
         ok = replace(path, NULL, pieces, count);
+    } else if (is_open_as(STDOUT_FILENO, &old)) {
+        ok = write_pieces(STDOUT_FILENO, pieces, count);
+    } else if (is_open_as(STDERR_FILENO, &old)) {
+        ok = write_pieces(STDERR_FILENO, pieces, count);
     } else if (S_ISREG(old.st_mode)) {
         ok = access(path, W_OK) == 0 && replace(path, &old, pieces, count);
     } else {

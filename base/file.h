@@ -24,7 +24,8 @@ bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml
 char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err);
 
 /* Writes the pieces in order, and makes any missing folder. Whatever happens, `path` afterwards
- * holds all of its old contents or all of the new. */
+ * holds all of its old contents or all of the new. A device, a FIFO, and the file that standard
+ * output or error goes to (as /dev/stdout names it) are written to instead, as streams. */
 bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, vkml_error *err);
 
 /* For reading a file and then rewriting it: waits until no other process holds this lock, and holds

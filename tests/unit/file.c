@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -56,6 +57,19 @@ static void test_links_and_modes(void)
     CHECK_CONTAINS(err.message, "Not a directory");
 }
 
+/* As after `vkml ... -o /dev/stdout >>log`. */
+static void test_redirected_stream(int stream, const char *path)
+{
+    scratch_write("log", "earlier ");
+    int kept = dup(stream), log = open("log", O_WRONLY | O_APPEND);
+    REQUIRE(kept >= 0 && log >= 0 && dup2(log, stream) == stream);
+    bool ok = vkml_file_write(path, &(vkml_bytes){"new ", 4}, 1, &err);
+    ok &= write(stream, "later", 5) == 5;
+    REQUIRE(dup2(kept, stream) == stream && close(kept) == 0 && close(log) == 0);
+    CHECK(ok);
+    CHECK_STR(text_of("log"), "earlier new later");
+}
+
 /* A limit on file size stops the write halfway: as a full disk does, or else by a fatal signal. */
 static int write_past_limit(const char *path, void (*on_limit)(int))
 {
@@ -101,6 +115,8 @@ int main(void)
     scratch_enter();
     test_reading();
     test_links_and_modes();
+    test_redirected_stream(STDOUT_FILENO, "/dev/stdout");
+    test_redirected_stream(STDERR_FILENO, "/dev/stderr");
     test_failed_writes();
     test_paths();
     scratch_leave();
