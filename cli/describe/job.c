@@ -1,6 +1,5 @@
 /* The job that `vkml init` makes. It launches one group, with values that are unlikely to send the
  * kernel astray, and prints what may have been written. */
-#include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -33,12 +32,6 @@ typedef struct {
 
 static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const char *name,
                         const trail *way);
-
-static void write_string(vkml_text *text, const char *string)
-{
-    vkml_json_print(text, cJSON_CreateString(string));
-    text->length -= !text->failed; /* its newline */
-}
 
 /* Whether the type is, or anywhere holds, one for which `is_sought` is true. */
 static bool holds(const vkml_type *type, bool (*is_sought)(const vkml_type *type))
@@ -205,7 +198,7 @@ static bool is_a_count(const vkml_type *type, const char *name)
 static void write_scalar(vkml_text *text, const vkml_type *type, const char *name)
 {
     if (type->enumerators.count) {
-        write_string(text, type->enumerators.items[0].name);
+        vkml_json_quote(text, type->enumerators.items[0].name);
     } else if (type->dtype == VKML_BOOL) {
         vkml_text_printf(text, "false");
     } else {
@@ -239,7 +232,7 @@ static bool write_fields(writer *w, vkml_text *text, const vkml_type *type, cons
             continue;
         }
         vkml_text_printf(text, "%s%s", !keys->count ? "" : *indent ? "," : ", ", indent);
-        write_string(text, field->name);
+        vkml_json_quote(text, field->name);
         vkml_text_printf(text, ": ");
         if (!VKML_APPEND(w->arena, keys, field->name, w->err) ||
             !write_value(w, text, field->type, field->name, way)) {
@@ -292,27 +285,18 @@ static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const
 
 static void write_settings(vkml_text *text, const vkml_settings *settings, bool has_numbers)
 {
-    const char *separator = "";
     vkml_text_printf(text, "{");
     for (size_t i = 0; i < settings->count; i++) {
         const vkml_setting *setting = &settings->items[i];
-        bool is_overridden = false;
-        for (size_t later = i + 1; later < settings->count; later++) {
-            is_overridden |= strcmp(settings->items[later].name, setting->name) == 0;
-        }
-        if (is_overridden) {
-            continue;
-        }
-        vkml_text_printf(text, "%s", separator);
-        separator = ", ";
-        write_string(text, setting->name);
+        vkml_text_printf(text, "%s", i ? ", " : "");
+        vkml_json_quote(text, setting->name);
         vkml_text_printf(text, ": ");
         vkml_number number;
         if (has_numbers && *setting->value &&
             vkml_number_scan(setting->value, &number) == strlen(setting->value)) {
             vkml_text_printf(text, "%s", vkml_number_format(number).text);
         } else {
-            write_string(text, setting->value);
+            vkml_json_quote(text, setting->value);
         }
     }
     vkml_text_printf(text, "}");
@@ -326,7 +310,7 @@ static void write_compile(vkml_text *text, const vkml_request *request)
     vkml_text_printf(text, "  \"compile\": {\"include\": [");
     for (size_t i = 0; i < request->include.count; i++) {
         vkml_text_printf(text, "%s", i ? ", " : "");
-        write_string(text, request->include.items[i]);
+        vkml_json_quote(text, request->include.items[i]);
     }
     vkml_text_printf(text, "], \"defines\": ");
     write_settings(text, &request->defines, false);
@@ -337,9 +321,9 @@ static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkm
 {
     const uint32_t *size = kernel->group_size;
     vkml_text_printf(text, "      \"kernel\": ");
-    write_string(text, request->path);
+    vkml_json_quote(text, request->path);
     vkml_text_printf(text, ",\n      \"entry\": ");
-    write_string(text, kernel->entry);
+    vkml_json_quote(text, kernel->entry);
     if (request->specialize.count) {
         vkml_text_printf(text, ",\n      \"specialize\": ");
         write_settings(text, &request->specialize, true);
