@@ -88,6 +88,7 @@ typedef struct {
     uint32_t count; /* 0 is unbounded */
     vkml_descriptor_kind kind;
     bool writes;
+    bool reads; /* false only for a pure output */
 } vkml_descriptor;
 
 /* A cooperative matrix product that the SPIR-V has, or that a device offers. */

@@ -71,6 +71,13 @@ static bool is_written(const writer *w, const vkml_type *type)
     return descriptor && descriptor->writes;
 }
 
+/* Such a buffer gets no contents, so that an element which the kernel misses shows as unwritten. */
+static bool is_pure_output(const writer *w, const vkml_type *type)
+{
+    const vkml_descriptor *descriptor = vkml_kernel_descriptor(w->kernel, type->slot);
+    return descriptor && !descriptor->reads;
+}
+
 static void write_image_shape(vkml_text *text, const vkml_type *type)
 {
     static const int ranks[] = {
@@ -157,11 +164,13 @@ static bool write_buffer(writer *w, vkml_text *text, const vkml_type *type, cons
     }
     const char *name = vkml_unique_name(w->arena, &w->names, wanted, w->err);
     vkml_text keys = {.arena = w->arena};
-    if (!is_typed(type) || !is_pointer(type->element)) {
+    bool has_contents = !is_pure_output(w, type);
+    if (!has_contents || !is_typed(type) || !is_pointer(type->element)) {
         write_shape(&keys, type);
-        vkml_text_printf(&keys, ", ");
+        vkml_text_printf(&keys, "%s", has_contents ? ", " : "");
     }
-    if (!name || !write_contents(w, &keys, type, name, way) || !vkml_text_finish(&keys, w->err)) {
+    if (!name || (has_contents && !write_contents(w, &keys, type, name, way)) ||
+        !vkml_text_finish(&keys, w->err)) {
         return false;
     }
     add_buffer(w, name, keys.data);

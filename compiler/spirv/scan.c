@@ -17,11 +17,15 @@ enum {
     COOPMAT_RESULT_SIGNED = 8,
 };
 
+typedef struct {
+    bool reads, writes;
+} usage;
+
 /* Follows each id back to the variable whose memory it stands for. */
 typedef struct {
     const vkml_spirv_module *module;
     uint32_t *roots; /* for each place in the index, that of its variable, or 0 */
-    bool *written;   /* by place */
+    usage *uses;     /* by place */
 } tracker;
 
 static bool is_descriptor(const vkml_spirv_id *id)
@@ -90,6 +94,20 @@ static uint32_t suspect_words(vkml_instruction instruction)
     }
 }
 
+static bool is_load(uint32_t opcode)
+{
+    return opcode == SpvOpLoad || opcode == SpvOpAtomicLoad || opcode == SpvOpImageRead ||
+           opcode == VKML_OP_COOPMAT_LOAD || opcode == VKML_OP_COOPMAT_LOAD_TENSOR ||
+           opcode == VKML_OP_COOPVEC_LOAD;
+}
+
+/* Any other way to write, such as an atomic sum, is taken to read as well. */
+static bool is_store(uint32_t opcode)
+{
+    return opcode == SpvOpStore || opcode == SpvOpAtomicStore || opcode == SpvOpImageWrite ||
+           opcode == VKML_OP_COOPMAT_STORE || opcode == VKML_OP_COOPVEC_STORE;
+}
+
 static void mark_writes(tracker *t, vkml_instruction instruction)
 {
     uint32_t first = 1;
@@ -101,17 +119,19 @@ static void mark_writes(tracker *t, vkml_instruction instruction)
         first = 5;
     }
     for (uint32_t i = first; i < suspect_words(instruction); i++) {
-        t->written[t->roots[vkml_spirv_place(t->module, vkml_word(instruction, i))]] = true;
+        usage *use = &t->uses[t->roots[vkml_spirv_place(t->module, vkml_word(instruction, i))]];
+        use->writes = true;
+        use->reads |= !is_store(vkml_opcode(instruction));
     }
 }
 
-/* For each place in the index, whether that variable may be written. */
-static const bool *find_writes(vkml_arena *arena, const vkml_spirv_module *module, vkml_error *err)
+/* For each place in the index, how that variable may be used. */
+static const usage *find_uses(vkml_arena *arena, const vkml_spirv_module *module, vkml_error *err)
 {
     tracker t = {.module = module,
                  .roots = VKML_NEW(arena, uint32_t, module->ids.count, err),
-                 .written = VKML_NEW(arena, bool, module->ids.count, err)};
-    if (!t.roots || !t.written) {
+                 .uses = VKML_NEW(arena, usage, module->ids.count, err)};
+    if (!t.roots || !t.uses) {
         return NULL;
     }
     for (uint32_t place = 0; place < module->ids.count; place++) {
@@ -120,6 +140,8 @@ static const bool *find_writes(vkml_arena *arena, const vkml_spirv_module *modul
             t.roots[place] = place;
         } else if (derives(module, id->opcode, id->type_id)) {
             t.roots[place] = t.roots[vkml_spirv_place(module, vkml_word(id->definition, 3))];
+        } else if (is_load(id->opcode)) {
+            t.uses[t.roots[vkml_spirv_place(module, vkml_word(id->definition, 3))]].reads = true;
         }
     }
     bool in_code = false;
@@ -129,7 +151,7 @@ static const bool *find_writes(vkml_arena *arena, const vkml_spirv_module *modul
             mark_writes(&t, instruction);
         }
     }
-    return t.written;
+    return t.uses;
 }
 
 static vkml_descriptor_kind descriptor_kind(const vkml_spirv_module *module,
@@ -168,7 +190,7 @@ static bool is_writable(vkml_descriptor_kind kind)
 
 /* Variables may share a binding, as the differently typed views of a byte-address buffer do. */
 static bool add_descriptor(vkml_arena *arena, const vkml_spirv_module *module,
-                           const vkml_spirv_id *variable, bool written, vkml_kernel *kernel,
+                           const vkml_spirv_id *variable, usage use, vkml_kernel *kernel,
                            vkml_error *err)
 {
     uint64_t count = 0;
@@ -178,10 +200,12 @@ static bool add_descriptor(vkml_arena *arena, const vkml_spirv_module *module,
                              .binding = variable->binding,
                              .count = (uint32_t)vkml_min(count, UINT32_MAX),
                              .kind = descriptor_kind(module, variable, type)};
-    added.writes = written && is_writable(added.kind);
+    added.writes = use.writes && is_writable(added.kind);
+    added.reads = use.reads || !added.writes;
     VKML_EACH(vkml_descriptor, known, &kernel->descriptors) {
         if (known->set == added.set && known->binding == added.binding &&
             known->kind == added.kind) {
+            known->reads |= added.reads;
             known->writes |= added.writes;
             known->count = known->count && added.count ? vkml_max(known->count, added.count) : 0;
             return true;
@@ -299,7 +323,7 @@ static bool scan_instruction(vkml_arena *arena, const vkml_spirv_module *module,
 }
 
 static bool scan_id(vkml_arena *arena, const vkml_spirv_module *module, const vkml_spirv_id *id,
-                    bool written, vkml_kernel *kernel, vkml_error *err)
+                    usage use, vkml_kernel *kernel, vkml_error *err)
 {
     if (id->is_group_size && id->opcode != SpvOpVariable) { /* overrides the execution mode */
         read_group_size(module, id->definition, kernel);
@@ -312,14 +336,14 @@ static bool scan_id(vkml_arena *arena, const vkml_spirv_module *module, const vk
     if (id->opcode == VKML_OP_COOPMAT_MUL_ADD) {
         return add_coopmat(arena, module, id, kernel, err);
     }
-    return !is_descriptor(id) || add_descriptor(arena, module, id, written, kernel, err);
+    return !is_descriptor(id) || add_descriptor(arena, module, id, use, kernel, err);
 }
 
 bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_kernel *kernel,
                      vkml_error *err)
 {
-    const bool *written = find_writes(arena, module, err);
-    if (!written) {
+    const usage *uses = find_uses(arena, module, err);
+    if (!uses) {
         return false;
     }
     VKML_EACH_INSTRUCTION(instruction, module) {
@@ -328,7 +352,7 @@ bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_ke
         }
     }
     for (size_t place = 0; place < module->ids.count; place++) {
-        if (!scan_id(arena, module, &module->ids.items[place], written[place], kernel, err)) {
+        if (!scan_id(arena, module, &module->ids.items[place], uses[place], kernel, err)) {
             return false;
         }
     }

@@ -12,6 +12,49 @@ def test_every_kind_of_parameter(vkml):
     assert "hits = [4, 0, 0, 0]" in vkml.run_job(job, code=0).out
 
 
+def test_only_what_is_read_gets_contents(vkml):
+    vkml.write(
+        "k.slang",
+        """
+        struct Link { float* target; };
+        AppendStructuredBuffer<int> found;
+        [numthreads(4, 1, 1)]
+        void main(uint i: SV_DispatchThreadID, uniform float* pointed, StructuredBuffer<float> x,
+                  RWStructuredBuffer<float> y, RWStructuredBuffer<float> sums,
+                  RWStructuredBuffer<Atomic<uint>> hits, RWByteAddressBuffer raw,
+                  RWByteAddressBuffer mixed, RWStructuredBuffer<Link> links,
+                  RWStructuredBuffer<float*> pointers,
+                  RWTexture2D<float> drawn, RWTexture2D<float> shaded)
+        {
+            uint count, stride;
+            y.GetDimensions(count, stride);
+            if (i < count - 1)
+                y[i] = 2 + floor(x[i]);
+            sums[i] += 5;
+            hits[0].add(1);
+            raw.Store(4 * i, i);
+            mixed.Store<uint>(4 * i, uint(mixed.Load<float>(4 * i)));
+            links[i].target = pointed;
+            pointers[i] = pointed;
+            found.Append(1);
+            drawn[uint2(i, 0)] = 1;
+            shaded[uint2(i, 0)] += 1;
+        }
+        """,
+    )
+    job = vkml("init", "k.slang", code=0).json()
+    bare = {
+        name for name, keys in job["buffers"].items() if not {"fill", "random", "data"} & set(keys)
+    }
+    assert bare == {"y", "raw", "links", "pointers", "found", "drawn"}
+    printed = vkml.run_job(job, code=0).out
+    assert "y = [2, 2, 2, unwritten]" in printed
+    assert "sums = [5, 5, 5, 5]" in printed
+
+    job["expect"] = {"y": [2, 2, 2, 0]}
+    assert "never written" in vkml.run_job(job, code=1).out
+
+
 def test_guesses_and_paths(vkml):
     vkml.write(
         "lib/ops.slang",
