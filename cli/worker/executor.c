@@ -50,19 +50,15 @@ static uint64_t resident_bytes(void)
 }
 
 /* Loading Slang or the driver is no growth, so the measure starts anew after each. */
-static bool has_grown(vkml_executor *executor, uint64_t peak_bytes)
+static bool has_grown(vkml_executor *executor, vkml_usage total)
 {
-    if (!executor->context) {
-        return false;
-    }
-    int loaded = (vkml_compiler_busy_ns(vkml_context_compiler(executor->context)) > 0) +
-                 (vkml_context_driver_ns(executor->context) > 0);
+    int loaded = (total.slang_ns > 0) + (total.driver_ns > 0);
     if (!executor->first_resident_bytes || loaded > executor->loaded_count) {
         executor->loaded_count = loaded;
         executor->first_resident_bytes = resident_bytes();
     }
     uint64_t limit_bytes = executor->first_resident_bytes + MOST_GROWTH_BYTES;
-    if (peak_bytes <= limit_bytes) {
+    if (total.peak_bytes <= limit_bytes) {
         return false;
     }
     malloc_trim(0);
@@ -80,7 +76,9 @@ static vkml_usage usage_so_far(const vkml_executor *executor)
     };
 }
 
-static void perform(vkml_executor *executor, vkml_work *work, const cJSON *request, cJSON *result)
+/* Returns the usage of all tasks so far, and leaves that of this one on the slate. */
+static vkml_usage perform(vkml_executor *executor, vkml_work *work, const cJSON *request,
+                          cJSON *result)
 {
     vkml_slate *slate = executor->slate;
     vkml_task task = {
@@ -102,9 +100,10 @@ static void perform(vkml_executor *executor, vkml_work *work, const cJSON *reque
     executor->memo = task.memo;
     vkml_arena_clear(&executor->arena);
 
-    slate->usage = usage_so_far(executor);
-    slate->usage.slang_ns -= before.slang_ns;
-    slate->usage.driver_ns -= before.driver_ns;
+    vkml_usage total = usage_so_far(executor);
+    slate->usage = (vkml_usage){total.slang_ns - before.slang_ns,
+                                total.driver_ns - before.driver_ns, total.peak_bytes};
+    return total;
 }
 
 char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *request)
@@ -113,8 +112,9 @@ char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *re
     slate->error.status = VKML_OK;
     cJSON *parsed = *request ? cJSON_Parse(request) : NULL;
     cJSON *result = *request && !parsed ? NULL : cJSON_CreateObject();
+    vkml_usage total = {0};
     if (result && ensure_context(executor, &slate->error)) {
-        perform(executor, work, parsed, result);
+        total = perform(executor, work, parsed, result);
     }
     char *text = cJSON_PrintUnformatted(result);
     cJSON_Delete(parsed);
@@ -122,8 +122,7 @@ char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *re
 
     /* Neither a lost device nor exhausted memory may fail the tasks that follow. */
     slate->spent = slate->error.status == VKML_ERR_ENVIRONMENT ||
-                   slate->error.status == VKML_ERR_MEMORY ||
-                   has_grown(executor, slate->usage.peak_bytes);
+                   slate->error.status == VKML_ERR_MEMORY || has_grown(executor, total);
     return text;
 }
 
