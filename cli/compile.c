@@ -159,9 +159,10 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
     }
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         vkml_text text = {.arena = task->arena};
-        if (path_of(options, kind) && !(check_path(options, kernel, kind, err) &&
-                                        write_output(options, kernel, kind, &text, err) &&
-                                        vkml_describe_send(task->result, keys[kind], &text, err))) {
+        if (path_of(options, kind) &&
+            !(check_path(options, kernel, kind, err) &&
+              write_output(options, kernel, kind, &text, err) &&
+              vkml_field_add_built(task->result, keys[kind], &text, err))) {
             return false;
         }
     }
@@ -175,7 +176,7 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
         vkml_text_printf(&printed, "%s", assembly);
     }
     return (!options->json || show(task, kernel->entry, kernel, NULL, NULL, err)) &&
-           vkml_describe_send(task->result, "printed", &printed, err);
+           vkml_field_add_built(task->result, "printed", &printed, err);
 }
 
 /* An entry point that only lacks a specialization is listed as such. `err` holds why the file as a
@@ -218,7 +219,7 @@ static bool make_tables(vkml_task *task, vkml_error *err)
     const vkml_kernel *kernel = compile(task, &request, err);
     return (kernel ? show(task, kernel->entry, kernel, NULL, &text, err)
                    : show_each_entry(task, request, &text, err)) &&
-           vkml_describe_send(task->result, "printed", &text, err);
+           vkml_field_add_built(task->result, "printed", &text, err);
 }
 
 static bool read_hexadecimal(vkml_arena *arena, vkml_bytes *bytes, vkml_error *err)
@@ -237,7 +238,7 @@ static bool write_files(const vkml_options *options, const cJSON *result, vkml_a
 {
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         const char *path = path_of(options, kind);
-        vkml_bytes bytes = vkml_describe_receive(result, keys[kind]);
+        vkml_bytes bytes = vkml_field_bytes(result, keys[kind]);
         if (path && ((kind == SPIRV && !read_hexadecimal(arena, &bytes, err)) ||
                      !vkml_file_write(path, &bytes, 1, err))) {
             return false;
@@ -248,7 +249,7 @@ static bool write_files(const vkml_options *options, const cJSON *result, vkml_a
 
 static void print_result(const vkml_options *options, const cJSON *result)
 {
-    const char *printed = vkml_describe_receive(result, "printed").data;
+    const char *printed = vkml_field_text(result, "printed");
     if (!options->json) {
         vkml_print("%s", printed);
         return;

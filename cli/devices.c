@@ -61,7 +61,7 @@ static bool list_devices(vkml_task *task, vkml_error *err)
 static void print_features(const char *label, const cJSON *features, bool present)
 {
     size_t column = 0;
-    for (const cJSON *feature = features->child; feature; feature = feature->next) {
+    VKML_FIELD_EACH(feature, features) {
         if ((bool)cJSON_IsTrue(feature) != present) {
             continue;
         }
@@ -85,10 +85,10 @@ static void print_details(const cJSON *device)
             vkml_print("   %-*s%.0f\n", LABEL_COLUMNS - 3, item->string, item->valuedouble);
         }
     }
-    const cJSON *first = vkml_field_get(device, "coopmats")->child;
-    for (const cJSON *shape = first; shape; shape = shape->next) {
+    const cJSON *shapes = vkml_field_get(device, "coopmats");
+    VKML_FIELD_EACH(shape, shapes) {
         vkml_print("   %-*s%.0fx%.0fx%.0f of %s, with %s sums, in a %s\n", LABEL_COLUMNS - 3,
-                   shape == first ? "matrices" : "", vkml_field_number(shape, "m"),
+                   shape == shapes->child ? "matrices" : "", vkml_field_number(shape, "m"),
                    vkml_field_number(shape, "n"), vkml_field_number(shape, "k"),
                    vkml_field_text(shape, "input"), vkml_field_text(shape, "sum"),
                    vkml_field_text(shape, "scope"));
@@ -108,10 +108,10 @@ int vkml_devices_main(const vkml_options *options, vkml_arena *arena)
         vkml_print_json(cJSON_Duplicate(outcome.result, true));
         return VKML_EXIT_OK;
     }
-    const cJSON *first = vkml_field_get(outcome.result, "devices")->child;
-    for (const cJSON *device = first; device; device = device->next) {
+    const cJSON *devices = vkml_field_get(outcome.result, "devices");
+    VKML_FIELD_EACH(device, devices) {
         int index = (int)vkml_field_number(device, "index");
-        vkml_print("%s", device == first || options->quiet ? "" : "\n");
+        vkml_print("%s", device == devices->child || options->quiet ? "" : "\n");
         vkml_print_styled(stdout, VKML_BOLD, "%d  %s", index, vkml_field_text(device, "name"));
         vkml_print("%s\n", index == 0 ? "  (default)" : "");
         if (!options->quiet) {

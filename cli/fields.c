@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "base/text.h"
+#include <string.h>
 
 static void delete_value(void *value)
 {
@@ -27,6 +26,12 @@ const char *vkml_field_text(const cJSON *object, const char *key)
     return text ? text : "";
 }
 
+vkml_bytes vkml_field_bytes(const cJSON *object, const char *key)
+{
+    const char *text = vkml_field_text(object, key);
+    return (vkml_bytes){text, strlen(text)};
+}
+
 double vkml_field_number(const cJSON *object, const char *key)
 {
     const cJSON *number = vkml_field_get(object, key);
@@ -43,6 +48,12 @@ bool vkml_field_add_figure(cJSON *object, const char *key, double figure)
     char digits[32];
     snprintf(digits, sizeof digits, "%.6g", figure);
     return figure == 0 || cJSON_AddNumberToObject(object, key, strtod(digits, NULL));
+}
+
+bool vkml_field_add_built(cJSON *object, const char *key, vkml_text *text, vkml_error *err)
+{
+    const char *string = vkml_text_finish(text, err);
+    return string && (vkml_field_add_text(object, key, string) || vkml_fail_memory(err));
 }
 
 bool vkml_field_add_all(cJSON *object, const cJSON *source)

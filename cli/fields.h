@@ -5,7 +5,8 @@
 
 #include <cjson/cJSON.h>
 
-#include "base/arena.h"
+#include "base/file.h"
+#include "base/text.h"
 
 #define vkml_fail_memory(err) vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory")
 
@@ -15,11 +16,15 @@ cJSON *vkml_field_keep(vkml_arena *arena, cJSON *value, vkml_error *err);
 /* NULL, "" and 0 stand for a member that is absent. */
 cJSON *vkml_field_get(const cJSON *object, const char *key);
 const char *vkml_field_text(const cJSON *object, const char *key);
+vkml_bytes vkml_field_bytes(const cJSON *object, const char *key); /* of a text */
 double vkml_field_number(const cJSON *object, const char *key);
 
 /* These add nothing for "" and for 0. A figure is rounded to six digits. */
 bool vkml_field_add_text(cJSON *object, const char *key, const char *text);
 bool vkml_field_add_figure(cJSON *object, const char *key, double figure);
+
+/* Finishes a text that was being built, and adds it likewise. */
+bool vkml_field_add_built(cJSON *object, const char *key, vkml_text *text, vkml_error *err);
 
 /* Adds a copy of each member of `source`. */
 bool vkml_field_add_all(cJSON *object, const cJSON *source);

@@ -94,7 +94,7 @@ static bool make_job(vkml_task *task, vkml_error *err)
     }
     vkml_text text = {.arena = task->arena};
     return request.path && vkml_describe_job(kernel, &request, &text, err) &&
-           vkml_describe_send(task->result, "job", &text, err);
+           vkml_field_add_built(task->result, "job", &text, err);
 }
 
 int vkml_init_main(const vkml_options *options, vkml_arena *arena)
@@ -109,7 +109,7 @@ int vkml_init_main(const vkml_options *options, vkml_arena *arena)
     if (outcome.error.status != VKML_OK) {
         return vkml_print_error(&outcome.error);
     }
-    vkml_bytes job = vkml_describe_receive(outcome.result, "job");
+    vkml_bytes job = vkml_field_bytes(outcome.result, "job");
     if (!options->output) {
         vkml_print_bytes(job);
     } else if (!vkml_file_write(options->output, &job, 1, &outcome.error)) {

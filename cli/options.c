@@ -235,6 +235,19 @@ bool vkml_options_parse(const vkml_cli_command *command, char *const *arguments,
     return ok && (options->help || check_whole_line(&parser));
 }
 
+vkml_request vkml_options_request(const vkml_options *options)
+{
+    return (vkml_request){.path = options->operands.items[0],
+                          .entry = options->entry,
+                          .specialize = options->specialize,
+                          .defines = options->defines,
+                          .include = options->include,
+                          .flags = options->slang_flags,
+                          .scalar_layout = options->scalar_layout,
+                          .column_major = options->column_major,
+                          .fast_math = options->fast_math};
+}
+
 bool vkml_options_pick_cases(const vkml_options *options, const vkml_strings *names, size_t *first,
                              size_t *end, vkml_error *err)
 {

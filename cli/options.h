@@ -2,7 +2,7 @@
 #ifndef VKML_CLI_OPTIONS_H
 #define VKML_CLI_OPTIONS_H
 
-#include "base/arena.h"
+#include "compiler/compiler.h"
 
 typedef struct {
     uint64_t index, count; /* index from 1 */
@@ -62,6 +62,9 @@ typedef struct {
 /* Reads the arguments that follow the command's name. The options point into them and the arena. */
 bool vkml_options_parse(const struct vkml_cli_command *command, char *const *arguments,
                         vkml_arena *arena, vkml_options *options, vkml_error *err);
+
+/* The request that the command line spells. It points into the options. */
+vkml_request vkml_options_request(const vkml_options *options);
 
 /* Which of a job's cases to run, as the range from `first` up to `end`: the one that --case names,
  * or else all. */

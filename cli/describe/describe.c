@@ -5,31 +5,6 @@
 
 #include "runtime/vulkan/info.h"
 
-vkml_request vkml_options_request(const vkml_options *options)
-{
-    return (vkml_request){.path = options->operands.items[0],
-                          .entry = options->entry,
-                          .specialize = options->specialize,
-                          .defines = options->defines,
-                          .include = options->include,
-                          .flags = options->slang_flags,
-                          .scalar_layout = options->scalar_layout,
-                          .column_major = options->column_major,
-                          .fast_math = options->fast_math};
-}
-
-bool vkml_describe_send(cJSON *result, const char *key, vkml_text *text, vkml_error *err)
-{
-    const char *string = vkml_text_finish(text, err);
-    return string && (vkml_field_add_text(result, key, string) || vkml_fail_memory(err));
-}
-
-vkml_bytes vkml_describe_receive(const cJSON *result, const char *key)
-{
-    const char *string = vkml_field_text(result, key);
-    return (vkml_bytes){string, strlen(string)};
-}
-
 const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_slot slot)
 {
     VKML_EACH(const vkml_descriptor, descriptor, &kernel->descriptors) {
@@ -39,6 +14,11 @@ const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_sl
         }
     }
     return NULL;
+}
+
+bool vkml_type_is_by_columns(const vkml_type *type)
+{
+    return type->kind == VKML_TYPE_MATRIX && type->stride_bytes < type->element->stride_bytes;
 }
 
 bool vkml_kernel_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_strings *needs,

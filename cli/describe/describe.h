@@ -2,20 +2,14 @@
 #ifndef VKML_CLI_DESCRIBE_DESCRIBE_H
 #define VKML_CLI_DESCRIBE_DESCRIBE_H
 
-#include "base/file.h"
 #include "cli/fields.h"
-#include "cli/options.h"
 #include "compiler/compiler.h"
-
-/* The request that the command line spells. It points into the options. */
-vkml_request vkml_options_request(const vkml_options *options);
-
-/* These take a text from a worker to the parent, in a task's result. A missing one is empty. */
-bool vkml_describe_send(cJSON *result, const char *key, vkml_text *text, vkml_error *err);
-vkml_bytes vkml_describe_receive(const cJSON *result, const char *key);
 
 /* NULL if the SPIR-V has no binding for the slot. */
 const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_slot slot);
+
+/* Whether the type is a matrix that is stored by columns. */
+bool vkml_type_is_by_columns(const vkml_type *type);
 
 /* The Vulkan features and SPIR-V extensions that it needs, by name. */
 bool vkml_kernel_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_strings *needs,

@@ -11,15 +11,12 @@ static const char reserved[] =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
     " co_return co_yield compl complex concept const const_cast consteval constexpr constinit"
     " continue decltype default delete do double dynamic_cast else enum errno explicit export"
-    " extern false float for friend goto I i386 if imaginary inline int linux long mutable "
-    "namespace"
-    " new noexcept noreturn not not_eq NULL nullptr operator or or_eq private protected public"
-    " register reinterpret_cast requires restrict return short signed sizeof static static_assert"
-    " static_cast stderr stdin stdout struct switch template this thread_local throw true try "
-    "typedef"
-    " typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile while "
-    "xor"
-    " xor_eq ";
+    " extern false float for friend goto I i386 if imaginary inline int linux long mutable"
+    " namespace new noexcept noreturn not not_eq NULL nullptr operator or or_eq private protected"
+    " public register reinterpret_cast requires restrict return short signed sizeof static"
+    " static_assert static_cast stderr stdin stdout struct switch template this thread_local throw"
+    " true try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void"
+    " volatile while xor xor_eq ";
 
 /* How a value is declared: `base name dimensions`. */
 typedef struct {
@@ -86,7 +83,7 @@ static bool declare_bytes(vkml_c_structs *s, uint64_t size_bytes, declaration *r
 static bool declare_matrix(vkml_c_structs *s, const vkml_type *type, declaration *result)
 {
     const vkml_type *row = type->element;
-    bool by_columns = type->stride_bytes < row->stride_bytes;
+    bool by_columns = vkml_type_is_by_columns(type);
     uint64_t major_stride_bytes = by_columns ? row->stride_bytes : type->stride_bytes;
     uint64_t minor = vkml_max(major_stride_bytes / row->element->size_bytes,
                               by_columns ? type->count : row->count);
@@ -189,11 +186,9 @@ static bool add_member(vkml_c_structs *s, draft *d, const vkml_field *field, uin
     bool is_evident = type->kind == VKML_TYPE_STRUCT || strcmp(member.base, type->name) == 0 ||
                       strcmp(type->name, "int") == 0 || strcmp(type->name, "uint") == 0;
     if (!is_evident) {
-        bool by_columns =
-            type->kind == VKML_TYPE_MATRIX && type->stride_bytes < type->element->stride_bytes;
         vkml_text_printf(&d->body, " /* ");
         vkml_c_comment_text(&d->body, type->name);
-        vkml_text_printf(&d->body, "%s */", by_columns ? ", by columns" : "");
+        vkml_text_printf(&d->body, "%s */", vkml_type_is_by_columns(type) ? ", by columns" : "");
     }
     vkml_text_printf(&d->body, "\n");
     d->end_bytes += member.size_bytes;

@@ -79,7 +79,7 @@ static bool add_contents(table *t, const vkml_type *type, position at)
 
 static const char *stride_of(table *t, const vkml_type *type)
 {
-    if (type->kind == VKML_TYPE_MATRIX && type->stride_bytes < type->element->stride_bytes) {
+    if (vkml_type_is_by_columns(type)) {
         return vkml_format(t->arena, t->err, "%" PRIu64 " by columns", type->element->stride_bytes);
     }
     const vkml_type *strided = type->size_bytes ? type : inside_arrays(type);

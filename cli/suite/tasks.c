@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/describe/describe.h"
 #include "cli/fields.h"
 #include "runtime/directives/directives.h"
 #include "runtime/tools/check.h"
