@@ -1,5 +1,5 @@
-/* `vkml compile`. The worker makes every output, and the parent then writes them: an error leaves
- * no file changed. */
+/* `vkml compile`. The worker makes every output, and the parent then writes them: a kernel that
+ * fails leaves no file changed. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,28 +33,34 @@ static bool has_file(const vkml_options *options)
     return options->output || options->header || options->reflect;
 }
 
-static bool is_same_file(const char *a, const char *b)
+/* Fails with the complaint if `path` leads to the file that `at` names. Neither need exist. */
+static bool check_apart(vkml_arena *arena, vkml_loc at, const char *path, const char *complaint,
+                        vkml_error *err)
 {
-    struct stat first;
-    struct stat second;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0) {
-        return strcmp(a, b) == 0;
-    }
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    const char *first = vkml_path_resolve(arena, at.path, err);
+    const char *second = vkml_path_resolve(arena, path, err);
+    return first && second &&
+           (strcmp(first, second) != 0 || vkml_fail(err, VKML_ERR_INPUT, at, "%s", complaint));
 }
 
+/* Any number of outputs may go to a device or a pipe, as to /dev/null. */
 static bool check_path(const vkml_options *options, const vkml_kernel *kernel, int kind,
-                       vkml_error *err)
+                       vkml_arena *arena, vkml_error *err)
 {
     vkml_loc at = {.path = path_of(options, kind)};
+    struct stat status;
+    if (stat(at.path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return true;
+    }
     VKML_EACH(const char *const, source, &kernel->files) {
-        if (is_same_file(at.path, *source)) {
-            return vkml_fail(err, VKML_ERR_INPUT, at, "will not write over a source of the kernel");
+        if (!check_apart(arena, at, *source, "will not write over a source of the kernel", err)) {
+            return false;
         }
     }
     for (int other = 0; other < kind; other++) {
-        if (path_of(options, other) && is_same_file(at.path, path_of(options, other))) {
-            return vkml_fail(err, VKML_ERR_INPUT, at, "two outputs name this file");
+        const char *path = path_of(options, other);
+        if (path && !check_apart(arena, at, path, "two outputs name this file", err)) {
+            return false;
         }
     }
     return true;
@@ -160,7 +166,7 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         vkml_text text = {.arena = task->arena};
         if (path_of(options, kind) &&
-            !(check_path(options, kernel, kind, err) &&
+            !(check_path(options, kernel, kind, task->arena, err) &&
               write_output(options, kernel, kind, &text, err) &&
               vkml_field_add_built(task->result, keys[kind], &text, err))) {
             return false;

@@ -195,10 +195,12 @@ def test_outputs_never_replace_sources(everything):
     for args, message in [
         (("-o", "./everything.slang"), "will not write over a source"),
         (("-o", "same", "--header", "same"), "two outputs"),
+        (("-o", "new/same", "--header", "./new/same"), "two outputs"),
         (("--depfile", "k.d"), "needs a target"),
     ]:
         assert message in everything("compile", "everything.slang", *args, code=2).err
     assert (everything.dir / "everything.slang").read_text() == source
+    everything("compile", "everything.slang", "-o/dev/null", "--header=/dev/null", code=0)
 
 
 def test_reflection(everything):
