@@ -115,6 +115,33 @@ def test_a_jobs_wrong_element_is_named(vkml):
     )
 
 
+def test_an_infinite_element_of_the_loss_hides_no_wrong_gradient(vkml):
+    vkml.write(
+        "k.slang",
+        """
+        [numthreads(1, 1, 1)]
+        void main(StructuredBuffer<float> x, uniform float mask, uniform float leak,
+                  RWStructuredBuffer<float> y, RWStructuredBuffer<float> dx)
+        {
+            y[0] = 3 * x[0];
+            y[1] = mask + x[1];
+            dx[0] = 3;
+            dx[1] = leak;
+        }
+        """,
+    )
+    job = {
+        "kernel": "k.slang",
+        "threads": 1,
+        "params": {"mask": "${-inf}", "leak": 0},
+        "buffers": {"x": [1, 2], "y": {"shape": 2}, "dx": {"shape": 2}},
+        "gradcheck": {"loss": "y", "wrt": {"x": "dx"}},
+    }
+    vkml.write("job.json", job)
+    vkml("gradcheck", "job.json", code=0)
+    assert "by x[1] is wrong" in vkml("gradcheck", "job.json", "-p", "leak=5", code=1).text
+
+
 def test_vkml_test_checks_a_jobs_gradients_and_vkml_run_does_not(vkml):
     folder = vkml.root / "testdata/autodiff"
     source = (

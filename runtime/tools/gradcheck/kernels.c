@@ -230,8 +230,12 @@ static bool read_loss(job *j, const vkml_scope *scope, const vkml_json *key, vkm
                              "value %" PRIu64 " of '%s' is NaN, or was never written", i,
                              (cotangent && isnan(j->weights[i]) ? cotangent : loss)->string);
         }
-        output.quantum = fmax(output.quantum,
-                              fabs(j->weights[i]) * vkml_dtype_ulp(output.dtype, j->first_loss[i]));
+        /* An infinity, as of a masked score, is not rounded: its quantum would excuse anything. */
+        if (isfinite(j->first_loss[i])) {
+            output.quantum =
+                fmax(output.quantum,
+                     fabs(j->weights[i]) * vkml_dtype_ulp(output.dtype, j->first_loss[i]));
+        }
     }
     return VKML_APPEND(scope->arena, &j->subject.outputs, output, err);
 }
