@@ -192,11 +192,15 @@ static bool write_counted_buffer(writer *w, vkml_text *text, const vkml_type *ty
     return true;
 }
 
+static bool can_count(const vkml_type *type)
+{
+    return type->size_bytes >= 4 && is_whole_number(type);
+}
+
 static bool is_a_count(const vkml_type *type, const char *name)
 {
     static const char *const words[] = {"n", "count", "size", "length", "len", "total", "elements"};
-    for (size_t i = 0; type->size_bytes >= 4 && is_whole_number(type) && i < VKML_COUNT(words);
-         i++) {
+    for (size_t i = 0; can_count(type) && i < VKML_COUNT(words); i++) {
         if (strcasecmp(name, words[i]) == 0) {
             return true;
         }
@@ -204,14 +208,28 @@ static bool is_a_count(const vkml_type *type, const char *name)
     return false;
 }
 
-static void write_scalar(vkml_text *text, const vkml_type *type, const char *name)
+/* So that a kernel which keeps within a width and a height uses its whole group. Else 1. */
+static uint32_t extent_of(const writer *w, const vkml_type *type, const char *name)
+{
+    static const char *const axes[] = {"width", "height", "depth"};
+    for (size_t axis = 0; can_count(type) && axis < VKML_COUNT(axes); axis++) {
+        if (strcasecmp(name, axes[axis]) == 0) {
+            return w->kernel->group_size[axis];
+        }
+    }
+    return 1;
+}
+
+static void write_scalar(const writer *w, vkml_text *text, const vkml_type *type, const char *name)
 {
     if (type->enumerators.count) {
         vkml_json_quote(text, type->enumerators.items[0].name);
     } else if (type->dtype == VKML_BOOL) {
         vkml_text_printf(text, "false");
+    } else if (is_a_count(type, name)) {
+        vkml_text_printf(text, "\"n\"");
     } else {
-        vkml_text_printf(text, is_a_count(type, name) ? "\"n\"" : "1");
+        vkml_text_printf(text, "%u", extent_of(w, type, name));
     }
 }
 
@@ -258,7 +276,7 @@ static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const
     bool written = true;
     switch (type->kind) {
     case VKML_TYPE_SCALAR:
-        write_scalar(text, type, name);
+        write_scalar(w, text, type, name);
         return true;
     case VKML_TYPE_VECTOR:
     case VKML_TYPE_MATRIX:

@@ -55,6 +55,23 @@ def test_only_what_is_read_gets_contents(vkml):
     assert "never written" in vkml.run_job(job, code=1).out
 
 
+def test_a_width_and_a_height_cover_the_group(vkml):
+    vkml.write(
+        "k.slang",
+        """
+        [numthreads(3, 2, 1)]
+        void main(uint2 i: SV_DispatchThreadID, uniform uint width, uniform uint height,
+                  RWStructuredBuffer<uint> y)
+        {
+            if (i.x < width && i.y < height)
+                y[i.y * width + i.x] = 10 * i.y + i.x;
+        }
+        """,
+    )
+    job = vkml("init", "k.slang", code=0).json()
+    assert "y = [0, 1, 2, 10, 11, 12]" in vkml.run_job(job, code=0).out
+
+
 def test_guesses_and_paths(vkml):
     vkml.write(
         "lib/ops.slang",
