@@ -127,7 +127,10 @@ static void print_bash(void)
               "        esac)\n"
               "}\n\n"
               "_vkml() {\n"
-              "    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}\n");
+              "    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}\n"
+              "    # Bash splits --name=value at the sign.\n"
+              "    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD-2]}\n"
+              "    [[ $previous:$word == --*:= ]] && word=\n");
     vkml_print("    if ((COMP_CWORD == 1)); then\n"
                "        _vkml_reply words %s --help --version\n"
                "        return\n"

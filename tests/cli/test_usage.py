@@ -122,6 +122,8 @@ def test_bash_completes(vkml):
     assert complete_in_bash(vkml, "vkml run a") == {"a job.json", "all"}
     assert complete_in_bash(vkml, "vkml compile -I a") == {"all"}
     assert complete_in_bash(vkml, "vkml help --completions z") == {"zsh"}
+    assert complete_in_bash(vkml, "vkml help --completions = z") == {"zsh"}
+    assert complete_in_bash(vkml, "vkml compile --include =") == {"all"}
 
 
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
