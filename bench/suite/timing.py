@@ -9,10 +9,11 @@ import torch
 SAMPLES_IN_GRAPH = 8
 PASSES_IN_GRAPH = 100
 FLUSH_BYTES = 256 << 20
+WARM_UP_SECONDS = 0.5  # as long as that of `vkml bench`, since a card slows as it heats
 
 
 def torch_seconds(work: Callable[[], object], budget: float) -> float:
-    """The median time by the device's clock, over `budget` seconds after as long a warm-up.
+    """The median time by the device's clock, over `budget` seconds after a warm-up.
 
     The events lie inside a CUDA graph, so no launch is billed. Before each sample, reading other
     memory leaves the L2 cache clean, with none of the work's data in it.
@@ -30,17 +31,17 @@ def torch_seconds(work: Callable[[], object], budget: float) -> float:
             work()
             end.record()
 
-    def sample() -> list[float]:
+    def sample(duration: float) -> list[float]:
         seconds: list[float] = []
-        deadline = time.monotonic() + budget
+        deadline = time.monotonic() + duration
         while time.monotonic() < deadline:
             graph.replay()
             torch.cuda.synchronize()
             seconds += [start.elapsed_time(end) / 1e3 for start, end in spans]
         return seconds
 
-    sample()
-    return statistics.median(sample())
+    sample(WARM_UP_SECONDS)
+    return statistics.median(sample(budget))
 
 
 def loop_seconds(work: Callable[[], object], budget: float) -> float:
