@@ -17,6 +17,12 @@ public struct Pack
             values[i] = value;
     }
 
+    public __subscript(int i) -> float
+    {
+        get { return values[i]; }
+        set { values[i] = newValue; }
+    }
+
     public Pack zip<F : IFunc<float, float, float>>(Pack other, F f)
     {
         Pack result = this;

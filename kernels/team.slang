@@ -49,7 +49,7 @@ public S mergeTeam<S : ISummary>(S summary, uint thread)
     return mergeLanes(summary, readers);
 }
 
-groupshared Pack ofThreads[GROUP_SIZE];
+groupshared float ofThreads[WIDTH][GROUP_SIZE]; // in this order, neighbours use different banks
 
 // Adds up the packs of the threads that have the same place in each team. Only the first team gets
 // the sums. The whole group must call this together.
@@ -57,12 +57,14 @@ public Pack sumTeams(Pack pack, uint thread)
 {
     if (GROUP_ROWS > 1)
     {
-        ofThreads[thread] = pack;
+        [ForceUnroll] for (int i = 0; i < WIDTH; i++)
+            ofThreads[i][thread] = pack[i];
         GroupMemoryBarrierWithGroupSync();
         if (thread < THREADS)
         {
             for (uint team = 1; team < GROUP_ROWS; team++)
-                pack = pack + ofThreads[team * THREADS + thread];
+                [ForceUnroll] for (int i = 0; i < WIDTH; i++)
+                    pack[i] += ofThreads[i][team * THREADS + thread];
         }
         GroupMemoryBarrierWithGroupSync();
     }
