@@ -1,6 +1,7 @@
 #include "runtime/directives/ere.h"
 
 #include <ctype.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,47 +10,87 @@
 enum {
     MAX_DEPTH = 16,
     MAX_BOUND = 255, /* POSIX's RE_DUP_MAX */
-    MAX_WEIGHT = 1000,
-    /* libc copies all that can follow an anchor, and backtracks over a repeated group. */
-    ANCHOR_WEIGHT = 100,
-    REPEAT_WEIGHT = 400,
+    MAX_SIZE = 8192, /* of states and pieces together */
+    UNBOUNDED = MAX_BOUND + 1,
 };
 
 typedef struct {
     vkml_ere *ere;
-    const char *at;
-    const char *fault;
+    const char *expression, *at;
+    vkml_error *err;
 } parser;
 
-typedef struct {
-    uint64_t weight;
-    bool optional; /* it can match nothing */
-} piece;
+static bool read_alternatives(parser *p, size_t depth);
 
-static piece read_alternatives(parser *p, size_t depth);
-
-static piece refuse(parser *p, const char *fault)
+static bool refuse(const parser *p, const char *fault)
 {
-    p->fault = p->fault ? p->fault : fault;
-    p->at = "";
-    return (piece){0};
+    return vkml_fail(p->err, VKML_ERR_INPUT, VKML_NOWHERE, "the regular expression '%s' %s",
+                     p->expression, fault);
 }
 
-void vkml_ere_add_text(vkml_ere *ere, const char *text, size_t length)
+static bool check_room(const vkml_ere *ere, vkml_error *err)
 {
-    for (size_t i = 0; i < length; i++) {
-        vkml_text_append(&ere->text, "\\", strchr("()^$|*+?.[\\{", text[i]) != NULL);
-        vkml_text_append(&ere->text, &text[i], 1);
+    return ere->states.count + ere->pieces.count < MAX_SIZE ||
+           vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                     "the pattern has more than the limit of %d items once its repetitions are "
+                     "written out; split it over several checks",
+                     MAX_SIZE);
+}
+
+static bool append(vkml_ere *ere, vkml_ere_state state, vkml_error *err)
+{
+    return check_room(ere, err) && VKML_APPEND(ere->arena, &ere->states, state, err);
+}
+
+/* Puts a fork before the states from `first` on, which leads past them and `more` besides. */
+static bool make_optional(const parser *p, size_t first, size_t more)
+{
+    size_t count = p->ere->states.count - first;
+    vkml_ere_state fork = {VKML_ERE_FORK, .skip = (int32_t)(1 + count + more)};
+    if (!append(p->ere, fork, p->err)) {
+        return false;
     }
+    vkml_ere_state *states = p->ere->states.items + first;
+    memmove(states + 1, states, count * sizeof *states);
+    *states = fork;
+    return true;
 }
 
-static void copy_to(parser *p, const char *end)
+static void admit(vkml_ere_state *state, char c)
 {
-    vkml_text_append(&p->ere->text, p->at, (size_t)(end - p->at));
-    p->at = end;
+    state->set[(unsigned char)c / 8] |= 1U << (unsigned char)c % 8;
 }
 
-static piece read_brackets(parser *p)
+static bool append_character(vkml_ere *ere, char c, vkml_error *err)
+{
+    vkml_ere_state state = {.kind = VKML_ERE_TAKE};
+    admit(&state, c);
+    return append(ere, state, err);
+}
+
+/* libc says which characters a dot or a bracket expression stands for. */
+static bool read_set(parser *p, const char *end)
+{
+    const char *text = vkml_arena_copy(p->ere->arena, p->at, (size_t)(end - p->at), p->err);
+    regex_t regex;
+    if (!text || regcomp(&regex, text, REG_EXTENDED | REG_NEWLINE) != 0) {
+        return text && refuse(p, "has a wrong range or class in brackets");
+    }
+    char all[UINT8_MAX + 1] = "";
+    for (size_t i = 0; i < UINT8_MAX; i++) {
+        all[i] = (char)(i + 1);
+    }
+    vkml_ere_state state = {.kind = VKML_ERE_TAKE};
+    regmatch_t match;
+    for (const char *at = all; regexec(&regex, at, 1, &match, 0) == 0; at += match.rm_eo) {
+        admit(&state, at[match.rm_so]);
+    }
+    regfree(&regex);
+    p->at = end;
+    return append(p->ere, state, p->err);
+}
+
+static bool read_brackets(parser *p)
 {
     const char *at = p->at + 1;
     vkml_skip_prefix(&at, "^");
@@ -62,27 +103,7 @@ static piece read_brackets(parser *p)
             at++;
         }
     }
-    if (!at || !*at) {
-        return refuse(p, "lacks a ']'");
-    }
-    copy_to(p, at + 1);
-    return (piece){.weight = 1};
-}
-
-static piece read_group(parser *p, size_t depth)
-{
-    if (depth == MAX_DEPTH) {
-        return refuse(p, "nests too deeply");
-    }
-    p->ere->groups++;
-    copy_to(p, p->at + 1);
-    piece group = read_alternatives(p, depth + 1);
-    if (*p->at != ')') {
-        return refuse(p, "lacks a ')'");
-    }
-    copy_to(p, p->at + 1);
-    group.weight += 2;
-    return group;
+    return at && *at ? read_set(p, at + 1) : refuse(p, "lacks a ']'");
 }
 
 static bool at_repetition(const char *at)
@@ -90,112 +111,139 @@ static bool at_repetition(const char *at)
     return (*at && strchr("*+?", *at)) || (at[0] == '{' && isdigit((unsigned char)at[1]));
 }
 
-static piece read_atom(parser *p, size_t depth)
+static bool read_atom(parser *p, size_t depth)
 {
-    char c = *p->at;
-    if (at_repetition(p->at)) {
+    if (at_repetition(p->at) || (*p->at == '^' && at_repetition(p->at + 1))) {
         return refuse(p, "has a repetition of nothing");
     }
-    if (c == '(') {
-        return read_group(p, depth);
+    if (vkml_skip_prefix(&p->at, "(")) {
+        return (depth < MAX_DEPTH || refuse(p, "nests too deeply")) &&
+               read_alternatives(p, depth + 1) &&
+               (vkml_skip_prefix(&p->at, ")") || refuse(p, "lacks a ')'"));
     }
-    if (c == '[') {
-        return read_brackets(p);
+    if (*p->at == '[' || *p->at == '.') {
+        return *p->at == '[' ? read_brackets(p) : read_set(p, p->at + 1);
     }
-    if (c == '^' || c == '$' || c == '.') {
-        copy_to(p, p->at + 1);
-        return (piece){.weight = c == '.' ? 1 : ANCHOR_WEIGHT, .optional = c != '.'};
+    if (*p->at == '^' || *p->at == '$') {
+        vkml_ere_state anchor = {.kind = *p->at++ == '^' ? VKML_ERE_LINE_START : VKML_ERE_LINE_END};
+        return append(p->ere, anchor, p->err);
     }
     if (vkml_skip_prefix(&p->at, "\\") && !*p->at) {
         return refuse(p, "ends with a backslash");
     }
-    vkml_ere_add_text(p->ere, p->at++, 1);
-    return (piece){.weight = 1};
+    return append_character(p->ere, *p->at++, p->err);
 }
 
-static piece read_repetition(parser *p, piece atom)
+static bool read_bounds(parser *p, uint64_t *least, uint64_t *most)
 {
-    char c = *p->at;
-    uint64_t least = c == '+', copies = least + 1;
-    const char *end = p->at + 1;
-    if (c == '{') {
-        char *rest = NULL;
-        least = strtoul(end, &rest, 10);
-        uint64_t most = least;
-        if (*rest == ',' && isdigit((unsigned char)*++rest)) {
-            most = strtoul(rest, &rest, 10);
-        }
-        if (*rest != '}' || least > most || most > MAX_BOUND) {
-            return refuse(p, "has a wrong count in braces");
-        }
-        copies = most + 1;
-        end = rest + 1;
+    char c = *p->at++;
+    *least = c == '+';
+    *most = c == '?' ? 1 : UNBOUNDED;
+    if (c != '{') {
+        return true;
     }
-    if (atom.optional && c != '?') {
-        return refuse(p, "repeats a part that can be empty");
+    char *rest = NULL;
+    *most = *least = strtoul(p->at, &rest, 10);
+    bool open = *rest == ',' && !isdigit((unsigned char)*++rest);
+    if (!open && isdigit((unsigned char)*rest)) {
+        *most = strtoul(rest, &rest, 10);
     }
-    copy_to(p, end);
-    return (piece){.weight = atom.weight * copies + 1, .optional = atom.optional || least == 0};
+    if (*rest != '}' || *least > *most || *most > MAX_BOUND) {
+        return refuse(p, "has a wrong count in braces");
+    }
+    *most = open ? UNBOUNDED : *most;
+    p->at = rest + 1;
+    return true;
 }
 
-static piece read_branch(parser *p, size_t depth)
+/* Writes the states from `first` on out as often as they may occur. With no bound, the last copy
+ * leads back to its own start. */
+static bool read_repetition(parser *p, size_t first)
 {
-    piece branch = {.optional = true};
-    if (!*p->at || *p->at == '|' || *p->at == ')') {
+    vkml_ere *ere = p->ere;
+    size_t count = ere->states.count - first;
+    uint64_t least = 0, most = 0;
+    if (!read_bounds(p, &least, &most)) {
+        return false;
+    }
+    uint64_t copies = most == UNBOUNDED ? vkml_max(least, 1) : most;
+    ere->states.count = copies ? ere->states.count : first;
+    for (uint64_t i = count; i < copies * count; i++) {
+        if (!append(ere, ere->states.items[first + i - count], p->err)) {
+            return false;
+        }
+    }
+    if (most == UNBOUNDED &&
+        !append(ere, (vkml_ere_state){VKML_ERE_FORK, .skip = -(int32_t)count}, p->err)) {
+        return false;
+    }
+    while (copies-- > least) {
+        if (!make_optional(p, first + copies * count, 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_branch(parser *p, size_t depth)
+{
+    if (strchr("|)", *p->at)) {
         return refuse(p, "has an empty part");
     }
-    while (*p->at && *p->at != '|' && *p->at != ')') {
-        piece next = read_atom(p, depth);
-        next = at_repetition(p->at) ? read_repetition(p, next) : next;
-        branch.weight = vkml_min(branch.weight + next.weight, MAX_WEIGHT + 1);
-        branch.optional &= next.optional;
+    while (!strchr("|)", *p->at)) {
+        size_t first = p->ere->states.count;
+        if (!read_atom(p, depth) || (at_repetition(p->at) && !read_repetition(p, first))) {
+            return false;
+        }
     }
-    return branch;
+    return true;
 }
 
-static piece read_alternatives(parser *p, size_t depth)
+static bool read_alternatives(parser *p, size_t depth)
 {
-    piece all = read_branch(p, depth);
-    while (*p->at == '|') {
-        copy_to(p, p->at + 1);
-        piece next = read_branch(p, depth);
-        all.weight += next.weight + (all.optional && next.optional ? ANCHOR_WEIGHT : 1);
-        all.optional |= next.optional;
+    vkml_ere *ere = p->ere;
+    size_t first = ere->states.count;
+    if (!read_branch(p, depth)) {
+        return false;
     }
-    return all;
+    while (vkml_skip_prefix(&p->at, "|")) {
+        size_t jump = ere->states.count + 1;
+        if (!make_optional(p, first, 1) ||
+            !append(ere, (vkml_ere_state){.kind = VKML_ERE_JUMP}, p->err) ||
+            !read_branch(p, depth)) {
+            return false;
+        }
+        ere->states.items[jump].skip = (int32_t)(ere->states.count - jump);
+    }
+    return true;
 }
 
-static bool add_weight(vkml_ere *ere, uint64_t weight, vkml_error *err)
+/* Of the states that have been added since the last one. */
+static bool add_piece(vkml_ere *ere, size_t repeats, vkml_error *err)
 {
-    ere->weight += weight;
-    return ere->weight <= MAX_WEIGHT ||
-           vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
-                     "the pattern is too complex; split it over several checks");
+    size_t first = ere->pieces.count ? ere->pieces.items[ere->pieces.count - 1].end : 0;
+    vkml_ere_piece piece = {first, ere->states.count, repeats};
+    return check_room(ere, err) && VKML_APPEND(ere->arena, &ere->pieces, piece, err);
 }
 
-bool vkml_ere_add_group(vkml_ere *ere, const char *expression, vkml_error *err)
+bool vkml_ere_add_text(vkml_ere *ere, const char *text, size_t length, vkml_error *err)
 {
-    parser p = {.ere = ere, .at = expression};
-    ere->groups++;
-    vkml_text_append(&ere->text, "(", 1);
-    piece group = read_alternatives(&p, 0);
-    vkml_text_append(&ere->text, ")", 1);
-    if (*p.at) {
-        refuse(&p, "lacks a '('");
+    for (size_t i = 0; i < length; i++) {
+        if (!append_character(ere, text[i], err)) {
+            return false;
+        }
     }
-    if (p.fault) {
-        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "the regular expression '%s' %s",
-                         expression, p.fault);
-    }
-    return add_weight(ere, group.weight + 2, err);
+    return add_piece(ere, 0, err);
 }
 
-bool vkml_ere_add_repeat(vkml_ere *ere, size_t group, vkml_error *err)
+bool vkml_ere_add_expression(vkml_ere *ere, const char *expression, vkml_error *err)
 {
-    if (group > 9) {
-        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
-                         "only a line's first nine groups can be used on that same line");
-    }
-    vkml_text_printf(&ere->text, "\\%zu", group);
-    return add_weight(ere, REPEAT_WEIGHT, err);
+    parser p = {ere, expression, expression, err};
+    return read_alternatives(&p, 0) && (!*p.at || refuse(&p, "lacks a '('")) &&
+           add_piece(ere, 0, err);
+}
+
+bool vkml_ere_add_repeat(vkml_ere *ere, size_t piece, vkml_error *err)
+{
+    return add_piece(ere, piece, err);
 }

@@ -154,7 +154,7 @@ static bool read_operand(parser *p, size_t depth, vkml_wide *value, vkml_error *
         return read_call(p, name, length, depth, value, err);
     }
     const vkml_variable *variable = vkml_variable_find(p->variables, name, length);
-    if (!variable || variable->group || !variable->format.conversion) {
+    if (!variable || variable->piece || !variable->format.conversion) {
         return wrong(err, "no earlier line has captured the number '%.*s'", (int)length, name);
     }
     note_format(p, variable->format);

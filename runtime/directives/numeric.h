@@ -19,7 +19,7 @@ typedef struct {
     const char *text; /* as captured */
     vkml_wide number;
     vkml_numeric_format format; /* with no conversion, the variable holds only text */
-    size_t group; /* that captures it, in the pattern being built; 0 once it has its value */
+    size_t piece; /* that captures it, in the pattern being built; 0 once it has its value */
 } vkml_variable;
 
 typedef VKML_LIST(vkml_variable) vkml_variables;

@@ -1,14 +1,9 @@
 #include "runtime/directives/pattern.h"
 
-#include <regex.h>
 #include <string.h>
 
-#include "runtime/directives/ere.h"
 #include "runtime/directives/lines.h"
-
-enum {
-    LONGEST_EXPRESSION = 4096
-};
+#include "runtime/directives/search.h"
 
 #define wrong(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
 
@@ -31,7 +26,7 @@ static bool define(builder *b, const char *name, size_t length, vkml_numeric_for
     vkml_variable variable = {.name =
                                   old ? old->name : vkml_arena_copy(m->arena, name, length, err),
                               .format = format,
-                              .group = b->ere.groups + 1};
+                              .piece = b->ere.pieces.count + 1};
     return variable.name && VKML_APPEND(m->arena, &m->variables, variable, err);
 }
 
@@ -41,7 +36,7 @@ static bool add_number(builder *b, const char *text, vkml_error *err)
     return vkml_numeric_parse(&b->matcher->scratch, text, &b->matcher->variables, b->check->at.line,
                               &block, err) &&
            (!block.defines || define(b, block.defines, strlen(block.defines), block.format, err)) &&
-           vkml_ere_add_group(&b->ere, block.expression, err);
+           vkml_ere_add_expression(&b->ere, block.expression, err);
 }
 
 /* `text` is what stands between "[[" and "]]". */
@@ -59,17 +54,15 @@ static bool add_variable(builder *b, const char *text, vkml_error *err)
     }
     if (text[length]) {
         return define(b, text, length, (vkml_numeric_format){0}, err) &&
-               vkml_ere_add_group(&b->ere, text + length + 1, err);
+               vkml_ere_add_expression(&b->ere, text + length + 1, err);
     }
     const vkml_variable *variable = vkml_variable_find(&b->matcher->variables, text, length);
     if (!variable || variable->format.conversion) {
         return wrong(err, "nothing has captured the text '%s'", text);
     }
-    if (variable->group) {
-        return vkml_ere_add_repeat(&b->ere, variable->group, err);
-    }
-    vkml_ere_add_text(&b->ere, variable->text, strlen(variable->text));
-    return true;
+    return variable->piece
+               ? vkml_ere_add_repeat(&b->ere, variable->piece, err)
+               : vkml_ere_add_text(&b->ere, variable->text, strlen(variable->text), err);
 }
 
 /* The "]]" that closes a variable, passing over any brackets of its regular expression. */
@@ -86,65 +79,53 @@ static const char *find_variable_end(const char *at)
     return NULL;
 }
 
-static bool build(builder *b, vkml_error *err)
+/* Of what stands for itself, up to the next "{{" or "[[". */
+static size_t text_length(const char *start)
 {
-    for (const char *at = b->check->pattern; *at && b->ere.text.length <= LONGEST_EXPRESSION;) {
-        bool regex = vkml_starts_with(at, "{{");
-        if (!regex && (!vkml_starts_with(at, "[[") || at[2] == '[')) {
-            vkml_ere_add_text(&b->ere, at++, 1);
-            continue;
-        }
-        at += 2;
-        const char *end = regex ? strstr(at, "}}") : find_variable_end(at);
-        if (!end) {
-            return wrong(err, "the pattern lacks a '%s'", regex ? "}}" : "]]");
-        }
-        const char *text = vkml_arena_copy(&b->matcher->scratch, at, (size_t)(end - at), err);
-        if (!text ||
-            !(regex ? vkml_ere_add_group(&b->ere, text, err) : add_variable(b, text, err))) {
-            return false;
-        }
-        at = end + 2;
+    const char *at = start;
+    while (*at && !vkml_starts_with(at, "{{") && (!vkml_starts_with(at, "[[") || at[2] == '[')) {
+        at++;
     }
-    return b->ere.text.length <= LONGEST_EXPRESSION ||
-           wrong(err, "the pattern is too long; split it over several checks");
+    return (size_t)(at - start);
 }
 
-/* The groups count from the start of the range, which also counts as the start of a line. */
-static bool search(builder *b, vkml_range range, regmatch_t *groups, size_t group_count,
-                   bool *found, vkml_error *err)
+static bool add_bracketed(builder *b, const char **at, vkml_error *err)
 {
-    const char *expression = vkml_text_finish(&b->ere.text, err);
-    if (!expression) {
-        return false;
+    bool regex = **at == '{';
+    const char *start = *at + 2, *end = regex ? strstr(start, "}}") : find_variable_end(start);
+    if (!end) {
+        return wrong(err, "the pattern lacks a '%s'", regex ? "}}" : "]]");
     }
-    regex_t regex;
-    int code = regcomp(&regex, expression, REG_EXTENDED | REG_NEWLINE);
-    if (code != 0) {
-        char reason[128];
-        regerror(code, &regex, reason, sizeof reason);
-        return wrong(err, "the pattern is no regular expression: %s", reason);
+    *at = end + 2;
+    const char *text = vkml_arena_copy(&b->matcher->scratch, start, (size_t)(end - start), err);
+    return text &&
+           (regex ? vkml_ere_add_expression(&b->ere, text, err) : add_variable(b, text, err));
+}
+
+static bool build(builder *b, vkml_error *err)
+{
+    for (const char *at = b->check->pattern; *at;) {
+        size_t length = text_length(at);
+        if (!(length ? vkml_ere_add_text(&b->ere, at, length, err) : add_bracketed(b, &at, err))) {
+            return false;
+        }
+        at += length;
     }
-    groups[0] = (regmatch_t){.rm_eo = (regoff_t)(range.end - range.start)};
-    *found =
-        regexec(&regex, b->matcher->text + range.start, group_count, groups, REG_STARTEND) == 0;
-    regfree(&regex);
     return true;
 }
 
 /* Gives the waiting variables their values, each in the place of an older one if there is one. */
-static bool capture(vkml_matcher *m, size_t settled, const char *text, const regmatch_t *groups,
+static bool capture(vkml_matcher *m, size_t settled, const char *text, const size_t *bounds,
                     vkml_error *err)
 {
     size_t count = m->variables.count;
     m->variables.count = settled;
     for (size_t i = settled; i < count; i++) {
         vkml_variable variable = m->variables.items[i];
-        regmatch_t group = groups[variable.group];
-        size_t length =
-            group.rm_so < 0 ? 0 : (size_t)vkml_max(group.rm_eo, group.rm_so) - group.rm_so;
-        variable.group = 0;
-        variable.text = vkml_arena_copy(m->arena, text + (length ? group.rm_so : 0), length, err);
+        size_t start = bounds[variable.piece - 1];
+        variable.text =
+            vkml_arena_copy(m->arena, text + start, bounds[variable.piece] - start, err);
+        variable.piece = 0;
         if (!variable.text ||
             (variable.format.conversion &&
              !vkml_numeric_read(variable.text, variable.format, &variable.number, err))) {
@@ -161,23 +142,21 @@ static bool find_expression(vkml_matcher *m, const vkml_check *check, vkml_range
                             vkml_range *match, vkml_error *err)
 {
     vkml_arena_clear(&m->scratch);
-    builder b = {.matcher = m, .check = check, .ere.text.arena = &m->scratch};
+    builder b = {.matcher = m, .check = check, .ere.arena = &m->scratch};
     size_t settled = m->variables.count;
-    if (!build(&b, err)) {
+    const char *text = m->text + range.start;
+    const size_t *bounds = NULL;
+    if (!build(&b, err) || !vkml_ere_search(&b.ere, text, range.end - range.start,
+                                            m->variables.count > settled, &bounds, err)) {
         return false;
     }
-    size_t group_count = m->variables.count > settled ? b.ere.groups + 1 : 1;
-    regmatch_t *groups = VKML_NEW(&m->scratch, regmatch_t, group_count, err);
-    if (!groups || !search(&b, range, groups, group_count, found, err)) {
-        return false;
-    }
-    if (!*found) {
+    *found = bounds != NULL;
+    if (!bounds) {
         m->variables.count = settled;
         return true;
     }
-    *match =
-        (vkml_range){range.start + (size_t)groups[0].rm_so, range.start + (size_t)groups[0].rm_eo};
-    return capture(m, settled, m->text + range.start, groups, err);
+    *match = (vkml_range){range.start + bounds[0], range.start + bounds[b.ere.pieces.count]};
+    return capture(m, settled, text, bounds, err);
 }
 
 static bool find_empty_line(const char *text, vkml_range range, vkml_range *match)

@@ -13,9 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     const char *file = vkml_arena_copy(&arena, data, size_bytes, &err);
     const char *text = strlen(file) < size_bytes ? strchr(file, '\0') + 1 : "type: float\n1\n2\n";
     vkml_listing listing = {.text.arena = &arena};
-    /* The time that regexec takes can grow with a high power of a line's length. In vkml a line is
-     * one number, and the time-out of the worker bounds the rest. */
-    vkml_text_append(&listing.text, text, strnlen(text, 64));
+    vkml_text_append(&listing.text, text, strlen(text));
 
     vkml_checks checks = {0};
     if (!(vkml_checks_parse(&arena, file, "fuzz.slang", "P", &checks, &err) &&

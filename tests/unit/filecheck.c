@@ -1,7 +1,10 @@
 /* The verdicts in this table are those of LLVM's FileCheck, but for the rows marked as limits. */
 #include "runtime/directives/filecheck.h"
 
+#include <regex.h>
+
 #include "runtime/directives/golden.h"
+#include "runtime/directives/search.h"
 #include "tests/unit/check.h"
 
 #define HOLDS VKML_OK
@@ -70,7 +73,11 @@ static const struct {
     {"P: {{a**}}", "a\n", WRONG, 1},
     {"P: {{[z-a]}}", "a\n", WRONG, 1},
     {"P: {{((a{200}){200}){200}b}}", "a\n", WRONG, 1}, /* a limit */
-    {"P: {{(a*)*}}", "a\n", WRONG, 1},                 /* a limit */
+    {"P: x{{(a*)*}}y", "xaay\n", HOLDS, 0},
+    {"P: {{^*a}}", "a\n", WRONG, 1},
+    {"P: {{a|ab}}\nP-SAME: b", "ab\n", FAILS, 2},
+    {"P: a{{[[:space:]]}}b", "a\nb\n", HOLDS, 0},
+    {"P: a{{[^x]}}b", "a\nb\n", FAILS, 1},
 
     /* Text variables. */
     {"P: [[V:[a-c]+]]\nP-NEXT: x[[V]]", "ab\nxab\n", HOLDS, 0},
@@ -79,6 +86,9 @@ static const struct {
     {"P: {{(x)}}[[V:[0-9]]]=[[V]]", "x1=2\nx3=3\n", HOLDS, 0},
     {"P: [[V:[0-9]]]=[[V]]", "1=2\n", FAILS, 1},
     {"P: [[V:a]]\nP: [[V:b]]\nP: [[V]]", "a\nb\na\n", FAILS, 3},
+    {"P: [[V:a|ab]]{{.*}}\nP-NEXT: <[[V]]>", "abc\n<ab>\n", HOLDS, 0},
+    {"P: [[V:a*]][[W:a*b]]\nP-NEXT: <[[V]],[[W]]>", "aab\n<aa,b>\n", HOLDS, 0},
+    {"P: [[V:.+]][[V]][[V]][[V]]\nP-NEXT: <[[V]]>", "xabababab\n<ab>\n", HOLDS, 0},
     {"P: [[V]]", "a\n", WRONG, 1},
     {"P: [[1]]", "a\n", WRONG, 1},
 
@@ -138,6 +148,72 @@ static void test_verdicts(void)
             fprintf(stderr, "for %s\n%s\n", cases[i].checks, err.message);
         }
     }
+}
+
+static size_t draw(size_t count)
+{
+    static uint32_t state = 1;
+    state = state * 1664525 + 1013904223;
+    return (state >> 16) % count;
+}
+
+static void append_random_expression(vkml_text *text, int depth)
+{
+    static const char *const atoms[] = {"a", "b", "c", ".", "[ab]", "[^a]", "[[:space:]]"};
+    static const char *const repetitions[] = {"",    "",    "",     "*",     "+",    "?",
+                                              "{0}", "{2}", "{2,}", "{0,2}", "{1,3}"};
+    for (size_t i = 0, count = 1 + draw(3); i < count; i++) {
+        vkml_text_printf(text, "%s", i && !draw(3) ? "|" : "");
+        if (depth && !draw(3)) {
+            vkml_text_printf(text, "(");
+            append_random_expression(text, depth - 1);
+            vkml_text_printf(text, ")");
+        } else {
+            vkml_text_printf(text, "%s", atoms[draw(VKML_COUNT(atoms))]);
+        }
+        vkml_text_printf(text, "%s", repetitions[draw(VKML_COUNT(repetitions))]);
+    }
+}
+
+static void test_matches_agree_with_libc(void)
+{
+    for (int i = 0; i < 2000; i++) {
+        vkml_text source = {.arena = &arena};
+        vkml_text_printf(&source, "%s", draw(4) ? "" : "^");
+        append_random_expression(&source, 1);
+        vkml_text_printf(&source, "%s", draw(4) ? "" : "$");
+        char text[12] = "";
+        for (size_t j = draw(sizeof text); j-- > 0;) {
+            text[j] = "aaabbc\n"[draw(7)];
+        }
+        vkml_ere ere = {.arena = &arena};
+        const size_t *bounds = NULL;
+        REQUIRE(vkml_text_finish(&source, &err) &&
+                vkml_ere_add_expression(&ere, source.data, &err) &&
+                vkml_ere_search(&ere, text, strlen(text), i % 2, &bounds, &err));
+        regex_t regex;
+        regmatch_t match;
+        REQUIRE(regcomp(&regex, source.data, REG_EXTENDED | REG_NEWLINE) == 0);
+        bool found = regexec(&regex, text, 1, &match, 0) == 0;
+        regfree(&regex);
+        if (!CHECK(found ? bounds && bounds[0] == (size_t)match.rm_so &&
+                               bounds[1] == (size_t)match.rm_eo
+                         : !bounds)) {
+            fprintf(stderr, "for %s in '%s'\n", source.data, text);
+        }
+    }
+}
+
+/* Neither of these may take time that grows with a power of the length. */
+static void test_long_lines(void)
+{
+    vkml_listing listing = {.text.arena = &arena};
+    for (int i = 0; i < 20000; i++) {
+        vkml_text_append(&listing.text, &"ab"[draw(2)], 1);
+    }
+    CHECK_INT(filecheck("P: {{.*a.{200}x}}", listing), FAILS);
+    CHECK_INT(filecheck("P: [[V:.*]][[W:.*]][[V]][[W]]x", listing), WRONG);
+    CHECK_CONTAINS(err.message, "too many ways");
 }
 
 static void test_report(void)
@@ -208,6 +284,8 @@ static void test_goldens(void)
 int main(void)
 {
     test_verdicts();
+    test_matches_agree_with_libc();
+    test_long_lines();
     test_report();
     test_printing();
     test_goldens();
