@@ -34,8 +34,10 @@ static bool split_listing(vkml_listing *listing, vkml_strings *lines, vkml_error
 
 static bool floats_match(const char *expected, const char *actual)
 {
-    double a = strtod(expected, NULL), b = strtod(actual, NULL);
-    return a == b || (a != 0 && b != 0 && fabs(a - b) < 1e-4 * (fabs(a) + fabs(b)));
+    char *end = NULL;
+    double a = strtod(expected, &end), b = strtod(actual, NULL);
+    return end != expected &&
+           (a == b || (a != 0 && b != 0 && fabs(a - b) < 1e-4 * (fabs(a) + fabs(b))));
 }
 
 static bool words_match(const char *expected, const char *actual)

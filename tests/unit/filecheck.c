@@ -275,6 +275,9 @@ static void test_goldens(void)
     CHECK_UINT(first_difference("type: float\n1.0001\n-0\ninf", "type: float\n1.0\n0.0\ninf\n"), 0);
     CHECK_UINT(first_difference("type: float\n1.0003\n", "type: float\n1.000000\n"), 2);
     CHECK_UINT(first_difference("type: float\n0\n", "type: float\n0.000001\n"), 2);
+    CHECK_UINT(first_difference("type: float\n\n1\n", "type: float\n0.0\n1.0\n"), 2);
+    CHECK_UINT(
+        first_difference("type: float\n1\ntype: int32_t\n0\n", "type: float\n1.0\n0.0\n0.0\n"), 3);
     CHECK_UINT(first_difference("type: float\nnan\n", "type: float\nnan\n"), 2);
     CHECK_UINT(first_difference("type: float\n1\ntype: int32_t\n100000\n",
                                 "type: float\n1.0\ntype: int32_t\n100001\n"),
