@@ -170,7 +170,7 @@ bool vkml_lower_call(vkml_lowering *lowering)
         return false;
     }
     vkml_scope inner = vkml_frame_scope(scope->owner, frame);
-    bool lowered = vkml_check_requires(&inner, err) &&
+    bool lowered = vkml_scope_check_requires(&inner, err) &&
                    vkml_lower_steps(&inner, &callee->steps, lowering->commands, err);
     /* The user's own call leads the message, unless the fault is in that file anyway. */
     if (!lowered && strcmp(err->path, lowering->step->json->path) != 0) {

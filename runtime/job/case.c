@@ -6,6 +6,7 @@
 #include "runtime/job/expect.h"
 #include "runtime/job/output.h"
 #include "runtime/job/params.h"
+#include "runtime/job/poison.h"
 #include "runtime/job/steps.h"
 #include "runtime/job/view.h"
 
@@ -20,18 +21,23 @@ static bool note_finish(void *context, vkml_plan *plan, uint64_t pass, vkml_erro
 }
 
 /* The buffers that `gradcheck` names are allocated even if no step uses them. */
-static bool use_named(const vkml_scope *scope, const vkml_json *json, vkml_error *err)
+static bool use_gradcheck_buffers(const vkml_scope *scope, const vkml_json *gradcheck,
+                                  vkml_error *err)
 {
     vkml_view view;
-    VKML_JSON_EACH(member, json) {
-        bool keyed_by_buffer = json->parent->parent != NULL;
-        if ((keyed_by_buffer && !vkml_view_use(scope, member->key, member, &view, err)) ||
-            !use_named(scope, member, err)) {
+    VKML_JSON_EACH(member, gradcheck) {
+        if (member->kind == VKML_JSON_STRING &&
+            !vkml_view_use(scope, member->string, member, &view, err)) {
             return false;
         }
+        VKML_JSON_EACH(pair, member) {
+            if (!vkml_view_use(scope, pair->key, pair, &view, err) ||
+                !vkml_view_use(scope, pair->string, pair, &view, err)) {
+                return false;
+            }
+        }
     }
-    return !json || json->kind != VKML_JSON_STRING ||
-           vkml_view_use(scope, json->string, json, &view, err);
+    return true;
 }
 
 static bool lower(vkml_case *owner, vkml_arena *arena, vkml_commands *commands, vkml_error *err)
@@ -46,13 +52,13 @@ static bool lower(vkml_case *owner, vkml_arena *arena, vkml_commands *commands, 
     vkml_command judge = {.name = "expect", .origin = origin};
     vkml_command reference = {VKML_COMMAND_LOOP, "reference", origin,
                               .loop = {.count = 1, .for_host = true}};
-    return vkml_check_requires(&scope, err) &&
+    return vkml_scope_check_requires(&scope, err) &&
            vkml_lower_steps(&scope, &job->steps, commands, err) &&
            vkml_lower_steps(&scope, &job->reference, &reference.loop.body, err) &&
            (!reference.loop.body.count || VKML_APPEND(arena, commands, reference, err)) &&
            vkml_lower_expectations(&scope, expect, &judge, err) &&
            VKML_APPEND(arena, commands, finish, err) && VKML_APPEND(arena, commands, judge, err) &&
-           use_named(&scope, vkml_json_get(root, "gradcheck"), err) &&
+           use_gradcheck_buffers(&scope, vkml_json_get(root, "gradcheck"), err) &&
            vkml_output_read_saves(owner, err);
 }
 
@@ -119,7 +125,7 @@ static bool run_once(vkml_case *owner, bool second, vkml_error *err)
 {
     vkml_arena_release(&owner->run.arena);
     owner->run = (vkml_run){.second = second};
-    return vkml_plan_reset(owner->plan, second ? VKML_OTHER_POISON : VKML_POISON, err) &&
+    return vkml_plan_reset(owner->plan, vkml_run_poison(&owner->run), err) &&
            vkml_plan_run(owner->plan, &(vkml_run_options){.quiet = second}, err);
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/job/arithmetic.h"
 #include "runtime/job/fetch.h"
 #include "runtime/job/mismatch.h"
+#include "runtime/job/poison.h"
 
 /* A piece is read from the device at once. A block is judged at once where it plainly holds, and
  * fits the first-level cache as doubles. */
@@ -19,7 +20,7 @@ typedef struct {
     const vkml_expectation *expectation;
     vkml_job_buffer *buffer;
     vkml_run *run;
-    uint64_t poison; /* repeated to eight bytes */
+    uint32_t poison;
     bool settles; /* whether an integer that passes and equals the poison is worth a second run */
     vkml_mismatches mismatches;
     vkml_error *err;
@@ -27,63 +28,6 @@ typedef struct {
     uint64_t first; /* of the piece, in the view */
     const unsigned char *got, *want;
 } comparison;
-
-/* The poison repeats every two bytes, so only the parity of an offset counts. */
-static bool is_poison(const comparison *c, const unsigned char *address, size_t size_bytes,
-                      uint64_t offset_bytes)
-{
-    uint64_t pattern = c->poison >> (offset_bytes % 2 * 8);
-    return memcmp(address, &pattern, size_bytes) == 0;
-}
-
-/* Whether a scalar of this type that equals the poison cannot be a result. */
-static bool poison_is_reserved(const vkml_leaf *leaf)
-{
-    return leaf->size_bytes > 1 &&
-           (leaf->dtype == VKML_BOOL || vkml_dtype_about(leaf->dtype)->is_float);
-}
-
-static bool may_hold_poison(const vkml_job_buffer *buffer, const vkml_leaf *leaf)
-{
-    return poison_is_reserved(leaf) ||
-           buffer->scope.owner->desc.buffers.items[buffer->index].poisoned;
-}
-
-static uint64_t poison_of(const vkml_run *run)
-{
-    uint64_t poison = run->second ? VKML_OTHER_POISON : VKML_POISON;
-    return poison << 32 | poison;
-}
-
-uint64_t vkml_find_unwritten(const vkml_job_buffer *buffer, const vkml_tensor *values)
-{
-    if (!values->dtype) {
-        return UINT64_MAX;
-    }
-    vkml_leaf leaf = {.dtype = values->dtype,
-                      .size_bytes = (uint8_t)vkml_dtype_size(values->dtype)};
-    if (!may_hold_poison(buffer, &leaf) || (!poison_is_reserved(&leaf) && leaf.size_bytes < 4)) {
-        return UINT64_MAX;
-    }
-    uint64_t poison = poison_of(&buffer->scope.owner->run);
-    const char *start = values->data, *end = start + vkml_tensor_size_bytes(values);
-    for (const char *at = start; (at = memmem(at, (size_t)(end - at), &poison, leaf.size_bytes));
-         at++) {
-        if ((at - start) % leaf.size_bytes == 0) {
-            return (uint64_t)(at - start) / leaf.size_bytes;
-        }
-    }
-    return UINT64_MAX;
-}
-
-double vkml_tolerance_allowance(vkml_tolerance tolerance, vkml_dtype dtype, double want)
-{
-    if (tolerance.ulp >= 0) {
-        return tolerance.ulp * vkml_dtype_ulp(dtype, want);
-    }
-    tolerance = vkml_tolerance_for(tolerance, dtype);
-    return tolerance.atol + tolerance.rtol * fabs(want);
-}
 
 static bool holds_value(const comparison *c, vkml_mismatch *m)
 {
@@ -129,8 +73,8 @@ static bool holds(const comparison *c, uint64_t index, vkml_mismatch *m)
     const unsigned char *address = c->want + vkml_layout_offset(&expectation->layout, index);
     m->want = vkml_leaf_load(leaf, address);
     m->want_dtype = leaf->dtype;
-    m->want_unwritten = expectation->kind == VKML_EXPECT_BUFFER && poison_is_reserved(leaf) &&
-                        is_poison(c, address, leaf->size_bytes, 0);
+    m->want_unwritten = expectation->kind == VKML_EXPECT_BUFFER && vkml_poison_is_reserved(leaf) &&
+                        vkml_poison_equals(c->poison, leaf, address, 0);
     return !m->want_unwritten && holds_value(c, m);
 }
 
@@ -179,9 +123,10 @@ static bool judge_scalar(comparison *c, uint64_t index)
         leaf->size_bytes > 1
             ? 0
             : vkml_layout_offset(layout, vkml_view_first(&c->expectation->view) + m.scalar);
-    if (is_poison(c, address, leaf->size_bytes, offset_bytes) && may_hold_poison(c->buffer, leaf)) {
+    if (vkml_poison_equals(c->poison, leaf, address, offset_bytes) &&
+        vkml_poison_is_possible(c->buffer, leaf)) {
         m.unwritten = true;
-        if (!poison_is_reserved(leaf) && !judge_suspect(c, holding, &m)) {
+        if (!vkml_poison_is_reserved(leaf) && !judge_suspect(c, holding, &m)) {
             return false;
         }
     }
@@ -221,12 +166,12 @@ static bool plainly_holds(const comparison *c, uint64_t index, size_t count)
     const unsigned char *want = c->want + index * vkml_dtype_size(expectation->layout.dtype);
     size_t size_bytes = count * about->size_bytes;
     if (layout->dtype == expectation->layout.dtype && memcmp(got, want, size_bytes) == 0) {
-        bool poison_matters = c->settles || poison_is_reserved(layout->leaves.items);
+        bool poison_matters = c->settles || vkml_poison_is_reserved(layout->leaves.items);
         if (!poison_matters || (about->size_bytes > 1 && !might_have_poison(c, got, size_bytes))) {
             return true;
         }
     }
-    if (!poison_is_reserved(layout->leaves.items) || expectation->tolerance.ulp >= 0) {
+    if (!vkml_poison_is_reserved(layout->leaves.items) || expectation->tolerance.ulp >= 0) {
         return false;
     }
     double gots[BLOCK_SCALARS], wants[BLOCK_SCALARS];
@@ -333,7 +278,7 @@ bool vkml_compare(const vkml_expectation *expectation, vkml_error *err)
     comparison c = {expectation,
                     buffer,
                     run,
-                    poison_of(run),
+                    vkml_run_poison(run),
                     settles_doubts(expectation),
                     .mismatches = {.expectation = expectation, .arena = &arena},
                     .err = err};

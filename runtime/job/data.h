@@ -1,4 +1,4 @@
-/* The values that a job gives for a whole buffer or reference: `data`, `fill` and `file`. */
+/* The values that a job gives for a whole buffer or reference: `data` and `fill`. */
 #ifndef VKML_RUNTIME_JOB_DATA_H
 #define VKML_RUNTIME_JOB_DATA_H
 

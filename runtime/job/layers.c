@@ -135,36 +135,3 @@ bool vkml_layers_load(const vkml_scope *scope, const vkml_file_source *source,
         dtype, {1, {bytes.length / vkml_dtype_size(dtype)}}, vkml_text_finish(&bytes, err)};
     return joined->data != NULL;
 }
-
-static bool answer_width(const vkml_widths *widths, vkml_number *index, vkml_error *err)
-{
-    double count = (double)widths->count, at = index->real < 0 ? index->real + count : index->real;
-    if (!index->exact || at < 0 || at >= count) {
-        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "of %zu widths, none has the index %s",
-                         widths->count, vkml_number_format(*index).text);
-    }
-    *index = vkml_number_from_uint(widths->items[(size_t)at]);
-    return true;
-}
-
-bool vkml_layers_answer(vkml_arena *arena, const vkml_widths *widths, vkml_question question,
-                        vkml_value *value, vkml_error *err)
-{
-    if (question == VKML_ASK_WIDTH) {
-        return answer_width(widths, &value->number, err);
-    }
-    if (question == VKML_ASK_WIDTHS) {
-        vkml_text text = {.arena = arena};
-        for (size_t i = 0; i < widths->count; i++) {
-            vkml_text_printf(&text, "%s%" PRIu64, i ? ", " : "", widths->items[i]);
-        }
-        value->text = vkml_text_finish(&text, err);
-        return value->text != NULL;
-    }
-    uint64_t widest = 0;
-    for (size_t i = 1; i + 1 < widths->count; i++) {
-        widest = vkml_max(widest, widths->items[i]);
-    }
-    value->number = vkml_number_from_uint(question == VKML_ASK_WIDEST ? widest : widths->count - 1);
-    return true;
-}

@@ -37,8 +37,4 @@ bool vkml_layers_load(const vkml_scope *scope, const vkml_file_source *source,
                       const vkml_widths *widths, vkml_dtype dtype, vkml_tensor *joined,
                       vkml_error *err);
 
-/* Answers a question from VKML_ASK_LAYERS on. The error has no place. */
-bool vkml_layers_answer(vkml_arena *arena, const vkml_widths *widths, vkml_question question,
-                        vkml_value *value, vkml_error *err);
-
 #endif

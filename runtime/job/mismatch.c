@@ -4,13 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-vkml_tolerance vkml_tolerance_for(vkml_tolerance tolerance, vkml_dtype dtype)
-{
-    const vkml_dtype_info *about = vkml_dtype_about(dtype);
-    return (vkml_tolerance){tolerance.rtol < 0 ? about->rtol : tolerance.rtol,
-                            tolerance.atol < 0 ? about->atol : tolerance.atol, tolerance.ulp};
-}
-
 static const char *diff_folder(const vkml_expectation *expectation)
 {
     return expectation->is_image ? expectation->view.buffer->scope.owner->options->diff_folder
@@ -57,23 +50,6 @@ bool vkml_mismatches_add(vkml_mismatches *all, const vkml_mismatch *mismatch, vk
     all->count++;
     all->unwritten_count += mismatch->unwritten;
     return !diff_folder(all->expectation) || paint(all, mismatch, err);
-}
-
-void vkml_view_describe_scalar(const vkml_view *view, uint64_t scalar, vkml_text *text)
-{
-    const vkml_job_buffer *buffer = view->buffer;
-    uint64_t unit = vkml_job_buffer_unit(buffer), index = (vkml_view_first(view) + scalar) / unit;
-    uint64_t below = vkml_shape_count(&buffer->shape);
-    vkml_text_printf(text, "%s", buffer->name);
-    for (uint32_t axis = 0; axis < buffer->shape.rank; axis++) {
-        below /= buffer->shape.dims[axis];
-        vkml_text_printf(text, "%s%" PRIu64 "%s", axis ? ", " : "[", index / below,
-                         axis + 1 == buffer->shape.rank ? "]" : "");
-        index %= below;
-    }
-    if (!buffer->dtype) {
-        vkml_type_describe_scalar(buffer->layout.type, scalar % unit, text);
-    }
 }
 
 static void describe_mismatch(const vkml_expectation *expectation, const char *lead,

@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_JOB_MISMATCH_H
 #define VKML_RUNTIME_JOB_MISMATCH_H
 
-#include "runtime/job/compare.h"
+#include "runtime/job/expectation.h"
 
 typedef struct {
     uint64_t scalar; /* in the view */
@@ -25,11 +25,5 @@ bool vkml_mismatches_add(vkml_mismatches *all, const vkml_mismatch *mismatch, vk
 
 /* Sets the error, and writes the picture if the case asks for those. */
 void vkml_mismatches_report(const vkml_mismatches *all, vkml_error *err);
-
-/* Appends "w[3, 1].position[2]": the place in the whole buffer, even for a slice of it. */
-void vkml_view_describe_scalar(const vkml_view *view, uint64_t scalar, vkml_text *text);
-
-/* The tolerance that holds for a type, with its defaults filled in. */
-vkml_tolerance vkml_tolerance_for(vkml_tolerance tolerance, vkml_dtype dtype);
 
 #endif

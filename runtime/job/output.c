@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/job/compare.h"
 #include "runtime/job/fetch.h"
 #include "runtime/job/files.h"
+#include "runtime/job/poison.h"
 
 bool vkml_outputs_add(vkml_outputs *outputs, const char *target, vkml_error *err)
 {
@@ -234,7 +234,7 @@ static bool write_files(vkml_case *owner, const vkml_output_list *outputs, const
 static void warn_if_unwritten(const vkml_case *owner, const vkml_output *output)
 {
     const vkml_tensor *tensor = &output->content.tensor;
-    uint64_t index = vkml_find_unwritten(output->view.buffer, tensor);
+    uint64_t index = vkml_poison_find(output->view.buffer, tensor);
     if (index != UINT64_MAX) {
         vkml_emit(vkml_context_events(owner->context), VKML_EVENT_WARNING,
                   "%s:%u:%u: warning: '%s' is saved with values that no step wrote, the first "

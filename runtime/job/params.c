@@ -1,7 +1,6 @@
 #include "runtime/job/params.h"
 
 #include "runtime/job/matrix.h"
-#include "runtime/job/steps.h"
 
 static bool enter(vkml_case *owner, const vkml_job *job, const vkml_settings *tuning,
                   vkml_error *err)
@@ -83,7 +82,7 @@ bool vkml_job_tune_space(vkml_context *context, const vkml_job *job,
 {
     vkml_case untuned = {.context = context, .options = options};
     bool read = enter(&untuned, job, &(vkml_settings){0}, err) &&
-                vkml_check_requires(&untuned.scope, err) &&
+                vkml_scope_check_requires(&untuned.scope, err) &&
                 read_space(&untuned.scope, arena, space, err) &&
                 make_key(context, job, options, arena, key, err);
     vkml_arena_release(&untuned.arena);

@@ -1,8 +1,8 @@
 /* The print step. It writes values as a job would, so that they can be pasted into one. */
 #include <inttypes.h>
 
-#include "runtime/job/compare.h"
 #include "runtime/job/fetch.h"
+#include "runtime/job/poison.h"
 #include "runtime/job/steps.h"
 
 enum {
@@ -37,7 +37,7 @@ static void print_scalar(printer *p)
                         .data = address};
     vkml_digits digits = vkml_dtype_format(leaf->dtype, vkml_leaf_load(leaf, address));
     vkml_text_printf(p->text, "%s",
-                     vkml_find_unwritten(p->buffer, &bits) == 0 ? "unwritten" : digits.text);
+                     vkml_poison_find(p->buffer, &bits) == 0 ? "unwritten" : digits.text);
 }
 
 /* Starts item `index` of a list or struct. False, after an ellipsis, once enough is printed. */

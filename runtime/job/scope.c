@@ -2,9 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/job/questions.h"
 #include "runtime/job/view.h"
-
-static const char device_prefix[] = "device.";
 
 vkml_frame *vkml_frame_create(vkml_arena *arena, const vkml_job *job, vkml_site *site,
                               unsigned loops, vkml_error *err)
@@ -151,58 +150,9 @@ bool vkml_scope_lookup(const vkml_scope *scope, const char *name, vkml_value *va
     return true;
 }
 
-static bool ask_device(const vkml_scope *scope, vkml_question question, const char *name,
-                       vkml_value *value, vkml_error *err)
-{
-    const vkml_device_info *info = vkml_context_device_info(scope->owner->context, err);
-    if (!info) {
-        return false;
-    }
-    vkml_suggestion suggestion = {.wrong = name};
-    if (question == VKML_ASK_FEATURE) {
-        const vkml_device_feature *feature = vkml_device_find_feature(info, name);
-        if (feature) {
-            *value = (vkml_value){.number = vkml_number_from_int(feature->present)};
-            return true;
-        }
-        VKML_EACH(const vkml_device_feature, known, &info->features) {
-            vkml_suggestion_offer(&suggestion, known->name);
-        }
-    } else {
-        const vkml_device_property *property = vkml_device_find_property(info, name);
-        if (property) {
-            *value = (vkml_value){property->text, vkml_number_from_uint(property->number)};
-            return true;
-        }
-        VKML_EACH(const vkml_device_property, known, &info->properties) {
-            vkml_suggestion_offer(&suggestion, known->name);
-        }
-    }
-    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "`vkml devices` lists no %s '%s'",
-                   question == VKML_ASK_FEATURE ? "feature" : "property", name);
-    vkml_suggestion_append(&suggestion, err);
-    return false;
-}
-
-static bool ask(const void *context, vkml_question question, const char *subject, vkml_value *value,
-                vkml_error *err)
-{
-    const vkml_scope *scope = context;
-    switch (question) {
-    case VKML_ASK_NAME:
-        return vkml_starts_with(subject, device_prefix)
-                   ? ask_device(scope, question, subject + strlen(device_prefix), value, err)
-                   : vkml_scope_lookup(scope, subject, value, err);
-    case VKML_ASK_FEATURE:
-        return ask_device(scope, question, subject, value, err);
-    default:
-        return vkml_view_answer(scope, question, subject, value, err);
-    }
-}
-
 vkml_environment vkml_scope_environment(const vkml_scope *scope)
 {
-    return (vkml_environment){ask, scope, scope->arena, &scope->owner->expression_depth};
+    return (vkml_environment){vkml_answer, scope, scope->arena, &scope->owner->expression_depth};
 }
 
 bool vkml_scope_value(const vkml_scope *scope, const vkml_json *json, vkml_value *value,
@@ -348,4 +298,18 @@ bool vkml_scope_choice(const vkml_scope *scope, const vkml_json *json, const cha
     }
     vkml_error_append(err, ", not '%s'", text);
     return false;
+}
+
+bool vkml_scope_check_requires(const vkml_scope *scope, vkml_error *err)
+{
+    const vkml_json *requirement = vkml_json_get(scope->frame->job->root, "requires");
+    bool met = true;
+    if (!vkml_scope_flag(scope, requirement, &met, err)) {
+        return false;
+    }
+    if (!met) {
+        vkml_error_set(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "\"%s\" is false here",
+                       requirement->kind == VKML_JSON_STRING ? requirement->string : "false");
+    }
+    return vkml_placed(met, requirement, err);
 }

@@ -120,6 +120,9 @@ bool vkml_scope_shape(const vkml_scope *scope, const vkml_json *json, vkml_shape
 bool vkml_scope_choice(const vkml_scope *scope, const vkml_json *json, const char *const *choices,
                        unsigned *index, vkml_error *err);
 
+/* Fails with VKML_ERR_UNSUPPORTED if the `requires` of the scope's job is false. */
+bool vkml_scope_check_requires(const vkml_scope *scope, vkml_error *err);
+
 /* Passes `succeeded` on. If it is false, an error that has no place gets that of `json`. */
 static inline bool vkml_placed(bool succeeded, const vkml_json *json, vkml_error *err)
 {

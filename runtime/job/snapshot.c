@@ -5,7 +5,7 @@
 
 #include "runtime/job/arithmetic.h"
 #include "runtime/job/fetch.h"
-#include "runtime/job/mismatch.h"
+#include "runtime/job/poison.h"
 
 typedef struct {
     const vkml_json *json;
@@ -107,15 +107,12 @@ vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_obs
     return ok ? snapshot : NULL;
 }
 
-/* The poisons repeat every two bytes, so only the parity of an offset counts. */
 static bool is_poison(const vkml_snapshot *snapshot, const result *kept, uint64_t scalar)
 {
     const vkml_layout *layout = &kept->view.buffer->layout;
-    uint64_t offset_bytes = vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar);
-    uint64_t pattern =
-        ((uint64_t)snapshot->poison << 32 | snapshot->poison) >> offset_bytes % 2 * 8;
-    return memcmp(kept->bytes + vkml_layout_offset(layout, scalar), &pattern,
-                  vkml_layout_leaf(layout, scalar)->size_bytes) == 0;
+    return vkml_poison_equals(snapshot->poison, vkml_layout_leaf(layout, scalar),
+                              kept->bytes + vkml_layout_offset(layout, scalar),
+                              vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar));
 }
 
 static vkml_number load(const result *kept, uint64_t scalar)

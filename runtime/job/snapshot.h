@@ -3,7 +3,7 @@
 #ifndef VKML_RUNTIME_JOB_SNAPSHOT_H
 #define VKML_RUNTIME_JOB_SNAPSHOT_H
 
-#include "runtime/job/compare.h"
+#include "runtime/job/expectation.h"
 
 typedef struct vkml_snapshot vkml_snapshot;
 

@@ -9,13 +9,8 @@
 
 static bool lower_dispatch(vkml_lowering *l)
 {
-    if (!vkml_lower_dispatch(&l->scope, &l->command, l->err)) {
-        return false;
-    }
-    const vkml_dispatch *dispatch = &l->command.dispatch;
-    bool idle =
-        !dispatch->indirect && !(dispatch->groups[0] && dispatch->groups[1] && dispatch->groups[2]);
-    return idle || vkml_lowering_add(l);
+    return vkml_lower_dispatch(&l->scope, &l->command, l->err) &&
+           (vkml_dispatch_is_empty(&l->command.dispatch) || vkml_lowering_add(l));
 }
 
 static bool lower_fill(vkml_lowering *l)
@@ -60,9 +55,7 @@ static bool check_copy(const vkml_lowering *l, const vkml_view *from, const vkml
                               vkml_shape_format(vkml_view_shape(from)).text,
                               vkml_shape_format(vkml_view_shape(to)).text);
     }
-    bool apart = a.offset_bytes + a.size_bytes <= b.offset_bytes ||
-                 b.offset_bytes + b.size_bytes <= a.offset_bytes;
-    return source != target || apart || vkml_json_fail(l->err, json, "'from' and 'to' overlap");
+    return !vkml_spans_overlap(a, b) || vkml_json_fail(l->err, json, "'from' and 'to' overlap");
 }
 
 static bool lower_copy(vkml_lowering *l)
@@ -127,20 +120,6 @@ bool vkml_lower_step(const vkml_scope *scope, const vkml_step *step, vkml_comman
     const vkml_json *name = vkml_json_get(step->json, "name");
     return (!name || (l.command.name = vkml_scope_text(&l.scope, name, err))) &&
            lowerers[step->kind](&l);
-}
-
-bool vkml_check_requires(const vkml_scope *scope, vkml_error *err)
-{
-    const vkml_json *requirement = vkml_json_get(scope->frame->job->root, "requires");
-    bool met = true;
-    if (!vkml_scope_flag(scope, requirement, &met, err)) {
-        return false;
-    }
-    if (!met) {
-        vkml_error_set(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "\"%s\" is false here",
-                       requirement->kind == VKML_JSON_STRING ? requirement->string : "false");
-    }
-    return vkml_placed(met, requirement, err);
 }
 
 bool vkml_lower_steps(const vkml_scope *scope, const vkml_steps *steps, vkml_commands *commands,

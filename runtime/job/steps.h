@@ -21,9 +21,6 @@ bool vkml_lower_step(const vkml_scope *scope, const vkml_step *step, vkml_comman
 bool vkml_lower_steps(const vkml_scope *scope, const vkml_steps *steps, vkml_commands *commands,
                       vkml_error *err);
 
-/* Fails with VKML_ERR_UNSUPPORTED if the `requires` of the scope's job is false. */
-bool vkml_check_requires(const vkml_scope *scope, vkml_error *err);
-
 bool vkml_lower_loop(vkml_lowering *lowering);
 bool vkml_lower_call(vkml_lowering *lowering);
 bool vkml_lower_print(vkml_lowering *lowering);

@@ -230,9 +230,8 @@ bool vkml_bind_texture(const vkml_scope *scope, const vkml_cursor *cursor, const
             buffer, image.format.dtype ? image.format.dtype : kernel_dtype(type), err)) {
         return false;
     }
-    if (view->vague) {
-        return vkml_json_fail(
-            err, json, "buffer '%s' needs a 'dtype' or a 'shape' to be sliced here", buffer->name);
+    if (!vkml_view_check_sliced(view, json, err)) {
+        return false;
     }
     uint64_t channels =
         image.format.channels ? image.format.channels : vkml_type_scalars(type->element);

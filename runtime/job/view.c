@@ -258,79 +258,6 @@ bool vkml_view_liken(const vkml_scope *scope, const vkml_view *a, const vkml_vie
     return VKML_APPEND(&owner->arena, &owner->likenesses, likeness, err);
 }
 
-static bool answer_dim(const char *text, const vkml_shape *shape, vkml_number *axis,
-                       vkml_error *err)
-{
-    double index = axis->real < 0 ? axis->real + shape->rank : axis->real;
-    if (!axis->exact || index < 0 || index >= shape->rank) {
-        return refuse(err, "'%s' has the shape %s, with no axis %s", text,
-                      vkml_shape_format(shape).text, vkml_number_format(*axis).text);
-    }
-    *axis = vkml_number_from_uint(shape->dims[(size_t)index]);
-    return true;
-}
-
-static bool answer_overlaps(const vkml_scope *scope, const vkml_view *a, vkml_value *value,
-                            vkml_error *err)
-{
-    vkml_view b;
-    if (!vkml_view_find(scope, value->text, &b, err)) {
-        return false;
-    }
-    bool overlap =
-        a->buffer == b.buffer &&
-        vkml_max(a->first, b.first) < vkml_min(a->first + vkml_shape_count(vkml_view_shape(a)),
-                                               b.first + vkml_shape_count(vkml_view_shape(&b)));
-    *value = (vkml_value){.number = vkml_number_from_int(overlap)};
-    return true;
-}
-
-bool vkml_view_answer(const vkml_scope *scope, vkml_question question, const char *text,
-                      vkml_value *value, vkml_error *err)
-{
-    vkml_view view;
-    if (!vkml_view_find(scope, text, &view, err)) {
-        return false;
-    }
-    const vkml_job_buffer *buffer = view.buffer;
-    if (question >= VKML_ASK_LAYERS) {
-        return buffer && buffer->widths.count && !view.sliced
-                   ? vkml_layers_answer(scope->arena, &buffer->widths, question, value, err)
-                   : refuse(err,
-                            "'%s' must be a whole buffer with the key 'layers', such as "
-                            "\"layers\": [2, 64, 3]",
-                            text);
-    }
-    if (!buffer) {
-        *value = (vkml_value){.number = vkml_number_from_int(0)};
-        return (question != VKML_ASK_DIM && question != VKML_ASK_DTYPE) ||
-               refuse(err, "'%s' is null", text);
-    }
-    bool needs_dtype = question == VKML_ASK_DTYPE || question == VKML_ASK_OFFSET;
-    if (needs_dtype ? !buffer->dtype_stated : !buffer->shape_stated) {
-        return vkml_json_fail(err, buffer->json,
-                              "buffer '%s' needs a 'dtype', since an expression asks about it",
-                              buffer->name);
-    }
-    const vkml_shape *shape = vkml_view_shape(&view);
-    switch (question) {
-    case VKML_ASK_DIM:
-        return answer_dim(text, shape, &value->number, err);
-    case VKML_ASK_DTYPE:
-        value->text = vkml_dtype_about(buffer->dtype)->slang_name;
-        return true;
-    case VKML_ASK_OVERLAPS:
-        return answer_overlaps(scope, &view, value, err);
-    case VKML_ASK_OFFSET:
-        value->number = vkml_number_from_uint(view.first * vkml_dtype_size(buffer->dtype));
-        return true;
-    default:
-        value->number = vkml_number_from_uint(question == VKML_ASK_RANK ? shape->rank
-                                                                        : vkml_shape_count(shape));
-        return true;
-    }
-}
-
 uint64_t vkml_view_first(const vkml_view *view)
 {
     return view->first * vkml_job_buffer_unit(view->buffer);
@@ -356,6 +283,30 @@ vkml_shape vkml_view_tensor_shape(const vkml_view *view)
     return shape;
 }
 
+void vkml_view_describe_scalar(const vkml_view *view, uint64_t scalar, vkml_text *text)
+{
+    const vkml_job_buffer *buffer = view->buffer;
+    uint64_t unit = vkml_job_buffer_unit(buffer), index = (vkml_view_first(view) + scalar) / unit;
+    uint64_t below = vkml_shape_count(&buffer->shape);
+    vkml_text_printf(text, "%s", buffer->name);
+    for (uint32_t axis = 0; axis < buffer->shape.rank; axis++) {
+        below /= buffer->shape.dims[axis];
+        vkml_text_printf(text, "%s%" PRIu64 "%s", axis ? ", " : "[", index / below,
+                         axis + 1 == buffer->shape.rank ? "]" : "");
+        index %= below;
+    }
+    if (!buffer->dtype) {
+        vkml_type_describe_scalar(buffer->layout.type, scalar % unit, text);
+    }
+}
+
+bool vkml_view_check_sliced(const vkml_view *view, const vkml_json *json, vkml_error *err)
+{
+    return !view->vague ||
+           vkml_json_fail(err, json, "buffer '%s' needs a 'dtype' or a 'shape' to be sliced here",
+                          view->buffer->name);
+}
+
 bool vkml_view_span(const vkml_view *view, const vkml_json *json, vkml_span *span, vkml_error *err)
 {
     vkml_job_buffer *buffer = view->buffer;
@@ -370,9 +321,8 @@ bool vkml_view_span(const vkml_view *view, const vkml_json *json, vkml_span *spa
     if (!buffer->settled) {
         return vkml_json_fail(err, json, "no step uses buffer '%s'", buffer->name);
     }
-    if (view->vague) {
-        return vkml_json_fail(
-            err, json, "buffer '%s' needs a 'dtype' or a 'shape' to be sliced here", buffer->name);
+    if (!vkml_view_check_sliced(view, json, err)) {
+        return false;
     }
     const vkml_layout *layout = &buffer->layout;
     uint64_t first = vkml_view_first(view), count = vkml_view_scalars(view);

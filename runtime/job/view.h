@@ -22,9 +22,8 @@ bool vkml_view_use(const vkml_scope *scope, const char *text, const vkml_json *j
 bool vkml_view_liken(const vkml_scope *scope, const vkml_view *a, const vkml_view *b,
                      vkml_error *err);
 
-/* dim, dtype, offset, overlaps, rank and size. */
-bool vkml_view_answer(const vkml_scope *scope, vkml_question question, const char *text,
-                      vkml_value *value, vkml_error *err);
+/* Fails if it was sliced before its buffer had a shape. */
+bool vkml_view_check_sliced(const vkml_view *view, const vkml_json *json, vkml_error *err);
 
 /* Where it is on the device; nowhere for null, for an empty buffer, and during the survey. */
 bool vkml_view_span(const vkml_view *view, const vkml_json *json, vkml_span *span, vkml_error *err);
@@ -40,5 +39,8 @@ const vkml_shape *vkml_view_shape(const vkml_view *view);
 
 /* Its shape as a tensor of scalars, in which vectors and matrices add their axes. */
 vkml_shape vkml_view_tensor_shape(const vkml_view *view);
+
+/* Appends "w[3, 1].position[2]": the place in the whole buffer, even for a slice of it. */
+void vkml_view_describe_scalar(const vkml_view *view, uint64_t scalar, vkml_text *text);
 
 #endif

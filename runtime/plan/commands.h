@@ -14,6 +14,12 @@ typedef struct {
     uint64_t offset_bytes, size_bytes;
 } vkml_span;
 
+static inline bool vkml_spans_overlap(vkml_span a, vkml_span b)
+{
+    return a.buffer == b.buffer && a.offset_bytes < b.offset_bytes + b.size_bytes &&
+           b.offset_bytes < a.offset_bytes + a.size_bytes;
+}
+
 /* Eight bytes that become the device address of `target`, once there is one. */
 typedef struct {
     uint64_t offset_bytes;
@@ -79,6 +85,13 @@ typedef struct {
     vkml_span counts;    /* if indirect: three u32, in place of `groups` */
     double flops, bytes; /* what the step says that it does, for `bench`; or 0 */
 } vkml_dispatch;
+
+/* Whether it has no group to run. */
+static inline bool vkml_dispatch_is_empty(const vkml_dispatch *dispatch)
+{
+    return !dispatch->indirect &&
+           (!dispatch->groups[0] || !dispatch->groups[1] || !dispatch->groups[2]);
+}
 
 typedef struct vkml_plan vkml_plan;
 typedef struct vkml_command vkml_command;

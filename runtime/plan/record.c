@@ -129,12 +129,6 @@ static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
     }
 }
 
-bool vkml_dispatch_is_empty(const vkml_dispatch *dispatch)
-{
-    return !dispatch->indirect &&
-           (!dispatch->groups[0] || !dispatch->groups[1] || !dispatch->groups[2]);
-}
-
 static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err)
 {
     static const vkml_data no_data;

@@ -101,12 +101,6 @@ static inline bool vkml_span_is_null(vkml_span span)
     return span.buffer == VKML_NO_BUFFER || !span.size_bytes;
 }
 
-static inline bool vkml_spans_overlap(vkml_span a, vkml_span b)
-{
-    return a.buffer == b.buffer && a.offset_bytes < b.offset_bytes + b.size_bytes &&
-           b.offset_bytes < a.offset_bytes + a.size_bytes;
-}
-
 /* mirror.c */
 
 vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc);
@@ -127,9 +121,6 @@ void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror);
 bool vkml_plan_record(vkml_plan *plan, const vkml_command *command, vkml_error *err);
 
 bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err);
-
-/* Whether a dispatch has no group to run. */
-bool vkml_dispatch_is_empty(const vkml_dispatch *dispatch);
 
 /* run.c */
 
