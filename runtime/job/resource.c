@@ -8,7 +8,7 @@ static bool bind_buffer(const vkml_cursor *cursor, const vkml_view *view, vkml_s
                         const vkml_json *json, vkml_error *err)
 {
     const vkml_type *type = cursor->type;
-    if (type->counter.live && !vkml_json_get(json->parent, "counter")) {
+    if (type->counter.live) {
         return vkml_json_fail(err, json,
                               "'%s' has a counter, so it takes {\"buffer\": ..., \"counter\": ...}",
                               cursor->name);
@@ -60,18 +60,21 @@ static bool bind_argument(const vkml_scope *scope, const vkml_cursor *cursor, co
            vkml_bind_view(scope, cursor, &view, json, err);
 }
 
-static bool bind_counter(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_json *json,
+/* Binds the two halves of an append or consume buffer, each as a plain buffer. */
+static bool bind_counted(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_json *json,
                          vkml_error *err)
 {
     static const vkml_type count = {
         .kind = VKML_TYPE_SCALAR, .name = "uint", .size_bytes = 4, .dtype = VKML_U32};
-    vkml_type type = {.kind = VKML_TYPE_BUFFER,
-                      .element = &count,
-                      .stride_bytes = 4,
-                      .slot = cursor->type->counter};
-    vkml_cursor counter = *cursor;
-    counter.type = &type;
-    return bind_argument(scope, &counter, json, err);
+    vkml_type items_type = *cursor->type;
+    vkml_type counter_type = {
+        .kind = VKML_TYPE_BUFFER, .element = &count, .stride_bytes = 4, .slot = items_type.counter};
+    items_type.counter.live = false;
+    vkml_cursor items = *cursor, counter = *cursor;
+    items.type = &items_type;
+    counter.type = &counter_type;
+    return bind_argument(scope, &items, vkml_json_get(json, "buffer"), err) &&
+           bind_argument(scope, &counter, vkml_json_get(json, "counter"), err);
 }
 
 static bool bind_sampler(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_json *json,
@@ -107,9 +110,7 @@ bool vkml_bind_resource(const vkml_scope *scope, const vkml_cursor *cursor, cons
     static const char *const combined_keys[] = {"texture", "filter", "address", "compare", NULL};
     static const char *const counted_keys[] = {"buffer", "counter", NULL};
     const vkml_type *type = cursor->type;
-    const vkml_json *texture = vkml_json_get(json, "texture"),
-                    *buffer = vkml_json_get(json, "buffer");
-    const vkml_json *counter = vkml_json_get(json, "counter");
+    const vkml_json *texture = vkml_json_get(json, "texture");
     switch (type->kind) {
     case VKML_TYPE_SAMPLER:
         return vkml_json_check_keys(json, combined_keys + 1, err) &&
@@ -122,10 +123,9 @@ bool vkml_bind_resource(const vkml_scope *scope, const vkml_cursor *cursor, cons
         }
         return bind_argument(scope, cursor, json, err);
     case VKML_TYPE_BUFFER:
-        if (buffer && counter) {
+        if (vkml_json_get(json, "buffer") && vkml_json_get(json, "counter")) {
             return vkml_json_check_keys(json, counted_keys, err) &&
-                   bind_argument(scope, cursor, buffer, err) &&
-                   bind_counter(scope, cursor, counter, err);
+                   bind_counted(scope, cursor, json, err);
         }
         return bind_argument(scope, cursor, json, err);
     case VKML_TYPE_POINTER:

@@ -71,6 +71,7 @@ WRONG_MEANINGS = [
     (steps(add(1) | {"groups": "3 / 2"}), "steps[0].groups", "not 1.5"),
     (steps(dispatch("add", amuont=1)), "steps[0].args.amuont", "did you mean 'amount'"),
     (steps(dispatch("add")), "steps[0].args", "'amount' (int) has no argument"),
+    (dispatch("keepCounter", counter=1, odd=[0]), "args.odd", "has a counter"),
     (steps(add(1, "a")), "steps[0].args.total", "is f32, but parameter 'total' holds int"),
     (dispatch("pointed", p=None, small=300, isNull=None), "args.small", "out of the range of u8"),
     (copy([[1, 2, 3], [4, 5]], None, 1, "float3"), "args.x[1]", "ragged"),

@@ -45,3 +45,10 @@ void keepOdd(uint i: SV_GroupIndex, Buffer<int> x)
     if (x[i] % 2 != 0)
         odd.Append(x[i]);
 }
+
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void keepCounter(uniform int counter)
+{
+    odd.Append(counter);
+}
