@@ -30,9 +30,9 @@ struct vkml_job_buffer {
 
     vkml_layout layout; /* whose `type` is NULL until the buffer has one */
     VKML_LIST(vkml_buffer_use) uses;
-    bool used;     /* by more than a question about its shape, and so to be allocated */
-    bool followed; /* the buffers that its pointers name have been typed */
-    bool is_image;
+    bool used;                 /* by more than a question about its shape, and so to be allocated */
+    bool followed;             /* the buffers that its pointers name have been typed */
+    bool is_image, is_texture; /* the first holds for a texel buffer too */
     bool opaque_alpha; /* three channels, and padding in place of the fourth, which is set to one */
     bool normalized;   /* so that "one" is its largest integer */
 

@@ -7,6 +7,7 @@
 #include "runtime/job/output.h"
 #include "runtime/job/params.h"
 #include "runtime/job/poison.h"
+#include "runtime/job/proofread.h"
 #include "runtime/job/steps.h"
 #include "runtime/job/view.h"
 
@@ -82,7 +83,8 @@ vkml_case *vkml_case_create(vkml_context *context, const vkml_job *job,
     vkml_emit(vkml_context_events(context), VKML_EVENT_ACTIVITY, "checking %s", job->root->path);
     if (!vkml_case_enter(owner, job, err) || !survey(owner, err) ||
         !vkml_case_settle_buffers(owner, err) ||
-        !lower(owner, &owner->arena, &owner->desc.commands, err)) {
+        !lower(owner, &owner->arena, &owner->desc.commands, err) ||
+        !vkml_case_proofread(owner, err)) {
         vkml_case_destroy(owner);
         return NULL;
     }

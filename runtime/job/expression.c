@@ -90,7 +90,8 @@ static const char *take_text(parser *p, size_t length)
 static bool ask(const parser *p, vkml_question question, const char *subject, vkml_value *value)
 {
     const vkml_environment *environment = p->environment;
-    return p->skipping || environment->ask(environment->context, question, subject, value, p->err);
+    return (p->skipping && !environment->dry) ||
+           environment->ask(environment->context, question, subject, value, p->err);
 }
 
 static bool apply(const parser *p, const vkml_function *function, vkml_value *a, vkml_value b)
@@ -334,17 +335,22 @@ static bool parse_choice(parser *p, vkml_value *value)
            parse_branch(p, !holds, value);
 }
 
+static parser begin(const vkml_environment *environment, const char *source, vkml_error *err)
+{
+    return (parser){environment, source, source, environment->dry, err};
+}
+
 bool vkml_evaluate(const vkml_environment *environment, const char *source, vkml_value *value,
                    vkml_error *err)
 {
-    parser p = {.environment = environment, .source = source, .at = source, .err = err};
+    parser p = begin(environment, source, err);
     return parse_choice(&p, value) && (!*p.at || refuse_here(&p, "an operator"));
 }
 
 bool vkml_evaluate_start(const vkml_environment *environment, const char **source,
                          vkml_value *value, vkml_error *err)
 {
-    parser p = {.environment = environment, .source = *source, .at = *source, .err = err};
+    parser p = begin(environment, *source, err);
     bool parsed = parse_choice(&p, value);
     *source = p.at;
     return parsed;
@@ -353,7 +359,7 @@ bool vkml_evaluate_start(const vkml_environment *environment, const char **sourc
 bool vkml_interpolate(const vkml_environment *environment, const char *source, vkml_value *value,
                       vkml_error *err)
 {
-    parser p = {.environment = environment, .source = source, .at = source, .err = err};
+    parser p = begin(environment, source, err);
     vkml_text text = {.arena = environment->arena};
     for (const char *start = NULL; (start = strstr(p.at, "${"));) {
         vkml_text_append(&text, p.at, (size_t)(start - p.at));

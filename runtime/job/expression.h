@@ -43,6 +43,7 @@ typedef struct {
     const void *context;
     vkml_arena *arena; /* for any text that is made */
     unsigned *depth;   /* shared with the evaluations that `ask` starts */
+    bool dry;          /* asks all that any branch would, and computes nothing */
 } vkml_environment;
 
 bool vkml_evaluate(const vkml_environment *environment, const char *source, vkml_value *value,

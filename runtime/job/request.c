@@ -45,18 +45,6 @@ static bool read_settings(const vkml_scope *scope, const vkml_json *object,
     return true;
 }
 
-static bool mentions_param(const vkml_scope *scope, const char *text, vkml_error *err)
-{
-    const char *start = NULL;
-    for (size_t length = 0; vkml_next_name(&text, &start, &length);) {
-        const char *name = vkml_arena_copy(scope->arena, start, length, err);
-        if (!name || vkml_scope_has(scope, name) || strcmp(name, "device") == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A string is an expression if it can be one, and else Slang text. One that names a param was
  * meant as an expression, and keeps its error. */
 static const char *read_specialization(const vkml_scope *scope, const vkml_json *json,
@@ -71,7 +59,7 @@ static const char *read_specialization(const vkml_scope *scope, const vkml_json 
     if (vkml_evaluate(&environment, json->string, &value, err)) {
         return vkml_value_text(scope->arena, value, err);
     }
-    if (!interpolated && (err->path[0] || mentions_param(scope, json->string, err))) {
+    if (!interpolated && (err->path[0] || vkml_scope_is_mentioned(scope, json->string, err))) {
         vkml_placed(false, json, err);
         return NULL;
     }

@@ -82,6 +82,18 @@ bool vkml_scope_has(const vkml_scope *scope, const char *name)
     return find_counter(scope, name) || vkml_job_find_param(scope->frame->job, name);
 }
 
+bool vkml_scope_is_mentioned(const vkml_scope *scope, const char *text, vkml_error *err)
+{
+    const char *start = NULL;
+    for (size_t length = 0; vkml_next_name(&text, &start, &length);) {
+        const char *name = vkml_arena_copy(scope->arena, start, length, err);
+        if (!name || vkml_scope_has(scope, name) || strcmp(name, "device") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const vkml_passed *vkml_scope_passed(const vkml_scope *scope, const char *name)
 {
     const vkml_name *found = vkml_job_find(scope->frame->job, name);
@@ -152,7 +164,8 @@ bool vkml_scope_lookup(const vkml_scope *scope, const char *name, vkml_value *va
 
 vkml_environment vkml_scope_environment(const vkml_scope *scope)
 {
-    return (vkml_environment){vkml_answer, scope, scope->arena, &scope->owner->expression_depth};
+    return (vkml_environment){vkml_answer, scope, scope->arena,
+                              .depth = &scope->owner->expression_depth};
 }
 
 bool vkml_scope_value(const vkml_scope *scope, const vkml_json *json, vkml_value *value,

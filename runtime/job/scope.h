@@ -85,6 +85,9 @@ vkml_environment vkml_scope_environment(const vkml_scope *scope);
 /* Whether a param or counter has this name. */
 bool vkml_scope_has(const vkml_scope *scope, const char *name);
 
+/* Whether a word of the text names a param, a counter or the device; or memory ran out. */
+bool vkml_scope_is_mentioned(const vkml_scope *scope, const char *text, vkml_error *err);
+
 /* The value of a param or counter. The error may have no place. */
 bool vkml_scope_lookup(const vkml_scope *scope, const char *name, vkml_value *value,
                        vkml_error *err);

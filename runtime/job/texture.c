@@ -235,6 +235,7 @@ bool vkml_bind_texture(const vkml_scope *scope, const vkml_cursor *cursor, const
     }
     uint64_t channels =
         image.format.channels ? image.format.channels : vkml_type_scalars(type->element);
+    buffer->is_texture |= type->kind == VKML_TYPE_TEXTURE;
     if (type->kind == VKML_TYPE_TEXTURE &&
         !(read_shape(&b, &image, &channels) && read_levels(&b, &image))) {
         return false;

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     vkml_arena arena = {0};
     vkml_error err;
     unsigned depth = 0;
-    vkml_environment environment = {ask, NULL, &arena, &depth};
+    vkml_environment environment = {ask, NULL, &arena, &depth, .dry = size_bytes % 4 == 0};
     vkml_value value;
     const char *text = vkml_arena_copy(&arena, data, size_bytes, &err);
     if (text &&

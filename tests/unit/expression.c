@@ -91,7 +91,7 @@ static void check_example(evaluate_fn *evaluate, example wanted)
 {
     vkml_arena arena = {0};
     unsigned depth = 0;
-    vkml_environment environment = {ask, NULL, &arena, &depth};
+    vkml_environment environment = {ask, NULL, &arena, .depth = &depth};
     vkml_value value;
     vkml_error err = {0};
     bool evaluated = evaluate(&environment, wanted.source, &value, &err);
