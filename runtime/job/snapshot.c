@@ -89,7 +89,7 @@ static bool keep_the_rest(vkml_snapshot *snapshot, const vkml_case *owner, vkml_
     return true;
 }
 
-vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_observer observer,
+vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_run_options options,
                                   vkml_arena *arena, vkml_error *err)
 {
     vkml_plan *plan = vkml_case_plan(job_case, err);
@@ -100,8 +100,8 @@ vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_obs
     *snapshot = (vkml_snapshot){.arena = arena, .poison = poison};
     vkml_arena_release(&job_case->run.arena);
     job_case->run = (vkml_run){.second = true, .snapshot = snapshot};
-    bool ok = vkml_plan_reset(plan, poison, err) &&
-              vkml_plan_run(plan, &(vkml_run_options){.quiet = true, .observer = observer}, err) &&
+    options.quiet = true;
+    bool ok = vkml_plan_reset(plan, poison, err) && vkml_plan_run(plan, &options, err) &&
               keep_the_rest(snapshot, job_case, err);
     job_case->run.snapshot = NULL;
     return ok ? snapshot : NULL;

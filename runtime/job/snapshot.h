@@ -9,7 +9,7 @@ typedef struct vkml_snapshot vkml_snapshot;
 
 /* Runs the case from its initial buffers, and prints, judges and writes nothing. The snapshot
  * belongs to the arena. */
-vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_observer observer,
+vkml_snapshot *vkml_case_snapshot(vkml_case *job_case, uint32_t poison, vkml_run_options options,
                                   vkml_arena *arena, vkml_error *err);
 
 /* Takes the place of judging, in such a run. Of a check step in a loop the last pass is kept. */

@@ -53,38 +53,57 @@ bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch
     return true;
 }
 
-static vkml_gpu_range guard(const vkml_plan *plan, uint32_t buffer, bool after)
+static vkml_gpu_range guard(const vkml_enclosure *enclosure, bool after)
 {
-    uint64_t size_bytes = plan->desc->buffers.items[buffer].size_bytes;
-    return (vkml_gpu_range){plan->buffers[buffer].surround,
-                            after ? VKML_GUARD_BYTES + size_bytes : 0, VKML_GUARD_BYTES};
+    return (vkml_gpu_range){enclosure->surround,
+                            after ? VKML_GUARD_BYTES + enclosure->span.size_bytes : 0,
+                            VKML_GUARD_BYTES};
 }
 
-bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err)
+bool vkml_plan_fill_guards(vkml_plan *plan, const vkml_enclosure *enclosure, vkml_error *err)
 {
     const uint32_t *poison = &plan->poison;
-    return vkml_stream_fill(plan->device, guard(plan, buffer, false), poison, sizeof *poison,
-                            err) &&
-           vkml_stream_fill(plan->device, guard(plan, buffer, true), poison, sizeof *poison, err);
+    return vkml_stream_fill(plan->device, guard(enclosure, false), poison, sizeof *poison, err) &&
+           vkml_stream_fill(plan->device, guard(enclosure, true), poison, sizeof *poison, err);
 }
 
-static bool check_guard(vkml_plan *plan, const vkml_command *command, uint32_t buffer, bool after,
-                        vkml_error *err)
+static const char *name_of(const vkml_plan *plan, vkml_span span)
+{
+    return plan->desc->buffers.items[span.buffer].name;
+}
+
+static void tell_size(const vkml_plan *plan, vkml_span span, vkml_error *err)
+{
+    bool whole = span.size_bytes == plan->desc->buffers.items[span.buffer].size_bytes;
+    vkml_error_append(err, " of %s %" PRIu64 " bytes", whole ? "its" : "a slice of",
+                      span.size_bytes);
+}
+
+static bool check_guard(vkml_plan *plan, const vkml_command *command,
+                        const vkml_enclosure *enclosure, bool after, vkml_error *err)
 {
     uint32_t words[VKML_GUARD_BYTES / sizeof(uint32_t)];
-    if (!vkml_stream_download(plan->device, guard(plan, buffer, after), words, err)) {
+    if (!vkml_stream_download(plan->device, guard(enclosure, after), words, err)) {
         return false;
     }
-    const vkml_buffer_desc *desc = &plan->desc->buffers.items[buffer];
     for (size_t i = 0; i < VKML_COUNT(words); i++) {
         if (words[i] != plan->poison) {
-            return vkml_fail(err, VKML_ERR_CHECK, command->origin,
-                             "step '%s' writes '%s' out of bounds: %s of its %" PRIu64 " bytes",
-                             command->name, desc->name, after ? "past the end" : "before the start",
-                             desc->size_bytes);
+            vkml_error_set(err, VKML_ERR_CHECK, command->origin,
+                           "step '%s' writes '%s' out of bounds: %s", command->name,
+                           name_of(plan, enclosure->span),
+                           after ? "past the end" : "before the start");
+            tell_size(plan, enclosure->span, err);
+            return false;
         }
     }
     return true;
+}
+
+static bool check_guards(vkml_plan *plan, const vkml_command *command, vkml_enclosure enclosure,
+                         vkml_error *err)
+{
+    return check_guard(plan, command, &enclosure, true, err) &&
+           check_guard(plan, command, &enclosure, false, err);
 }
 
 static bool is_suspect(const vkml_binding *binding, const vkml_fault *fault)
@@ -107,11 +126,10 @@ static void tell_binding(const vkml_plan *plan, const vkml_binding *binding, boo
                           binding->block ? "" : ": it is null or empty");
         return;
     }
-    const vkml_buffer_desc *buffer = &plan->desc->buffers.items[span.buffer];
-    vkml_error_append(err, "'%s' out of bounds: up to byte %" PRIu64 " of %s %" PRIu64 " bytes",
-                      buffer->name, fault->last_byte,
-                      span.size_bytes < buffer->size_bytes ? "a slice of" : "its", span.size_bytes);
-    if (strcmp(buffer->name, binding->name) != 0) {
+    vkml_error_append(err, "'%s' out of bounds: up to byte %" PRIu64, name_of(plan, span),
+                      fault->last_byte);
+    tell_size(plan, span, err);
+    if (strcmp(name_of(plan, span), binding->name) != 0) {
         vkml_error_append(err, ", through '%s'", binding->name);
     }
 }
@@ -139,29 +157,40 @@ static void tell_descriptor(const vkml_plan *plan, const vkml_dispatch *dispatch
     }
 }
 
-/* Takes the buffer whose end the address follows, or whose start it is just short of. */
+/* The buffer or slice whose end an address follows, or whose start it is just short of. */
+typedef struct {
+    uint64_t address, distance;
+    vkml_enclosure nearest;
+} neighbourhood;
+
+static void offer(neighbourhood *around, vkml_enclosure enclosure)
+{
+    uint64_t address = around->address, start = vkml_gpu_buffer_address(enclosure.gpu);
+    uint64_t end = start + enclosure.span.size_bytes;
+    uint64_t distance = address < start ? start - address : vkml_max(address, end) - end;
+    if (distance < around->distance) {
+        *around = (neighbourhood){address, distance, enclosure};
+    }
+}
+
 static void tell_pointer(const vkml_plan *plan, const vkml_reaches *reaches, uint64_t address,
                          vkml_error *err)
 {
-    const vkml_buffer_desc *nearest = NULL;
-    uint64_t least = UINT32_MAX;
-    int64_t offset = 0;
+    neighbourhood around = {address, .distance = UINT32_MAX};
     VKML_EACH(const vkml_reach, reach, reaches) {
-        const vkml_buffer_desc *buffer = &plan->desc->buffers.items[reach->buffer];
-        uint64_t start = vkml_gpu_buffer_address(plan->buffers[reach->buffer].gpu);
-        uint64_t end = start + buffer->size_bytes;
-        uint64_t distance = address < start ? start - address : vkml_max(address, end) - end;
-        if (plan->buffers[reach->buffer].addressed && distance < least) {
-            nearest = buffer;
-            least = distance;
-            offset = (int64_t)(address - start);
+        if (plan->buffers[reach->buffer].addressed) {
+            offer(&around, vkml_plan_enclosure(plan, reach->buffer));
         }
     }
-    if (nearest) {
-        vkml_error_append(err,
-                          "'%s' out of bounds: at byte %" PRId64 " of its %" PRIu64
-                          " bytes, through a pointer",
-                          nearest->name, offset, nearest->size_bytes);
+    VKML_EACH(const vkml_enclosure, moved, &plan->isolated.slices) {
+        offer(&around, *moved);
+    }
+    if (around.nearest.gpu) {
+        vkml_error_append(err, "'%s' out of bounds: at byte %" PRId64,
+                          name_of(plan, around.nearest.span),
+                          (int64_t)(address - vkml_gpu_buffer_address(around.nearest.gpu)));
+        tell_size(plan, around.nearest.span, err);
+        vkml_error_append(err, ", through a pointer");
     } else {
         vkml_error_append(err, "out of bounds: at 0x%" PRIx64 ", through a %s pointer", address,
                           address < UINT32_MAX ? "null" : "wild");
@@ -197,8 +226,13 @@ bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
         return tell_fault(plan, command, reaches, &fault, err);
     }
     VKML_EACH(const vkml_reach, reach, reaches) {
-        if (reach->writes && (!check_guard(plan, command, reach->buffer, true, err) ||
-                              !check_guard(plan, command, reach->buffer, false, err))) {
+        if (reach->writes &&
+            !check_guards(plan, command, vkml_plan_enclosure(plan, reach->buffer), err)) {
+            return false;
+        }
+    }
+    VKML_EACH(const vkml_enclosure, moved, &plan->isolated.slices) {
+        if (!check_guards(plan, command, *moved, err)) {
             return false;
         }
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compiler/spirv/addresses.h"
 #include "compiler/spirv/atomics.h"
 #include "runtime/plan/private/state.h"
 
@@ -25,6 +26,14 @@ bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
     return ok;
 }
 
+static const vkml_kernel *prepare_for_checks(vkml_plan *plan, size_t index, vkml_error *err)
+{
+    const vkml_kernel *kernel = plan->desc->kernels.items[index];
+    return vkml_kernel_is_relocatable(kernel, &plan->kernels[index].relocatable, err)
+               ? vkml_kernel_expose_atomics(kernel, &plan->arena, err)
+               : NULL;
+}
+
 static bool build_pipelines(vkml_plan *plan, vkml_error *err)
 {
     vkml_device_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
@@ -41,7 +50,7 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
         vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry,
                            kernel->path);
-        kernel = mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
+        kernel = mode.checked ? prepare_for_checks(plan, i, err) : kernel;
         plan->kernels[i].pipeline =
             kernel ? vkml_pipeline_create(plan->device, &plan->arena, kernel,
                                           plan->kernels[i].unbounded_count, err)
@@ -154,8 +163,9 @@ bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
     plan->poison = poison;
     bool ok = true;
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
+        vkml_enclosure whole = vkml_plan_enclosure(plan, i);
         ok = vkml_plan_reset_buffer(plan, i, err) &&
-             (!plan->buffers[i].surround || vkml_plan_fill_guards(plan, i, err));
+             (!whole.surround || vkml_plan_fill_guards(plan, &whole, err));
     }
     return vkml_plan_blame(plan, ok, err);
 }

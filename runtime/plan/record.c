@@ -10,6 +10,10 @@ static uint64_t address_of(vkml_plan *plan, vkml_span target)
         return 0;
     }
     plan->buffers[target.buffer].addressed = true;
+    const vkml_enclosure *moved = vkml_plan_find_isolated(plan, target);
+    if (moved) {
+        return vkml_gpu_buffer_address(moved->gpu) + target.offset_bytes - moved->span.offset_bytes;
+    }
     return vkml_gpu_buffer_address(plan->buffers[target.buffer].gpu) + target.offset_bytes;
 }
 

@@ -127,17 +127,29 @@ static bool observe(runner *run, const vkml_command *command, const vkml_reaches
     return !observer->observe || observer->observe(observer->context, command, reaches, after, err);
 }
 
+static bool run_checked(runner *run, const vkml_command *command, const vkml_reaches *reaches,
+                        vkml_error *err)
+{
+    vkml_plan *plan = run->plan;
+    bool ok = (!run->options->isolate || vkml_plan_isolate_slices(plan, &command->dispatch, err)) &&
+              vkml_plan_record(plan, command, err) && finish(run, err) &&
+              vkml_plan_check_bounds(plan, command, reaches, err) &&
+              vkml_plan_return_slices(plan, err) && finish(run, err);
+    vkml_plan_end_isolation(plan);
+    return ok;
+}
+
 static bool run_inspected(runner *run, const vkml_command *command, vkml_error *err)
 {
     vkml_plan *plan = run->plan;
     vkml_arena arena = {0};
     vkml_reaches reaches = {0};
-    bool ok =
-        vkml_plan_list_reaches(plan, &command->dispatch, &arena, &reaches, err) &&
-        observe(run, command, &reaches, false, err) && vkml_plan_record(plan, command, err) &&
-        finish(run, err) &&
-        (plan->mode != VKML_PLAN_CHECKED || vkml_plan_check_bounds(plan, command, &reaches, err)) &&
-        observe(run, command, &reaches, true, err);
+    bool ok = vkml_plan_list_reaches(plan, &command->dispatch, &arena, &reaches, err) &&
+              observe(run, command, &reaches, false, err) &&
+              (plan->mode == VKML_PLAN_CHECKED
+                   ? run_checked(run, command, &reaches, err)
+                   : vkml_plan_record(plan, command, err) && finish(run, err)) &&
+              observe(run, command, &reaches, true, err);
     vkml_arena_release(&arena);
     return ok;
 }

@@ -178,7 +178,9 @@ static vkml_snapshot *run(checker *it, uint32_t poison, vkml_arena *arena, vkml_
 {
     it->position = 0;
     it->diverging.name = NULL;
-    return vkml_case_snapshot(it->job_case, poison, (vkml_observer){observe, it}, arena, err);
+    /* Once only, since a slice that has moved is no longer misaligned. */
+    vkml_run_options options = {.isolate = it->first_run, .observer = {observe, it}};
+    return vkml_case_snapshot(it->job_case, poison, options, arena, err);
 }
 
 /* Runs again, and holds the results against those of the first run. */

@@ -21,6 +21,31 @@ KERNELS = """\
         y[i + to] = value;
     }
 
+    struct Pair { float* x; float* y; }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void ripple(ConstantBuffer<Pair> pair, uniform int n)
+    {
+        for (int i = 0; i < n && pair.x != nullptr; i++)
+            pair.y[i] = pair.x[i] + 1;
+    }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void twoWays(uniform float* x, RWStructuredBuffer<float> y) { x[0] = 5; y[1] = 6; }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void between(uniform float* x, uniform float* y)
+    {
+        for (float* at = x; at != y; at++)
+            *at = 3;
+    }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void remember(uniform float* x, RWStructuredBuffer<Pair> pairs) { pairs[0] = { x, x + 1 }; }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void recall(StructuredBuffer<Pair> pairs) { *pairs[0].y = 9; }
+
     [shader("compute")] [numthreads(8, 1, 1)]
     void count(uint i: SV_DispatchThreadID, RWStructuredBuffer<Atomic<uint>> bins)
     {
@@ -84,6 +109,10 @@ def shift(entry, x="source", y="target", start=0, to=0):
     }
 
 
+def on_w(*steps, **buffers):
+    return {"buffers": {"w": floats(0, 6), **buffers}, "steps": steps}
+
+
 @pytest.mark.parametrize(
     ("job", "words"),
     [
@@ -93,6 +122,20 @@ def shift(entry, x="source", y="target", start=0, to=0):
         (shift("shift", x=None), ["reads 'x' out of bounds: it is null or empty"]),
         (shift("shiftPointer", start=9), ["reads 'source' out of bounds: at byte 64", "g:13:"]),
         (shift("shiftPointer", to=-1), ["writes 'target' out of bounds: at byte -4", "g:14:"]),
+        (
+            shift("shiftPointer", y="target[3:10]"),
+            ["writes 'target' out of bounds: at byte 28 of a slice of 28 bytes", "g:14:"],
+        ),
+        (
+            shift("shiftPointer", x="source[1:9]", start=-1),
+            ["reads 'source' out of bounds: at byte -4 of a slice of 32 bytes", "g:13:"],
+        ),
+        (shift("shiftPointer", x="target[:7]", y="target[7:]"), ["reads", "a slice of 28 bytes"]),
+        (shift("shiftPointer", y="target[4:4]"), ["writes 'target'", "a slice of 0 bytes"]),
+        (
+            on_w(step("ripple", "mover", pair={"x": "w[:3]", "y": "w[1:4]"}, n=4)),
+            ["writes 'w' out of bounds: at byte 16 of a slice of 16 bytes"],
+        ),
         (shift("shiftPointer", y=None), ["writes out of bounds", "null"]),
     ],
 )
@@ -109,6 +152,32 @@ def test_the_last_element_is_in_bounds(tool, entry):
     tool.run_job(job, "--check", code=0)
 
 
+def ripple(x, y, n):
+    return step("ripple", pair={"x": x, "y": y}, n=n)
+
+
+@pytest.mark.parametrize(
+    ("job", "w"),
+    [
+        (
+            on_w({"repeat": 5, "as": "i", "steps": [ripple("w[i]", "w[i + 1]", 1)]}),
+            [0, 1, 2, 3, 4, 5],
+        ),
+        (on_w(ripple("w[1:4]", "w[2:5]", 3)), [0, 0, 1, 2, 3, 0]),
+        (on_w(ripple("w", "w[1:3]", 2)), [0, 1, 2, 0, 0, 0]),
+        (on_w(step("twoWays", x="w[:2]", y="w")), [5, 6, 0, 0, 0, 0]),
+        (on_w(step("between", x="w[1:3]", y="w[3:]")), [0, 3, 3, 0, 0, 0]),
+        (
+            on_w(step("remember", x="w[2:4]"), step("recall"), pairs={"shape": 1, "fill": 0}),
+            [0, 0, 0, 9, 0, 0],
+        ),
+    ],
+    ids=["apart", "overlapping", "in the whole", "in a descriptor", "compared", "kept"],
+)
+def test_pointers_within_their_slices_are_no_finding(tool, job, w):
+    tool.run_job(job | {"expect": {"w": w}}, "--check", code=0)
+
+
 @pytest.mark.parametrize(("bins", "code"), [(7, 1), (8, 0)])
 def test_atomics_are_checked(tool, bins, code):
     job = step("count", bins={"shape": bins, "fill": 0}) | {"expect": {"bins": {"fill": 1}}}
@@ -120,6 +189,8 @@ def test_guards_serve_without_the_layer(tool):
     text = tool.run_job(shift("shiftPointer", to=9), "--check", env=env, code=1).text
     assert "writes 'target' out of bounds: past the end" in text
     assert "vulkan-validationlayers" in text
+    text = tool.run_job(shift("shiftPointer", y="target[1:8]"), "--check", env=env, code=1).text
+    assert "writes 'target' out of bounds: past the end of a slice of 28 bytes" in text
 
 
 @pytest.mark.parametrize(("how", "value"), [(MULTIPLY, 0), (LARGER, 1), (SMALLER, -1)])

@@ -8,6 +8,7 @@
 typedef struct {
     vkml_pipeline *pipeline;
     uint32_t unbounded_count; /* the length of each of its unbounded arrays */
+    bool relocatable;         /* in a checked plan: its pointers may lead to copies */
 } vkml_plan_kernel;
 
 /* An image and the span that it mirrors are made alike only when the other is needed. */
@@ -28,6 +29,17 @@ typedef struct {
     bool written;    /* other than through a pointer, since the timer last looked */
 } vkml_plan_buffer;
 
+/* A span with a guarded buffer to itself, in a checked plan. */
+typedef struct {
+    vkml_span span;
+    vkml_gpu_buffer *gpu, *surround;
+} vkml_enclosure;
+
+typedef struct {
+    vkml_arena arena; /* owns their buffers */
+    VKML_LIST(vkml_enclosure) slices;
+} vkml_isolation;
+
 struct vkml_plan {
     vkml_arena arena; /* owns the plan, and all that it has on the device */
     vkml_context *context;
@@ -47,6 +59,7 @@ struct vkml_plan {
 
     vkml_arena scratch;                   /* for one command */
     VKML_LIST(vkml_gpu_binding) bindings; /* of the latest dispatch */
+    vkml_isolation isolated;              /* for the dispatch under way */
     char activity[512];                   /* what the device may be busy with */
 };
 
@@ -131,12 +144,32 @@ bool vkml_plan_record_for_timing(vkml_plan *plan, vkml_error *err);
 /* Whether a timed run leaves the command out. */
 bool vkml_plan_is_untimed(const vkml_plan *plan, const vkml_command *command);
 
+/* isolate.c */
+
+/* Copies each slice that the dispatch takes as a pointer, if it could not tell the difference. */
+bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err);
+
+/* The copy that holds a pointer's target; or NULL. */
+const vkml_enclosure *vkml_plan_find_isolated(const vkml_plan *plan, vkml_span target);
+
+/* Records the copies back. */
+bool vkml_plan_return_slices(vkml_plan *plan, vkml_error *err);
+
+/* Frees the copies, however far the dispatch got. */
+void vkml_plan_end_isolation(vkml_plan *plan);
+
 /* bounds.c */
 
 bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
                             vkml_reaches *reaches, vkml_error *err);
 
-bool vkml_plan_fill_guards(vkml_plan *plan, uint32_t buffer, vkml_error *err);
+static inline vkml_enclosure vkml_plan_enclosure(const vkml_plan *plan, uint32_t buffer)
+{
+    vkml_span whole = {buffer, 0, plan->desc->buffers.items[buffer].size_bytes};
+    return (vkml_enclosure){whole, plan->buffers[buffer].gpu, plan->buffers[buffer].surround};
+}
+
+bool vkml_plan_fill_guards(vkml_plan *plan, const vkml_enclosure *enclosure, vkml_error *err);
 
 /* Fails with VKML_ERR_CHECK if the dispatch, which has ended, went out of bounds. */
 bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
