@@ -68,10 +68,10 @@ static bool append_character(vkml_ere *ere, char c, vkml_error *err)
     return append(ere, state, err);
 }
 
-/* libc says which characters a dot or a bracket expression stands for. */
+/* libc says which characters a dot or a bracket expression stands for, a run at a time. */
 static bool read_set(parser *p, const char *end)
 {
-    const char *text = vkml_arena_copy(p->ere->arena, p->at, (size_t)(end - p->at), p->err);
+    const char *text = vkml_format(p->ere->arena, p->err, "%.*s+", (int)(end - p->at), p->at);
     regex_t regex;
     if (!text || regcomp(&regex, text, REG_EXTENDED | REG_NEWLINE) != 0) {
         return text && refuse(p, "has a wrong range or class in brackets");
@@ -83,7 +83,9 @@ static bool read_set(parser *p, const char *end)
     vkml_ere_state state = {.kind = VKML_ERE_TAKE};
     regmatch_t match;
     for (const char *at = all; regexec(&regex, at, 1, &match, 0) == 0; at += match.rm_eo) {
-        admit(&state, at[match.rm_so]);
+        for (regoff_t i = match.rm_so; i < match.rm_eo; i++) {
+            admit(&state, at[i]);
+        }
     }
     regfree(&regex);
     p->at = end;
