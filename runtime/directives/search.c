@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    FREE_STEPS = 10 * 1000 * 1000,
+    FREE_STEPS = 10000000,
     STEPS_PER_CHARACTER = 1000,
 };
 

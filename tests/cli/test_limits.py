@@ -34,6 +34,9 @@ CONSTANTS = [
     ("runtime/directives/binder.c", "MAX_UNBOUNDED_ITEMS"),
     ("runtime/directives/ere.c", "MAX_DEPTH"),
     ("runtime/directives/numeric.c", "MAX_DEPTH"),
+    ("runtime/directives/ere.c", "MAX_SIZE"),
+    ("runtime/directives/search.c", "FREE_STEPS"),
+    ("runtime/directives/search.c", "STEPS_PER_CHARACTER"),
 ]
 
 
