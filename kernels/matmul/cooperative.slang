@@ -3,8 +3,6 @@
 import fragments;
 using namespace linalg;
 
-typealias SliceA = Slice<A_ALONG_K, TILE_M>;
-typealias SliceB = Slice<B_ALONG_K, TILE_N>;
 static const int SLICES_SIZE = SliceA.SIZE + SliceB.SIZE;
 groupshared uint4 memory[SLICES_SIZE > STRIPS_SIZE ? SLICES_SIZE : STRIPS_SIZE];
 
@@ -47,11 +45,7 @@ Step<T, ACROSS> loadStep<T : INumber>(Place place, int step)
                                 : FragmentA<T>.Load<BY_COLUMNS>(memory, at, SliceA.STRIDE);
     }
     [ForceUnroll] for (int j = 0; j < ACROSS; j++)
-    {
-        let at = SliceB.at(place.column, place.k) + SliceB.at(j * SIDE, step * SIDE) + SliceA.SIZE;
-        result.b[j] = B_ALONG_K ? FragmentB<T>.Load<BY_COLUMNS>(memory, at, SliceB.STRIDE)
-                                : FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
-    }
+        result.b[j] = loadB<T>(memory, SliceA.SIZE, place, j, step);
     return result;
 }
 

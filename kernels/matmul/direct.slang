@@ -4,94 +4,61 @@
 // leans on the driver's layout of a matrix, which each group tests first.
 import fragments;
 import lanes;
-using namespace linalg;
+import operands;
 
-typealias SliceB = Slice<B_ALONG_K, TILE_N>;
 groupshared uint4 memory[2 * SliceB.SIZE > STRIPS_SIZE ? 2 * SliceB.SIZE : STRIPS_SIZE];
 
-// A subgroup takes a slice in turns, each with two matrices of B: side by side, or else one behind
-// the other, where they come from the same packets.
-static const int TURN_K = B_ALONG_K ? 2 : 1;
-static const int TURN_N = 2 / TURN_K;
+// A subgroup takes a slice in turns, each with two matrices of B that lie side by side.
 static const int TURNS = STEPS * ACROSS / 2;
+int firstOf(int turn) { return turn * 2 % ACROSS; }
 
-// A lane's share of its patch's rows of A, for one slice.
-struct Rows<T : INumber>
+Step<T, 2> loadTurn<T : INumber>(int turn, Rows<T> rows, uint slice, Place place)
 {
-    static const int COUNT = DOWN * Share<T>.COUNT * DEEP;
-    Share<T> shares[DOWN][DEEP];
-
-    // Fetches one of the COUNT packets.
-    [mutating]
-    void fetch(int index, Operand<T, A_ALONG_K> a, Place place, uint k)
-    {
-        let deep = index % DEEP;
-        let packet = index / DEEP % Share<T>.COUNT;
-        let i = index / DEEP / Share<T>.COUNT;
-        let start = uint2(place.row, place.k + k) + Share<T>.start(place.lane);
-        let step = Share<T>.step(packet, deep);
-        shares[i][deep].packets[packet] = a.load(start.x, start.y, i * SIDE + step.x, step.y);
-    }
-
-    FragmentA<T> fragment(int i, int step)
-    {
-        return shares[i][step / REACH].fragment<CoopMatMatrixUse.MatrixA>(step % REACH);
-    }
+    let step = turn * 2 / ACROSS;
+    Step<T, 2> result;
+    [ForceUnroll] for (int i = 0; i < DOWN; i++)
+        result.a[i] = rows.fragment(i, step);
+    [ForceUnroll] for (int j = 0; j < 2; j++)
+        result.b[j] = loadB<T>(memory, slice, place, firstOf(turn) + j, step);
+    return result;
 }
 
-// Matrix j of a patch's columns, `step` matrices into its part of the slice at memory[slice].
-FragmentB<T> fragmentOfB<T : INumber>(uint slice, Place place, int j, int step)
+// A subgroup's patch of the tile. `a` and `b` come with the first slice.
+[ForceInline]
+Patch multiply<T : INumber, U : INumber, F : IActivation>(
+    Tile<T, U, F> tile, Place place, inout Rows<T> a, inout Columns<T> b)
 {
-    let corner = slice + SliceB.at(place.column, place.k);
-    if (!B_ALONG_K)
+    // Products lag one turn behind their loads, so that there is work to do right after a barrier.
+    // The next slice of A is fetched a packet in each turn, or before them where turns are few.
+    static const bool SPREAD = TURNS >= 2 * Rows<T>.COUNT;
+    var patch = Patch();
+    Step<T, 2> loaded;
+    loaded.clear();
+    uint slice = 0;
+    b.store(memory, slice);
+    [loop] for (uint k = 0; k < tile.depth; k += TILE_K)
     {
-        // These rows were fetched in the order in which A's lanes take k.
-        let at = corner + SliceB.at(j * SIDE, step * SIDE);
-        return FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
-    }
-    Share<T> share;
-    let start = Share<T>.start(place.lane);
-    let first = corner + SliceB.at(start.x, start.y);
-    [ForceUnroll] for (int i = 0; i < Share<T>.COUNT; i++)
-    {
-        let by = Share<T>.step(i, step / REACH);
-        share.packets[i].bits = memory[first + SliceB.at(j * SIDE + by.x, by.y)];
-    }
-    return share.fragment<CoopMatMatrixUse.MatrixB>(step % REACH);
-}
-
-// A patch's operands for one turn.
-struct Turn<T : INumber>
-{
-    Step<T, TURN_N> steps[TURN_K];
-
-    [mutating]
-    void clear()
-    {
-        [ForceUnroll] for (int s = 0; s < TURN_K; s++)
-            steps[s].clear();
-    }
-
-    [mutating]
-    void load(int turn, Rows<T> rows, uint slice, Place place)
-    {
-        let first = turn * TURN_N % ACROSS;
-        [ForceUnroll] for (int s = 0; s < TURN_K; s++)
+        let next = tile.within(k + TILE_K);
+        let rows = a.inOrder(place);
+        b.fetch(tile.b, next);
+        if (!SPREAD)
+            a.fetchAll(tile.a, place, next);
+        GroupMemoryBarrierWithGroupSync();
+        [ForceUnroll] for (int turn = 0; turn < TURNS; turn++)
         {
-            let step = turn * TURN_N / ACROSS * TURN_K + s;
-            [ForceUnroll] for (int i = 0; i < DOWN; i++)
-                steps[s].a[i] = rows.fragment(i, step);
-            [ForceUnroll] for (int j = 0; j < TURN_N; j++)
-                steps[s].b[j] = fragmentOfB<T>(slice, place, first + j, step);
+            if (turn > 0)
+                fence();
+            let ready = loaded;
+            loaded = loadTurn(turn, rows, slice, place);
+            if (SPREAD && turn < a.COUNT)
+                a.fetch(turn % a.COUNT, tile.a, place, next);
+            ready.addTo(patch, firstOf(turn + TURNS - 1));
         }
+        slice ^= SliceB.SIZE;
+        b.store(memory, slice);
     }
-
-    [ForceInline]
-    void addTo(inout Patch patch, int turn)
-    {
-        [ForceUnroll] for (int s = 0; s < TURN_K; s++)
-            steps[s].addTo(patch, turn * TURN_N % ACROSS);
-    }
+    loaded.addTo(patch, firstOf(TURNS - 1));
+    return patch;
 }
 
 // For a driver with another layout: slow, but right.
@@ -110,55 +77,48 @@ void multiplyByElements<T : INumber, U : INumber, F : IActivation>(Tile<T, U, F>
     }
 }
 
+bool findNext<T : INumber, U : INumber, F : IActivation>(
+    Product<T, U, F> product, inout uint2 group, inout Tile<T, U, F> tile)
+{
+    group.x += WorkgroupCount().x;
+    return PERSISTENT && product.find(group, tile);
+}
+
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
 void main<T : INumber, U : INumber, F : IActivation>(
     uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
-    static_assert(DEEP > 0 && ACROSS >= TURN_N, "the tile is too small for this method");
+    static_assert(DEEP > 0 && ACROSS >= 2, "the tile is too small for this method");
     Tile<T, U, F> tile;
     if (!product.find(group, tile))
         return;
 
     let place = Place(thread);
-    var b = Stage<T, B_ALONG_K, TILE_N, THREADS, LaneOrder>(thread);
-    b.fetch(tile.b, 0);
     Rows<T> a;
-    [ForceUnroll] for (int i = 0; i < a.COUNT; i++)
-        a.fetch(i, tile.a, place, 0);
+    var b = Columns<T>(thread);
+    b.fetch(tile.b, 0);
+    a.fetchAll(tile.a, place, 0);
     if (!layoutHolds<T>(memory, SliceB.SIZE, thread))
     {
-        multiplyByElements(tile, thread);
+        do
+            multiplyByElements(tile, thread);
+        while (findNext(product, group, tile));
         return;
     }
-    publish(b, memory, 0);
-
-    // Products lag one turn behind their loads, so that there is work to do right after a barrier.
-    // The next slice of A is fetched a packet in each turn, or at once where turns are few.
-    var patch = Patch();
-    Turn<T> loaded;
-    loaded.clear();
-    uint slice = 0;
-    [loop] for (uint k = 0; k < tile.depth; k += TILE_K)
+    [loop] for (;;)
     {
-        let next = tile.within(k + TILE_K);
-        let rows = a;
-        b.fetch(tile.b, next);
-        GroupMemoryBarrierWithGroupSync();
-        [ForceUnroll] for (int turn = 0; turn < TURNS; turn++)
+        let patch = multiply(tile, place, a, b);
+        let c = tile.c;
+        let more = findNext(product, group, tile);
+        if (more)
         {
-            if (turn > 0)
-                fence();
-            [ForceUnroll] for (int i = 0; i < a.COUNT; i++)
-                if (turn == (TURNS >= 2 * a.COUNT ? i : 0))
-                    a.fetch(i, tile.a, place, next);
-            let ready = loaded;
-            loaded.load(turn, rows, slice, place);
-            ready.addTo(patch, turn + TURNS - 1);
+            b.fetch(tile.b, 0);
+            a.fetchAll(tile.a, place, 0);
         }
-        slice ^= SliceB.SIZE;
-        publish(b, memory, slice);
+        patch.store(c, place, memory);
+        if (!more)
+            return;
+        GroupMemoryBarrierWithGroupSync(); // the sums have left shared memory
     }
-    loaded.addTo(patch, TURNS - 1);
-    patch.store(tile.c, place, memory);
 }

@@ -13,13 +13,18 @@ public static const int PART_K = TILE_K / PARTS;
 public static const int STEPS = PART_K / SIDE;
 public static const int THREADS = PATCHES * PARTS * LANES;
 
+// Every matrix is held transposed, and a subgroup makes C' = B'A'. That gives A the role in which
+// NVIDIA's cards keep a line's elements in neighbouring registers, as a load from memory leaves them.
+public static const CoopMatMatrixUse USE_A = CoopMatMatrixUse.MatrixB;
+public static const CoopMatMatrixUse USE_B = CoopMatMatrixUse.MatrixA;
+public static const CoopMatMatrixLayout BY_ROWS = CoopMatMatrixLayout.ColumnMajor;
+public static const CoopMatMatrixLayout BY_COLUMNS = CoopMatMatrixLayout.RowMajor;
+
 public typealias Fragment<T : INumber, CoopMatMatrixUse USE> =
     CoopMat<T, MemoryScope.Subgroup, SIDE, SIDE, USE>;
-public typealias FragmentA<T : INumber> = Fragment<T, CoopMatMatrixUse.MatrixA>;
-public typealias FragmentB<T : INumber> = Fragment<T, CoopMatMatrixUse.MatrixB>;
+public typealias FragmentA<T : INumber> = Fragment<T, USE_A>;
+public typealias FragmentB<T : INumber> = Fragment<T, USE_B>;
 public typealias Sums = Fragment<float, CoopMatMatrixUse.MatrixAccumulator>;
-public static const CoopMatMatrixLayout BY_ROWS = CoopMatMatrixLayout.RowMajor;
-public static const CoopMatMatrixLayout BY_COLUMNS = CoopMatMatrixLayout.ColumnMajor;
 
 // No memory access moves across this, so it pins the order of loads and bounds the registers used.
 public void fence() { GroupMemoryBarrierWithWaveSync(); }
@@ -35,6 +40,9 @@ public struct Slice<bool ALONG_K, int LINES>
         return ALONG_K ? line * STRIDE + k / 8 : k * STRIDE + line / 8;
     }
 }
+
+public typealias SliceA = Slice<A_ALONG_K, TILE_M>;
+public typealias SliceB = Slice<B_ALONG_K, TILE_N>;
 
 // Puts a thread's packets in the slice that begins at memory[slice].
 [ForceInline]
@@ -69,6 +77,16 @@ public struct Place
         column = patch % PATCHES_N * PATCH_N;
         k = part * PART_K;
     }
+}
+
+// Matrix j of a patch's columns, `step` matrices into its part of the slice at memory[slice].
+[ForceInline]
+public FragmentB<T> loadB<T : INumber, int N>(
+    __ref groupshared uint4[N] memory, uint slice, Place place, int j, int step)
+{
+    let at = slice + SliceB.at(place.column, place.k) + SliceB.at(j * SIDE, step * SIDE);
+    return B_ALONG_K ? FragmentB<T>.Load<BY_COLUMNS>(memory, at, SliceB.STRIDE)
+                     : FragmentB<T>.Load<BY_ROWS>(memory, at, SliceB.STRIDE);
 }
 
 // A subgroup's sums.
@@ -150,6 +168,6 @@ public struct Step<T : INumber, int COUNT>
         [ForceUnroll] for (int j = 0; j < COUNT; j++)
             [ForceUnroll] for (int i = 0; i < DOWN; i++)
                 patch.sums[i][first + j] =
-                    coopMatMulAdd<float, false>(a[i], b[j], patch.sums[i][first + j]);
+                    coopMatMulAdd<float, false>(b[j], a[i], patch.sums[i][first + j]);
     }
 }

@@ -18,6 +18,8 @@ public static const int PATCHES = TILE_M / PATCH_M * PATCHES_N;
 
 // The product is made of whole tiles and slices, so no access needs a test.
 public extern static const bool WHOLE = false;
+// There are fewer groups than tiles, so a group goes on from one to another. Only `direct` can.
+public extern static const bool PERSISTENT = false;
 // Whether k runs along an operand's rows in memory, as in A [m, k] and in a transposed B [n, k].
 public extern static const bool A_ALONG_K = true;
 public extern static const bool B_ALONG_K = false;
