@@ -1,4 +1,4 @@
-// Layer norm and RMS norm along the rows of a matrix, and their gradients:
+// Layer norm and RMS norm along the rows of a matrix:
 //
 //     y = (x - mean) * rstd * weight + bias,    rstd = 1 / sqrt(average((x - mean)^2) + epsilon)
 //
