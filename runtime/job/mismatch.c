@@ -128,11 +128,6 @@ static void describe_hints(const vkml_mismatches *all, vkml_text *text, vkml_err
         vkml_text_printf(text, "\n  the buffer has the shape %s, and the file %s",
                          vkml_shape_format(&shape).text, vkml_shape_format(wanted).text);
     }
-    const vkml_device_info *device =
-        vkml_context_device_info(expectation->view.buffer->scope.owner->context, err);
-    if (device && device->caveat) {
-        vkml_text_printf(text, "\n  %s", device->caveat);
-    }
     if (all->picture.data) {
         save_picture(all, text, err);
     }

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool software;
-    const char *caveat; /* a known fault of this driver that may explain a mismatch; or NULL */
+    const char *caveat; /* a known fault of this driver; or NULL */
     uint32_t max_groups[3];
     VKML_LIST(vkml_device_property) properties;
     VKML_LIST(vkml_device_feature) features; /* all that vkml knows of, present or not */

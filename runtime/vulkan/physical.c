@@ -157,8 +157,7 @@ bool vkml_physical_is_old_lavapipe(const vkml_physical *physical)
 static const char *find_caveat(const vkml_physical *physical)
 {
     if (vkml_physical_is_old_lavapipe(physical)) {
-        return "this older lavapipe may have cut a long loop short: it ends a thread's loops "
-               "silently after 65,535 iterations";
+        return "this older lavapipe ends a thread's loops after 65,535 iterations in all";
     }
     return NULL;
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <spirv/unified1/spirv.h>
 
-#include "runtime/vulkan/private/objects.h"
+#include "runtime/vulkan/private/loops.h"
 #include "runtime/vulkan/private/printf.h"
 
 #define KIND(name) (1U << VKML_DESCRIPTOR_##name)
@@ -298,11 +298,12 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
 static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
                           vkml_error *err)
 {
+    vkml_device *device = pipeline->device;
     kernel = kernel->prints ? vkml_printf_disguise(kernel, arena, err) : kernel;
+    kernel = kernel ? vkml_loops_watch(device, kernel, arena, err) : NULL;
     if (!kernel) {
         return false;
     }
-    vkml_device *device = pipeline->device;
     uint64_t start_ns = vkml_now_ns();
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->spirv_words * sizeof *kernel->spirv,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/vulkan/private/batch.h"
+#include "runtime/vulkan/private/loops.h"
 
 enum {
     SMALL_REGION_BYTES = 256 << 10,
@@ -149,10 +150,13 @@ static bool retire(vkml_device *device, vkml_batch *batch, vkml_error *err)
     return true;
 }
 
-static bool hear_layer(vkml_device *device, vkml_error *err)
+/* Both are asked, whatever the first says, so that neither keeps its news for the next plan. */
+static bool take_reports(vkml_device *device, vkml_error *err)
 {
-    return !device->instance.messenger ||
-           vkml_layer_drain(&device->layer, device->events, device->muted, err);
+    bool whole = vkml_loops_ran_whole(device, err);
+    return (!device->instance.messenger ||
+            vkml_layer_drain(&device->layer, device->events, device->muted, err)) &&
+           whole;
 }
 
 static bool advance(vkml_device *device, vkml_error *err)
@@ -170,7 +174,7 @@ bool vkml_stream_submit(vkml_device *device, vkml_error *err)
     vkml_stream *stream = device->stream;
     return is_alive(device, err) &&
            (!stream->batches[stream->current].recording || advance(device, err)) &&
-           hear_layer(device, err);
+           take_reports(device, err);
 }
 
 bool vkml_stream_finish(vkml_device *device, vkml_error *err)
@@ -189,7 +193,7 @@ bool vkml_stream_finish(vkml_device *device, vkml_error *err)
         }
         stream->unfinished = false;
     }
-    return is_alive(device, err) && hear_layer(device, err);
+    return is_alive(device, err) && take_reports(device, err);
 }
 
 static bool region_fits(const vkml_region *region, uint64_t size_bytes)

@@ -11,7 +11,8 @@
 /* Hands the device what has been recorded, and waits only until there is room for more. */
 bool vkml_stream_submit(vkml_device *device, vkml_error *err);
 
-/* Waits for all that has been recorded. Fails if the validation layer has complained. */
+/* Waits for all that has been recorded. Fails if the validation layer has complained, or the driver
+ * has cut a loop short. */
 bool vkml_stream_finish(vkml_device *device, vkml_error *err);
 
 /* Ranges may have any size and alignment. `bytes` and `pattern` are not needed after the call. */

@@ -119,3 +119,36 @@ def test_a_missing_extension_is_named(tool, device):
 def test_a_missing_matrix_shape_is_named(tool, device):
     words = "3x7x5 cooperative matrices" if device["features"]["coopmat"] else "cooperative_matrix"
     assert words in tool.run_job(job("matrices"), code=77).text
+
+
+LOOPS = """
+    [numthreads(16, 1, 1)]
+    void main(uint i: SV_DispatchThreadID, uniform uint outer, uniform uint inner,
+              RWStructuredBuffer<uint> y)
+    {
+        if (i != 11)
+            return;
+        for (uint a = 0; a < outer; a++)
+            for (uint b = 0; b < inner; b++)
+                y[0]++;
+    }
+"""
+
+
+def test_a_long_loop_is_right_or_refused(vkml, device):
+    """The short loops follow the long ones in the same worker, and must not inherit their fate."""
+    vkml.write("loops.slang", LOOPS)
+    sizes = {"a_long": (1, 70_000), "b_nested": (300, 300), "c_short": (1, 65_000)}
+    for name, (outer, inner) in sizes.items():
+        args = {"outer": outer, "inner": inner, "y": [0]}
+        content = {"kernel": "loops.slang", "groups": 1, "args": args}
+        vkml.write(f"{name}.json", content | {"expect": {"y": [outer * inner]}})
+    text = vkml("test", ".", "-j", 1, code=0).text
+    if "caveat" not in device:
+        assert "3 passed, 0 failed, 0 skipped" in text
+        return
+    assert "1 passed, 0 failed, 2 skipped" in text
+    unjudged = content | {"args": args | {"inner": 70_000}, "save": {"y": "y.npy"}}
+    assert "65,535 iterations" in vkml.run_job(unjudged, code=77).text
+    assert not (vkml.dir / "y.npy").exists()
+    assert "only a run without --check notices" in vkml("run", "c_short.json", "--check").err

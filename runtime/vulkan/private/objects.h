@@ -2,6 +2,8 @@
 #ifndef VKML_RUNTIME_VULKAN_PRIVATE_OBJECTS_H
 #define VKML_RUNTIME_VULKAN_PRIVATE_OBJECTS_H
 
+#include <stdatomic.h>
+
 #include "runtime/vulkan/private/physical.h"
 #include "runtime/vulkan/stream.h"
 
@@ -16,6 +18,7 @@ struct vkml_device {
     vkml_layer layer;
     bool muted;
     uint64_t driver_ns;
+    atomic_uint *loop_alarm; /* see loops.h; NULL until a kernel needs it */
 
     /* While it is open. */
     vkml_device_mode mode;
