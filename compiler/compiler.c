@@ -128,16 +128,6 @@ const char *vkml_compiler_disassemble(vkml_compiler *compiler, const vkml_kernel
                                      : NULL;
 }
 
-/* Validators and layers from before Slang had a number of its own reject the module for it. */
-static void hide_source_language(const vkml_spirv_module *module)
-{
-    VKML_EACH_INSTRUCTION(instruction, module) {
-        if (vkml_opcode(instruction) == SpvOpSource && vkml_word_count(instruction) > 1) {
-            ((uint32_t *)instruction)[1] = SpvSourceLanguageUnknown;
-        }
-    }
-}
-
 /* Without a validator that can be trusted, the kernel gets a warning and its chance. */
 static bool validate(vkml_compiler *compiler, const vkml_session *session,
                      const vkml_spirv_module *module, vkml_kernel *kernel, vkml_error *err)
@@ -146,7 +136,7 @@ static bool validate(vkml_compiler *compiler, const vkml_session *session,
     bool is_loaded = load_tools(compiler, err);
     bool is_trusted = is_loaded && !vkml_spirv_tools_outdated(compiler->tools);
     if (!is_trusted) {
-        hide_source_language(module);
+        vkml_spirv_hide_language(module);
     }
     bool is_valid = session->skip_validation ||
                     (is_loaded && vkml_spirv_validate(compiler->tools, kernel, err));

@@ -235,3 +235,12 @@ bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
     }
     return true;
 }
+
+void vkml_spirv_hide_language(const vkml_spirv_module *module)
+{
+    VKML_EACH_INSTRUCTION(instruction, module) {
+        if (vkml_opcode(instruction) == SpvOpSource && vkml_word_count(instruction) > 1) {
+            ((uint32_t *)instruction)[1] = SpvSourceLanguageUnknown;
+        }
+    }
+}

@@ -116,4 +116,8 @@ const vkml_spirv_id *vkml_spirv_held(const vkml_spirv_module *module,
 const vkml_spirv_id *vkml_spirv_unarray(const vkml_spirv_module *module, const vkml_spirv_id *type,
                                         uint64_t *count);
 
+/* Makes the source's language unknown, in place: validators and layers from before Slang had a
+ * number of its own reject the module for it. */
+void vkml_spirv_hide_language(const vkml_spirv_module *module);
+
 #endif

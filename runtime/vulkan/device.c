@@ -188,20 +188,6 @@ bool vkml_device_succeeded(vkml_device *device, VkResult result, const char *act
     return vkml_vk_succeeded(result, action, err);
 }
 
-/* vkml reads the layer's prose, and knows that of the bundled release best. */
-static void warn_of_old_layer(const vkml_device *device)
-{
-    uint32_t version = device->instance.layer_version;
-    if (device->layer.tasks.checked && version < VK_MAKE_API_VERSION(0, 1, 4, 0)) {
-        vkml_emit(device->events, VKML_EVENT_WARNING,
-                  "the Vulkan validation layer %u.%u.%u is old: --check may miss accesses out of "
-                  "bounds, those through pointers above all%s",
-                  VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version),
-                  VK_API_VERSION_PATCH(version),
-                  device->layer.tasks.prints ? ", and printf may print nothing under it" : "");
-    }
-}
-
 /* Layers come with the instance, so other tasks take another instance. */
 static bool set_layer_tasks(vkml_device *device, vkml_layer_tasks tasks, vkml_error *err)
 {
@@ -219,8 +205,8 @@ static bool set_layer_tasks(vkml_device *device, vkml_layer_tasks tasks, vkml_er
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the device '%s' is gone",
                          device->physical.info.name);
     }
-    if (device->instance.layer_version) {
-        warn_of_old_layer(device);
+    if (device->instance.messenger) {
+        vkml_layer_warn_of_age(&device->layer, device->events);
         return true;
     }
     if (tasks.validate) {

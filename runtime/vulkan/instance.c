@@ -109,9 +109,10 @@ static bool create(vkml_instance *instance, PFN_vkGetInstanceProcAddr find, vkml
     VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                  .pApplicationInfo = &application};
     VkInstance handle = VK_NULL_HANDLE;
+    layer = layer && vkml_layer_find(layer, find) ? layer : NULL;
     VkResult result = layer ? vkml_layer_create_instance(layer, create_instance, info, &handle)
                             : create_instance(&info, NULL, &handle);
-    if (layer && result == VK_ERROR_LAYER_NOT_PRESENT) {
+    if (layer && result == VK_ERROR_LAYER_NOT_PRESENT) { /* it has a manifest, but does not load */
         return create(instance, find, NULL, err);
     }
     if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
@@ -126,8 +127,6 @@ static bool create(vkml_instance *instance, PFN_vkGetInstanceProcAddr find, vkml
 #undef LOAD
     instance->vk.GetInstanceProcAddr = find;
     if (layer) {
-        instance->layer_version = vkml_layer_version((PFN_vkEnumerateInstanceLayerProperties)find(
-            NULL, "vkEnumerateInstanceLayerProperties"));
         VkDebugUtilsMessengerCreateInfoEXT messenger = vkml_layer_messenger(layer);
         result = instance->vk.CreateDebugUtilsMessengerEXT(handle, &messenger, NULL,
                                                            &instance->messenger);

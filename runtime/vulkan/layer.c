@@ -8,14 +8,15 @@
 #include "runtime/vulkan/private/printf.h"
 
 #define LAYER_NAME "VK_LAYER_KHRONOS_validation"
+#define THREAD_MARK "ID (x, y, z) = ("
 
 enum {
     PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
 };
 
 #ifdef VK_EXT_layer_settings
-static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
-                                  VkInstanceCreateInfo info, VkInstance *instance)
+static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
+                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
     /* The layer cannot both rewrite kernels for --check and judge the calls that carry them. */
     bool core = tasks.validate && !tasks.checked;
@@ -55,29 +56,31 @@ static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance c
                                         .pSettings = settings};
     return create(&info, NULL, instance);
 }
-#else
-/* A layer as old as these headers either checks kernels or lets them print. */
-static VkResult create_with_tasks(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
-                                  VkInstanceCreateInfo info, VkInstance *instance)
+#endif
+
+/* The way from before layers had settings, in which one either checks kernels or lets them print.
+ */
+static VkResult create_with_features(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
+                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
     VkValidationFeatureEnableEXT enable =
         tasks.checked  ? VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT
         : tasks.prints ? VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT
                        : VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
-    /* Its validator of SPIR-V rejects what Slang writes. */
-    const VkValidationFeatureDisableEXT disable[] = {VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT,
-                                                     VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT};
-    info.pNext =
-        &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
-                                   .enabledValidationFeatureCount = 1,
-                                   .pEnabledValidationFeatures = &enable,
-                                   .disabledValidationFeatureCount = tasks.validate ? 1 : 2,
-                                   .pDisabledValidationFeatures = disable};
+    /* Its validator of SPIR-V rejects what Slang writes; the others judge only vkml's own calls. */
+    const VkValidationFeatureDisableEXT disable[] = {
+        VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT, VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT,
+        VK_VALIDATION_FEATURE_DISABLE_API_PARAMETERS_EXT};
+    info.pNext = &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                            .enabledValidationFeatureCount = 1,
+                                            .pEnabledValidationFeatures = &enable,
+                                            .disabledValidationFeatureCount =
+                                                tasks.validate ? 1 : VKML_COUNT(disable),
+                                            .pDisabledValidationFeatures = disable};
     return create(&info, NULL, instance);
 }
-#endif
 
-uint32_t vkml_layer_version(PFN_vkEnumerateInstanceLayerProperties list)
+static uint32_t find_version(PFN_vkEnumerateInstanceLayerProperties list)
 {
     VkLayerProperties layers[64];
     uint32_t count = VKML_COUNT(layers);
@@ -92,6 +95,53 @@ uint32_t vkml_layer_version(PFN_vkEnumerateInstanceLayerProperties list)
     return 0;
 }
 
+static bool offers_settings(PFN_vkEnumerateInstanceExtensionProperties list)
+{
+    VkExtensionProperties extensions[16];
+    uint32_t count = VKML_COUNT(extensions);
+    if (list(LAYER_NAME, &count, extensions) < 0) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (strcmp(extensions[i].extensionName, "VK_EXT_layer_settings") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool vkml_layer_find(vkml_layer *layer, PFN_vkGetInstanceProcAddr find)
+{
+#define FIND(name) (PFN_vk##name) find(NULL, "vk" #name)
+    layer->version = find_version(FIND(EnumerateInstanceLayerProperties));
+    layer->takes_settings =
+        layer->version && offers_settings(FIND(EnumerateInstanceExtensionProperties));
+#undef FIND
+    return layer->version != 0;
+}
+
+bool vkml_layer_is_outdated(const vkml_layer *layer)
+{
+    return layer->version < VK_MAKE_API_VERSION(0, 1, 4, 0);
+}
+
+static void warn_as_old(const vkml_layer *layer, const vkml_events *events, const char *what,
+                        const char *detail)
+{
+    vkml_emit(events, VKML_EVENT_WARNING, "the Vulkan validation layer %u.%u.%u is old%s%s",
+              VK_API_VERSION_MAJOR(layer->version), VK_API_VERSION_MINOR(layer->version),
+              VK_API_VERSION_PATCH(layer->version), what, detail);
+}
+
+void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events)
+{
+    if (layer->tasks.checked && vkml_layer_is_outdated(layer)) {
+        warn_as_old(layer, events,
+                    ": --check may miss accesses out of bounds, those through pointers above all",
+                    layer->tasks.prints ? ", and printf may print nothing under it" : "");
+    }
+}
+
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
@@ -99,7 +149,12 @@ VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstanc
     info.ppEnabledLayerNames = (const char *const[]){LAYER_NAME};
     info.enabledExtensionCount = 1;
     info.ppEnabledExtensionNames = (const char *const[]){VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
-    return create_with_tasks(layer->tasks, create, info, instance);
+#ifdef VK_EXT_layer_settings
+    if (layer->takes_settings) {
+        return create_with_settings(layer->tasks, create, info, instance);
+    }
+#endif
+    return create_with_features(layer->tasks, create, info, instance);
 }
 
 /* The layer reports in prose alone, so what follows reads its sentences. */
@@ -162,7 +217,11 @@ static void read_fault(const char *text, vkml_fault *fault)
     read_older_fault(text, fault);
     const char *sentence = after(text, "(): ");
     copy_until(sentence ? sentence : text, "\n", fault->text, sizeof fault->text);
-    copy_until(after(text, "ID (x, y, z) = ("), ")", fault->thread, sizeof fault->thread);
+    copy_until(after(text, THREAD_MARK), ")", fault->thread, sizeof fault->thread);
+    char *space = strrchr(fault->thread, ' ');
+    if (space && !space[1]) { /* older layers end the list with one */
+        *space = '\0';
+    }
 }
 
 static void keep_print(vkml_layer *layer, const char *text)
@@ -186,6 +245,13 @@ static void keep_print_trouble(vkml_layer *layer, const char *text)
                      format ? "printf leaves out a line, as " : "", format ? format : text);
 }
 
+static void keep_complaint(vkml_layer *layer, const char *id, const char *text)
+{
+    if (!layer->complaint[0]) {
+        snprintf(layer->complaint, sizeof layer->complaint, "%s: %s", id, text);
+    }
+}
+
 static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                          const char *id, const char *text)
 {
@@ -194,13 +260,18 @@ static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsE
         keep_print(layer, text);
     } else if (strstr(id, "DEBUG-PRINTF")) {
         keep_print_trouble(layer, text);
-    } else if (layer->tasks.checked) {
-        if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT && !layer->has_fault) {
+    } else if (!layer->tasks.checked) {
+        if (layer->tasks.validate && !informs) {
+            keep_complaint(layer, id, text);
+        }
+    } else if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT) {
+        /* What names no thread is an opinion of the module or a call, and not a kernel's deed. */
+        if (vkml_layer_is_outdated(layer) && !strstr(text, THREAD_MARK)) {
+            keep_complaint(layer, id, text);
+        } else if (!layer->has_fault) {
             read_fault(text, &layer->fault);
             layer->has_fault = true;
         }
-    } else if (layer->tasks.validate && !informs && !layer->complaint[0]) {
-        snprintf(layer->complaint, sizeof layer->complaint, "%s: %s", id, text);
     }
 }
 
@@ -242,12 +313,25 @@ static bool emit_text(vkml_text *text, const vkml_events *events, vkml_event_kin
     return whole || !text->length;
 }
 
+/* A loop draws the same complaint from each of its batches. */
+static void warn_of_complaint(vkml_layer *layer, const vkml_events *events)
+{
+    char name[sizeof layer->last_warned];
+    copy_until(layer->complaint, ":", name, sizeof name);
+    if (strcmp(name, layer->last_warned) != 0) {
+        memcpy(layer->last_warned, name, sizeof name);
+        warn_as_old(layer, events, ", and may be wrong: it reports ", layer->complaint);
+    }
+}
+
 bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err)
 {
     pthread_mutex_lock(&layer->lock);
     bool ok = (muted || emit_text(&layer->printed, events, VKML_EVENT_PRINT, err)) &&
               emit_text(&layer->print_troubles, events, VKML_EVENT_WARNING, err);
-    if (layer->complaint[0]) {
+    if (layer->complaint[0] && vkml_layer_is_outdated(layer)) {
+        warn_of_complaint(layer, events);
+    } else if (layer->complaint[0]) {
         ok = vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "the validation layer reports %s",
                        layer->complaint);
     }

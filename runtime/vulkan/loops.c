@@ -219,8 +219,8 @@ const vkml_kernel *vkml_loops_watch(vkml_device *device, const vkml_kernel *kern
     }
     /* The layer would take the alarm for an access out of bounds. */
     if (device->mode.checked) {
-        vkml_emit(device->events, VKML_EVENT_WARNING, "%s, which only a run without --check notices",
-                  device->physical.info.caveat);
+        vkml_emit(device->events, VKML_EVENT_WARNING,
+                  "%s, which only a run without --check notices", device->physical.info.caveat);
         return kernel;
     }
     if (!map_alarm(device, err)) {

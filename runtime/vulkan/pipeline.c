@@ -1,8 +1,8 @@
 #include "runtime/vulkan/pipeline.h"
 
 #include <inttypes.h>
-#include <spirv/unified1/spirv.h>
 
+#include "compiler/spirv/module.h"
 #include "runtime/vulkan/private/loops.h"
 #include "runtime/vulkan/private/printf.h"
 
@@ -295,19 +295,35 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
                                               &pipeline->handle);
 }
 
+/* An outdated layer can neither check a kernel in Slang's name nor let it print. */
+static const uint32_t *code_for_layer(const vkml_device *device, const vkml_kernel *kernel,
+                                      vkml_arena *arena, vkml_error *err)
+{
+    if (!device->instance.messenger || !vkml_layer_is_outdated(&device->layer)) {
+        return kernel->spirv;
+    }
+    uint32_t *code = vkml_arena_copy(arena, kernel->spirv, kernel->spirv_words * sizeof *code, err);
+    if (code) {
+        const vkml_spirv_module module = vkml_spirv_unindexed(code, kernel->spirv_words);
+        vkml_spirv_hide_language(&module);
+    }
+    return code;
+}
+
 static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
                           vkml_error *err)
 {
     vkml_device *device = pipeline->device;
     kernel = kernel->prints ? vkml_printf_disguise(kernel, arena, err) : kernel;
     kernel = kernel ? vkml_loops_watch(device, kernel, arena, err) : NULL;
-    if (!kernel) {
+    const uint32_t *code = kernel ? code_for_layer(device, kernel, arena, err) : NULL;
+    if (!code) {
         return false;
     }
     uint64_t start_ns = vkml_now_ns();
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->spirv_words * sizeof *kernel->spirv,
-                                     .pCode = kernel->spirv};
+                                     .pCode = code};
     VkShaderModule module = VK_NULL_HANDLE;
     VkResult result = device->vk->CreateShaderModule(device->handle, &info, NULL, &module);
     if (result == VK_SUCCESS) {

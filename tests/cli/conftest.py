@@ -128,8 +128,38 @@ def module_vkml(tmp_path_factory, cache_dir):
     return Vkml(tmp_path_factory.mktemp("module"), cache_dir)
 
 
+@pytest.fixture(scope="session")
+def session_vkml(tmp_path_factory, cache_dir):
+    return Vkml(tmp_path_factory.mktemp("session"), cache_dir)
+
+
+@pytest.fixture(scope="session")
+def device(session_vkml):
+    """What `vkml devices --json` says of the device that the tests run on."""
+    return session_vkml("devices", "--json", code=0).json()["devices"][0]
+
+
+@pytest.fixture(scope="session")
+def old_layer_warning(session_vkml):
+    """What `--check` says of an outdated validation layer; empty under a current one."""
+    warning = session_vkml("run", ROOT / "testdata/saxpy.json", "--check", code=0).err
+    assert not (warning and DEVICE_IS_PINNED), warning
+    return warning
+
+
 @pytest.fixture
-def pinned_layer():
-    """Skips a test that an older validation layer of the system's cannot pass."""
+def current_layer(old_layer_warning):
+    if old_layer_warning:
+        pytest.skip(old_layer_warning)
+
+
+@pytest.fixture
+def layer_posing_as_old(vkml):
+    """An environment in which the bundled layer gives the version of Debian 12's."""
     if not DEVICE_IS_PINNED:
-        pytest.skip("needs the pinned validation layer, which comes through a conda tool")
+        pytest.skip("no validation layer is bundled")
+    folder = PROGRAM.resolve().parent / "vulkan/share/vulkan/explicit_layer.d"
+    manifest = json.loads((folder / "VkLayer_khronos_validation.json").read_text())
+    library = folder / manifest["layer"]["library_path"]
+    manifest["layer"] |= {"api_version": "1.3.239", "library_path": str(library)}
+    return {"VK_LAYER_PATH": vkml.write("old/layer.json", manifest).parent}

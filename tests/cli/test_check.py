@@ -1,7 +1,5 @@
 """--check, printf, and naming the step of a fault."""
 
-import json
-
 import pytest
 
 KERNELS = """\
@@ -139,7 +137,7 @@ def on_w(*steps, **buffers):
         (shift("shiftPointer", y=None), ["writes out of bounds", "null"]),
     ],
 )
-@pytest.mark.usefixtures("pinned_layer")
+@pytest.mark.usefixtures("current_layer")
 def test_out_of_bounds_is_named(tool, job, words):
     text = tool.run_job(job, "--check", code=1).text
     for word in ["step 'mover'", *words]:
@@ -283,7 +281,7 @@ SPEECH = {
 
 
 @pytest.mark.parametrize("flags", [[], ["--check"]])
-@pytest.mark.usefixtures("pinned_layer")
+@pytest.mark.usefixtures("current_layer")
 def test_printf_prints_once_and_in_order(tool, flags):
     out = tool.run_job(SPEECH, *flags, code=0).out
     assert out.startswith("pass 0, 2.5%\npass 1, 2.5%\npass 2, 2.5%\n")
@@ -295,14 +293,8 @@ def test_printf_aligns_to_the_left(tool):
     assert out.startswith("|-12  |  -12|1.50   |-12|%-3d|ff  \n")
 
 
-@pytest.mark.usefixtures("pinned_layer")
-def test_an_old_layer_draws_a_warning(tool):
-    folder = tool.program.resolve().parent / "vulkan/share/vulkan/explicit_layer.d"
-    manifest = json.loads((folder / "VkLayer_khronos_validation.json").read_text())
-    library = folder / manifest["layer"]["library_path"]
-    manifest["layer"] |= {"api_version": "1.3.239", "library_path": str(library)}
-    old = {"VK_LAYER_PATH": tool.write("old/layer.json", manifest).parent}
-    warning = tool.run_job(SPEECH, "--check", env=old, code=0).err
+def test_an_old_layer_draws_a_warning(tool, layer_posing_as_old):
+    warning = tool.run_job(SPEECH, "--check", env=layer_posing_as_old, code=0).err
     assert "1.3.239 is old: --check may miss" in warning
     assert "printf may print nothing" in warning
     assert "is old" not in tool.run_job(SPEECH, "--check", code=0).err

@@ -40,11 +40,6 @@ def tool(module_vkml):
     return module_vkml
 
 
-@pytest.fixture(scope="module")
-def device(tool):
-    return tool("devices", "--json", code=0).json()["devices"][0]
-
-
 def job(entry="sized", y="y", shape=4, **keys):
     buffers = {"y": {"shape": shape, "fill": 0} | ({"dtype": "u32"} if entry == "halves" else {})}
     step = {"kernel": "k.slang", "entry": entry, "groups": 1, "args": {"y": y}}
@@ -79,6 +74,52 @@ def test_no_device_says_what_to_install(tool):
 def test_validation_needs_its_layer(tool):
     result = tool.run_job(job(), env={"VKML_VALIDATE": 1, "VK_LAYER_PATH": tool.dir}, code=3)
     assert "VKML_VALIDATE needs the Vulkan validation layer" in result.text
+
+
+def invalid_job(vkml):
+    """Its kernel breaks a rule of SPIR-V that no driver minds."""
+    source = """
+        [numthreads(1, 1, 1)]
+        void main(RWStructuredBuffer<uint> y)
+        {
+            y[0] = spirv_asm {
+                %sum:$$uint = OpIAdd $(y[0]) $(1u);
+                OpDecorate %sum Location 0;
+                result:$$uint = OpCopyObject %sum
+            };
+        }
+    """
+    vkml.write("invalid.slang", source)
+    step = {"kernel": "invalid.slang", "compile": {"flags": ["-skip-spirv-validation"]}}
+    return step | {"groups": 1, "args": {"y": [1]}, "expect": {"y": [2]}}
+
+
+@pytest.mark.usefixtures("current_layer")
+def test_a_current_layers_complaint_fails_the_run(tool):
+    err = tool.run_job(invalid_job(tool), env={"VKML_VALIDATE": 1}, code=3).err
+    assert "the validation layer reports VUID-VkShaderModuleCreateInfo" in err
+
+
+def test_an_old_layers_complaint_is_a_warning(tool, layer_posing_as_old):
+    env = layer_posing_as_old | {"VKML_VALIDATE": 1}
+    err = tool.run_job(invalid_job(tool), env=env, code=0).err
+    assert "1.3.239 is old, and may be wrong: it reports VUID-VkShaderModuleCreateInfo" in err
+
+
+def test_a_layer_without_settings_still_prints_and_checks(tool, layer_posing_as_old):
+    """As when an archive for GPUs meets the layer of an older system."""
+    path = layer_posing_as_old["VK_LAYER_PATH"] / "layer.json"
+    path.write_text(path.read_text().replace("VK_EXT_layer_settings", "VK_EXT_other"))
+    source = """
+        [numthreads(1, 1, 1)]
+        void main(RWStructuredBuffer<uint> y) { printf("at %u\\n", y[0]); y[y[0]] = 1; }
+    """
+    tool.write("stray.slang", source)
+    stray = {"kernel": "stray.slang", "groups": 1, "args": {"y": [100]}}
+    assert "at 100\n" in tool.run_job(stray, env=layer_posing_as_old, code=0).out
+    assert (
+        "'y' out of bounds" in tool.run_job(stray, "--check", env=layer_posing_as_old, code=1).text
+    )
 
 
 def test_limits_are_named_with_their_numbers(tool, device):

@@ -13,12 +13,11 @@ typedef enum {
 
 typedef struct {
     VkInstance handle;
-    VkDebugUtilsMessengerEXT messenger;
+    VkDebugUtilsMessengerEXT messenger; /* null without the layer */
     vkml_vk vk;
     VkPhysicalDevice devices[32]; /* those that vkml can use, the most powerful kind first */
     uint32_t device_count;
     char too_old[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE]; /* the name of one that it cannot */
-    uint32_t layer_version;                         /* 0 without the layer */
 } vkml_instance;
 
 /* Finding no driver is no failure, and nor is finding no layer. `layer` may be NULL. */

@@ -16,17 +16,26 @@ typedef struct {
 /* The layer speaks from threads of its own, so its messages wait here, under the lock. */
 typedef struct {
     vkml_layer_tasks tasks;
+    uint32_t version;    /* its release, as a Vulkan version; 0 if it is not installed */
+    bool takes_settings; /* through VK_EXT_layer_settings */
     pthread_mutex_t lock;
     vkml_arena arena;
     vkml_text printed;
     vkml_text print_troubles;
     bool has_fault;
     vkml_fault fault;
-    char complaint[4096]; /* the first; empty if there is none */
+    char complaint[4096];  /* the first; empty if there is none */
+    char last_warned[256]; /* the name of the complaint that last became a warning */
 } vkml_layer;
 
-/* The layer's release, as a Vulkan version; 0 if it is not installed. */
-uint32_t vkml_layer_version(PFN_vkEnumerateInstanceLayerProperties list);
+/* Asks the loader for the layer's `version` and `takes_settings`. False if it is not installed. */
+bool vkml_layer_find(vkml_layer *layer, PFN_vkGetInstanceProcAddr find);
+
+/* Such a layer objects to valid kernels and calls, and words its findings otherwise. */
+bool vkml_layer_is_outdated(const vkml_layer *layer);
+
+/* Warns if the layer is too old to do the tasks well. */
+void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events);
 
 /* Calls `create` with the layer added to `info`. */
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
@@ -34,7 +43,8 @@ VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstanc
 
 VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer);
 
-/* Emits what kernels have printed, unless `muted`, and fails on a complaint. */
+/* Emits what kernels have printed, unless `muted`, and fails on a complaint. That of an outdated
+ * layer is only a warning. */
 bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err);
 
 bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault);
