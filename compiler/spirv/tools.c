@@ -119,6 +119,12 @@ const char *vkml_spirv_disassemble(const vkml_spirv_tools *tools, const vkml_ker
     const char *copy = conclude(tools, kernel, result, diagnostic, err)
                            ? vkml_arena_copy(arena, text->str, text->length, err)
                            : NULL;
+    /* Unlike a verdict on the module, this cannot be a warning: there is no text to go on with. */
+    if (result != SPV_SUCCESS && vkml_spirv_tools_outdated(tools)) {
+        err->status = VKML_ERR_UNSUPPORTED;
+        vkml_error_append(err,
+                          "\nthis release may be too old to disassemble it; -o still writes it");
+    }
     tools->text_destroy(text);
     tools->context_destroy(context);
     return copy;
