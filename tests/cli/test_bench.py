@@ -250,7 +250,9 @@ def test_variants_that_break_are_dropped_with_their_reasons(vkml):
     assert "crash" in reasons["crash"]
 
 
-def test_a_variant_that_hangs_is_dropped(vkml):
+def test_a_variant_that_hangs_is_dropped(vkml, device):
+    if "caveat" in device:
+        pytest.skip(f"no loop can hang: {device['caveat']}")
     assert "time" in reasons_on_a_software_device(vkml, ["hang"], "--timeout", 5)["hang"]
 
 

@@ -77,6 +77,12 @@ def check(vkml, calls, **params):
         )
 
 
+@pytest.fixture
+def coopmat(device):
+    if not device["coopmat_m"]:
+        pytest.skip(f"{device['driver']} has no cooperative matrices")
+
+
 # Tiny, on either side of a tile's edges, and more than one band of tiles. Every n is odd.
 ODD = [(1, 3, 1), (2, 3, 5), (15, 17, 7), (16, 15, 8), (17, 33, 65), (150, 35, 24), (40, 3, 300)]
 # Rows of whole packets, but no whole tiles.
@@ -87,7 +93,9 @@ WHOLE = [(32, 16, 128), (160, 48, 256)]
 @pytest.mark.parametrize(
     ("method", "dtype"), [("cooperative", F16), ("direct", F16), ("plain", F32)]
 )
-def test_odd_sizes(vkml, method, dtype):
+def test_odd_sizes(vkml, request, method, dtype):
+    if method != "plain":
+        request.getfixturevalue("coopmat")
     check(vkml, [dense(*sizes, dtype) for sizes in ODD], method=method)
 
 
@@ -96,11 +104,13 @@ def test_cooperative_with_transposes_bias_and_activation(vkml):
     check(vkml, [dense(*sizes, **options) for sizes in RAGGED])
 
 
+@pytest.mark.usefixtures("coopmat")
 def test_cooperative_with_parts_and_stages(vkml):
     calls = [dense(*sizes, out=F32) for sizes in WHOLE]
     check(vkml, calls, method="cooperative", tile_m=8, tile_n=8, tile_k=64)
 
 
+@pytest.mark.usefixtures("coopmat")
 def test_direct_with_parts_and_transposed_b(vkml):
     calls = [dense(*sizes, transpose_b=1) for sizes in WHOLE]
     check(vkml, calls, method="direct", tile_m=32, tile_k=128)
@@ -253,8 +263,15 @@ def test_direct_is_right_under_another_layout(vkml):
 def test_bf16_compiles(vkml):
     """The software device cannot run it."""
     types = ["-s", "T=BFloat16", "-s", "U=BFloat16", "-s", "F=Identity"]
-    result = vkml("compile", vkml.root / "kernels/matmul/direct.slang", *types, "--asm", code=0)
-    assert "BFloat16CooperativeMatrixKHR" in result.out
+    result = vkml("compile", vkml.root / "kernels/matmul/direct.slang", *types, code=0)
+    assert "shaderBFloat16CooperativeMatrix" in result.out
+
+
+def refusal(vkml, changes, params):
+    buffers = {"a": ("f16", [3, 4]), "b": ("f16", [4, 5]), "c": ("f16", [3, 5])} | changes
+    args = {name: {"dtype": t, "shape": shape, "fill": 0} for name, (t, shape) in buffers.items()}
+    call = {"job": "vkml/matmul.json", "params": params, "args": args}
+    return vkml.run_job({"steps": [call]}, code=2).err
 
 
 @pytest.mark.parametrize(
@@ -276,16 +293,17 @@ def test_bf16_compiles(vkml):
         ({}, {"b_stride": 6}, "beyond the 20 elements of b"),
         ({}, {"batch": 2}, "beyond the 15 elements of c"),
         ({}, {"batch": 2, "c_batch_stride": 0}, "the matrices of c overlap"),
-        ({}, {"method": "fast"}, "method must be plain, thin, cooperative, direct"),
         ({}, {"method": "direct", "portable": 1}, "not 'direct'"),
         ({}, {"tile_m": 24}, "powers of two"),
     ],
 )
 def test_refusals(vkml, changes, params, message):
-    buffers = {"a": ("f16", [3, 4]), "b": ("f16", [4, 5]), "c": ("f16", [3, 5])} | changes
-    args = {name: {"dtype": t, "shape": shape, "fill": 0} for name, (t, shape) in buffers.items()}
-    call = {"job": "vkml/matmul.json", "params": params, "args": args}
-    assert message in vkml.run_job({"steps": [call]}, code=2).err
+    assert message in refusal(vkml, changes, params)
+
+
+def test_a_wrong_method_draws_the_list_of_those_that_the_device_has(vkml, device):
+    methods = "plain, thin, cooperative, direct" if device["coopmat_m"] else "plain, thin"
+    assert f"method must be {methods} for" in refusal(vkml, {}, {"method": "fast"})
 
 
 def test_refuses_to_work_in_place(vkml):
