@@ -9,6 +9,7 @@ def test_doubles(vkml):
 
 import json
 import os
+import re
 import signal
 import subprocess
 import textwrap
@@ -30,6 +31,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # What the sanitizers print. A test that expects a failure must not take theirs for it.
 SANITIZER_MARKS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
+
+
+def with_symbols(report):
+    """Names the frames of a sanitizer's report. Left to do so itself, it would read the debug
+    information in every run, only to find that the driver's leaks are suppressed."""
+
+    def name(frame):
+        found = subprocess.run(
+            ["addr2line", "-fpe", *frame.groups()], capture_output=True, text=True
+        )
+        return f"{found.stdout.strip()} {frame[0]}"
+
+    return re.sub(r"\((/.*)\+(0x[0-9a-f]+)\)", name, report)
 
 
 @dataclass
@@ -56,6 +70,7 @@ class Vkml:
     def __init__(self, folder, cache_dir):
         self.dir = folder
         self.env = {**os.environ, "VKML_CACHE_DIR": str(cache_dir)}
+        self.env["ASAN_OPTIONS"] = f"symbolize=0:{os.environ.get('ASAN_OPTIONS', '')}"
 
     def __call__(self, *args, code=None, env=None, cwd=None, timeout=120, **options):
         """Runs to the end. With `code`, any other exit code fails the test.
@@ -66,7 +81,7 @@ class Vkml:
             **self._launch(args, env, cwd), capture_output=True, timeout=timeout, **options
         )
         result = Result(done.returncode, done.stdout, done.stderr)
-        assert not any(mark in result.err for mark in SANITIZER_MARKS), result.err
+        assert not any(mark in result.err for mark in SANITIZER_MARKS), with_symbols(result.err)
         if result.code == UNSUPPORTED and code != UNSUPPORTED and not DEVICE_IS_PINNED:
             pytest.skip(result.text)
         assert code in (None, result.code), f"exit code {result.code}, not {code}:\n{result.text}"
