@@ -15,9 +15,6 @@ bench_programs := $(bench_names:%=$(BUILD)/bench-%)
 $(unit_programs): $(BUILD)/unit-%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libvkml.a | home
 	$(link)
 
-$(unit_names:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(BUILD)/unit-%
-	@mkdir -p $(@D); ln -sf ../$(<F) $@
-
 $(replay_programs): $(BUILD)/replay-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/replay.o \
                                        $(BUILD)/libvkml.a | home
 	$(link)
