@@ -57,7 +57,7 @@ $(spirv_headers_stamp):
 
 .PHONY: .deps/vulkan-system
 .deps/vulkan-system: need-build need-vulkan
-	@scripts/share-spirv-tools $@/lib
+	@scripts/share-spirv-tools $@
 
 $(venv_stamp):
 	@scripts/need venv

@@ -38,3 +38,18 @@ copy_slang() {
     cp -R "$1"/{,lib/}{libslang-{compiler,glsl}*.so*,slang-standard-module-*} "$2"
     cp "$1"/include/slang*.h "$2/include"
 }
+
+# Copies to the folder $2 the licence of the system's package that holds the library $1, with the
+# common texts that it refers to.
+copy_system_license() {
+    local package texts
+    if ! package=$(dpkg-query --search "*/${1##*/}" 2>/dev/null); then
+        say "no Debian package holds $1; add its licence yourself if you pass vkml on"
+        return
+    fi
+    package=${package%%:*}
+    mapfile -t texts < <(grep -so '/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]' \
+        "/usr/share/doc/$package/copyright" | sort -u)
+    install -D -m 644 -t "$2/$package" "/usr/share/doc/$package/copyright" "${texts[@]}" ||
+        say "the system lacks the licence of $package; add it yourself if you pass vkml on"
+}

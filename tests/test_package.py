@@ -3,6 +3,7 @@ from a checkout that has since been deleted, in a path with spaces."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -122,6 +123,58 @@ def test_archive_needs_only_the_base_system(products, name):
 )
 def test_installs_its_documents(products, path, part):
     assert part in (products / PREFIX / "share" / path).read_text()
+
+
+MIT, BSD = "Permission is hereby granted", "Redistribution and use in source and binary forms"
+APACHE = "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION"
+GPL = "GNU GENERAL PUBLIC LICENSE Version 3"
+
+# The start of a library's name, and for each licence that it needs, its path and some of its terms.
+LICENSES = {
+    "libslang": {
+        "slang/LICENSE": "LLVM Exceptions",
+        "Apache-2.0.txt": APACHE,
+        **{f"slang/{part}.txt": BSD for part in ("glslang", "lz4", "cmark-gfm")},
+        **{f"slang/{part}.txt": MIT for part in ("miniz", "unordered_dense", "fast_float")},
+        "slang/SPIRV-Headers.txt": MIT,
+    },
+    "libSPIRV-Tools": {"spirv-tools*": APACHE},
+    "libvulkan.": {"libvulkan-loader*": APACHE},
+    "libvulkan_lvp": {"mesa.txt": MIT},
+    "libVkLayer": {"vulkan-validation-layers*": APACHE},
+    "libLLVM": {"libllvm*": APACHE},
+    "libstdc++": {"libstdc++": "RUNTIME LIBRARY EXCEPTION", "GPL-3.0.txt": GPL},
+    "libgcc_s": {"gcc-libs": "RUNTIME LIBRARY EXCEPTION", "GPL-3.0.txt": GPL},
+    "libiconv": {"libiconv*": "GNU LESSER GENERAL PUBLIC LICENSE"},
+    "libicu": {"icu*": MIT},
+    "libz.": {"libzlib*": "Permission is granted to anyone"},
+    "libzstd": {"zstd*": BSD},
+    "libpng": {"libpng*": "PNG Reference Library"},
+    "libxxhash": {"libxxhash*": BSD},
+    "libxshmfence": {"xorg-libxshmfence*": "Permission to use"},
+    **{name: {f"{name}*": MIT} for name in ("libcjson", "libdrm", "libexpat", "libxcb", "libxml2")},
+    **{name: {f"xorg-{name.lower()}*": "Permission"} for name in ("libX11", "libXau", "libXdmcp")},
+}
+
+
+def words_of(paths):
+    """Of files, and of all files in folders, with single spaces."""
+    files = [file for path in paths for file in (path, *path.rglob("*")) if file.is_file()]
+    return " ".join(word for file in files for word in file.read_text(errors="replace").split())
+
+
+@pytest.mark.parametrize("name", [PREFIX, "full", "gpu"])
+def test_every_library_comes_with_its_licence_texts(products, name):
+    doc = products / name / "share/doc/vkml"
+    libraries = {path.name for path in (products / name / "lib").rglob("*.so*")}
+    assert len(libraries) >= 3
+    for library in libraries:
+        needed = [texts for start, texts in LICENSES.items() if library.startswith(start)]
+        assert needed, f"add {library} to NOTICES.md, and to LICENSES"
+        for pattern, terms in needed[0].items():
+            assert terms in words_of(doc.glob(f"licenses/{pattern}")), f"{library}: {pattern}"
+    for link in re.findall(r"\]\((.*?)\)", (doc / "NOTICES.md").read_text()):
+        assert (doc / link).is_file(), link
 
 
 def test_uninstall_removes_only_its_own(products, tmp_path):
