@@ -14,7 +14,9 @@ from pathlib import Path
 SUITES = ("tests/test_programs.py", "tests/cli")
 # Those test Slang code. The C that they use is sanitized when "jobs-asan" runs the library.
 NO_LIBRARY = "--ignore-glob=*/test_library_*"
-JOBS = ("testdata", "kernels")
+# A kernel's path is part of its key in the cache, so the library is named as its callers in the
+# suites name it: by the folder of the program.
+JOBS = ("testdata", "{home}/kernels")
 # Slang 2026.5.2 crashes on the matmul's cooperative kernel.
 OLDER_SLANG_JOBS = (
     "testdata",
@@ -40,7 +42,7 @@ class Pass:
 
 
 # The kernel cache starts empty. Each program compiles for itself, so the sanitizers see the
-# compiler at work; "jobs-validated" reuses the kernels of "jobs", and all share the driver's cache.
+# compiler at work; the passes of one program share its kernels, and all share the driver's cache.
 PASSES = {
     "suites": Pass("pytest", SUITES),
     "suites-asan": Pass("pytest", (*SUITES, NO_LIBRARY), "asan", SANITIZER_OPTIONS),
@@ -75,7 +77,8 @@ def run_pass(test_pass: Pass, build: Path, scratch: Path, report: Path) -> Count
     env = {"VKML_BIN": str(program), "VKML_CACHE_DIR": str(scratch / "cache"), **test_pass.env}
 
     report.unlink(missing_ok=True)
-    code = subprocess.call([*command, *test_pass.paths], env={**os.environ, **env})
+    paths = [path.format(home=program.parent.resolve()) for path in test_pass.paths]
+    code = subprocess.call([*command, *paths], env={**os.environ, **env})
     counts = read_report(report) if report.exists() else Counter()
     # A pass that broke down, or that checked nothing, is a failure though no case says so.
     if not counts["failed"] and (code != 0 or not counts["passed"]):
