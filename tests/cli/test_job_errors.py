@@ -169,10 +169,11 @@ def test_the_schema_has_the_readers_keys():
 def test_the_schema_takes_the_projects_jobs():
     paths = [path for folder in ("testdata", "kernels") for path in (ROOT / folder).rglob("*.json")]
     assert paths
+    jsonschema.Draft202012Validator.check_schema(SCHEMA)
     for path in paths:
         text = re.sub(
             r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/',
             lambda match: match[1] or "",
             path.read_text(),
         )
-        jsonschema.validate(json.loads(text), SCHEMA)
+        jsonschema.Draft202012Validator(SCHEMA).validate(json.loads(text))
