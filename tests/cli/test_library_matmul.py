@@ -239,6 +239,45 @@ def test_the_layout_test_tells_a_right_guess_from_a_wrong_one(vkml, run, holds):
     vkml.run_job(job, code=0)
 
 
+def test_lanes_that_fetch_packets_in_reverse_hold_them_in_order(vkml):
+    """A whole direct kernel with two packets to a lane's line takes a minute to compile."""
+    vkml.write(
+        "probe.slang",
+        """
+        import fragments;
+        import operands;
+        [shader("compute")] [numthreads(8, 1, 1)]
+        void main(uniform Product<half, half, Identity> product, uint thread : SV_GroupIndex)
+        {
+            Tile<half, half, Identity> tile;
+            product.find(0, tile);
+            Rows<half> rows;
+            rows.fetchAll(tile.a, Place(thread), 0);
+            let ordered = rows.inOrder(Place(thread));
+            [ForceUnroll] for (int step = 0; step < 16; step++)
+                ordered.fragment(0, step).Store<BY_ROWS>(product.c.data, 8 * step, 128);
+        }
+        """,
+    )
+    a = np.arange(8 * 128, dtype=F16).reshape(8, 128)
+    matrices = {
+        name: {"data": data, "offset": 0, "batch_stride": 0, "stride": 128}
+        for name, data in {"a": "a", "b": None, "c": "c"}.items()
+    }
+    sizes = {"m": 8, "n": 8, "k": 128, "batch": 1, "splits": 1, "split_depth": 128}
+    job = {
+        "buffers": {"a": {"data": a}, "c": {"shape": [8, 128]}},
+        "kernel": "probe.slang",
+        "compile": {"include": [str(vkml.root / "kernels/matmul")]},
+        "specialize": {"SIDE": 8, "LANES": 8, "TILE_M": 8, "PATCH_M": 8, "TILE_K": 128},
+        "groups": 1,
+        "args": {"product": matrices | sizes | {"bias": None}},
+        # Lane q has the k from 16q on, and gives one of them to each of 16 matrices.
+        "expect": {"c": {"data": a.reshape(8, 8, 16).mT.reshape(8, 128), "ulp": 0}},
+    }
+    vkml.run_job(job, code=0)
+
+
 def test_direct_is_right_under_another_layout(vkml):
     m, n, k = 11, 8, 24
     a, b = normal((m, k), F16), normal((k, n), F16)
@@ -252,8 +291,8 @@ def test_direct_is_right_under_another_layout(vkml):
     job = {
         "buffers": {"a": {"data": a}, "b": {"data": b}, "c": {"shape": [m, n]}},
         "kernel": "vkml/matmul/direct.slang",
-        "specialize": types | tile | {"SIDE": 8, "LANES": 8, "RUN": 2},
-        "groups": 2,
+        "specialize": types | tile | {"SIDE": 8, "LANES": 8, "RUN": 2, "PERSISTENT": True},
+        "groups": 1,
         "args": {"product": matrices | sizes | {"bias": None}},
         "expect": {"c": product(a, b)},
     }
