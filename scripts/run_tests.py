@@ -23,6 +23,9 @@ OLDER_SLANG_JOBS = (
     *(str(p) for p in sorted(Path("kernels").rglob("*.json")) if p.name != "matmul.json"),
 )
 
+# Some tests count on lavapipe's subgroups and matrices, and some would hang a GPU.
+DEVICE = {"VKML_DEVICE": "llvmpipe"}
+
 SANITIZER_OPTIONS = {
     # vkml itself reports a kernel's wild pointer and a refused allocation; tests provoke both.
     # The default quarantine of 256 MB would pass for growth in the tests of memory.
@@ -78,7 +81,7 @@ def run_pass(test_pass: Pass, build: Path, scratch: Path, report: Path) -> Count
 
     report.unlink(missing_ok=True)
     paths = [path.format(home=program.parent.resolve()) for path in test_pass.paths]
-    code = subprocess.call([*command, *paths], env={**os.environ, **env})
+    code = subprocess.call([*command, *paths], env={**os.environ, **DEVICE, **env})
     counts = read_report(report) if report.exists() else Counter()
     # A pass that broke down, or that checked nothing, is a failure though no case says so.
     if not counts["failed"] and (code != 0 or not counts["passed"]):

@@ -151,7 +151,8 @@ def session_vkml(tmp_path_factory, cache_dir):
 @pytest.fixture(scope="session")
 def device(session_vkml):
     """What `vkml devices --json` says of the device that the tests run on."""
-    return session_vkml("devices", "--json", code=0).json()["devices"][0]
+    devices = session_vkml("devices", "--json", code=0).json()["devices"]
+    return next(each for each in devices if os.environ.get("VKML_DEVICE", "") in each["name"])
 
 
 @pytest.fixture(scope="session")

@@ -48,22 +48,28 @@ def job(entry="sized", y="y", shape=4, **keys):
 
 def test_the_listing_shows_what_a_job_sees(tool, device):
     text = tool("devices", code=0).out
-    assert text.startswith(f"0  {device['name']}  (default)\n")
+    mark = "" if device["index"] else "  (default)"
+    assert f"{device['index']}  {device['name']}{mark}" in text.splitlines()
     assert all(feature in text.split() for feature in device["features"])
     requires = f"device.vendor == '{device['vendor']}' && has('pointers')"
     checked = job(requires=requires, expect={"y[:1]": [device["subgroup_size"]]})
     assert device["name"] in tool.run_job(checked, code=0).text
 
 
+def test_the_first_device_is_the_default(tool):
+    first = tool("devices", "--json", code=0).json()["devices"][0]
+    assert first["name"] in tool.run_job(job(), env={"VKML_DEVICE": None}, code=0).text
+
+
 def test_a_device_is_chosen_by_index_or_name(tool, device):
-    for choice in ["0", device["name"][1:6].swapcase()]:
+    for choice in [device["index"], device["name"][1:6].swapcase()]:
         assert device["name"] in tool.run_job(job(), "--device", choice, code=0).text
     for result in [
         tool.run_job(job(), "--device", "abacus", code=3),
         tool.run_job(job(), env={"VKML_DEVICE": "abacus"}, code=3),
     ]:
         assert "no device matches 'abacus'" in result.text
-        assert f"0  {device['name']}" in result.text
+        assert f"{device['index']}  {device['name']}" in result.text
 
 
 def test_no_device_says_what_to_install(tool):
