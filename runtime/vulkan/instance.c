@@ -1,6 +1,7 @@
 #include "runtime/vulkan/private/instance.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,20 @@ static PFN_vkGetInstanceProcAddr load_loader(vkml_arena *arena, vkml_error *err)
                        dlerror());
     }
     return (PFN_vkGetInstanceProcAddr)symbol;
+}
+
+/* A loader as old as Debian 12's knows no such variable. It would unload the drivers with each
+ * instance, lose what they hold, and load them again for the next. */
+static void keep_drivers_loaded(PFN_vkGetInstanceProcAddr find)
+{
+    Dl_info info;
+    struct link_map *loader = NULL;
+    if (!dladdr1((void *)find, &info, (void **)&loader, RTLD_DL_LINKMAP)) {
+        return;
+    }
+    for (const struct link_map *later = loader->l_next; later; later = later->l_next) {
+        (void)dlopen(later->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    }
 }
 
 static void unset_variable(void *name)
@@ -172,6 +187,7 @@ bool vkml_instance_open(vkml_instance *instance, vkml_drivers drivers, vkml_laye
     bool ok = find && (by_user || select_drivers(&arena, drivers, err)) &&
               (!layer || select_layers(&arena, err)) && create(instance, find, layer, err);
     if (ok && instance->handle) {
+        keep_drivers_loaded(find);
         find_devices(instance, by_user || drivers == VKML_DRIVERS_SOFTWARE);
     }
     vkml_arena_release(&arena);
