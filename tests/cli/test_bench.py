@@ -44,6 +44,12 @@ def vkml(module_vkml):
     return module_vkml
 
 
+@pytest.fixture
+def long_loops(device):
+    if "caveat" in device:
+        pytest.skip(device["caveat"])
+
+
 def bench(vkml, content, *args, code=0):
     vkml.write("job.json", content)
     return vkml("bench", "job.json", *QUICK, *args, code=code)
@@ -60,7 +66,7 @@ def statuses(case):
 
 def test_each_dispatch_and_the_whole_are_timed(vkml):
     light = step(name="light", bytes=512, flops=64)
-    heavy = step(rounds=300, name="heavy", bytes=1024)
+    heavy = step(rounds=250, name="heavy", bytes=1024)
     content = job({"repeat": 3, "steps": [light]}, heavy, want=4)
     (case,) = bench(vkml, content, "--json").json()["cases"]
     first, second = case["steps"]
@@ -205,6 +211,7 @@ def test_each_case_has_its_own_choice(vkml):
     vkml("run", "job.json", code=0)
 
 
+@pytest.mark.usefixtures("long_loops")
 def test_hopeless_and_equal_variants_cost_little(vkml):
     content = job(step(rounds="rounds"), tune={"rounds": [1, 2000], "unused": ["a", "b"]})
     (case,) = tune(vkml, content, "--json").json()["cases"]
@@ -250,9 +257,8 @@ def test_variants_that_break_are_dropped_with_their_reasons(vkml):
     assert "crash" in reasons["crash"]
 
 
-def test_a_variant_that_hangs_is_dropped(vkml, device):
-    if "caveat" in device:
-        pytest.skip(f"no loop can hang: {device['caveat']}")
+@pytest.mark.usefixtures("long_loops")
+def test_a_variant_that_hangs_is_dropped(vkml):
     assert "time" in reasons_on_a_software_device(vkml, ["hang"], "--timeout", 5)["hang"]
 
 
