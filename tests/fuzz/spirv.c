@@ -1,4 +1,5 @@
-/* All that reads SPIR-V: the index, specialization, the scan, and the settling of a layout. */
+/* All that reads SPIR-V: the index, specialization, the scans, and the settling of a layout. */
+#include "compiler/spirv/addresses.h"
 #include "compiler/spirv/constants.h"
 #include "compiler/spirv/scan.h"
 #include "compiler/spirv/settle.h"
@@ -46,6 +47,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
         if (vkml_spirv_index(&arena, words, count, &module, &err) &&
             vkml_spirv_scan(&arena, &module, &kernel, &err)) {
             settle(&arena, &module, &kernel, &err);
+            bool relocatable = false;
+            (void)vkml_kernel_is_relocatable(&(vkml_kernel){.spirv = words, .spirv_words = count},
+                                             &relocatable, &err);
         }
     }
     vkml_arena_release(&arena);
