@@ -14,7 +14,7 @@ public static const int STEPS = PART_K / SIDE;
 public static const int THREADS = PATCHES * PARTS * LANES;
 
 // Every matrix is held transposed, and a subgroup makes C' = B'A'. That gives A the role in which
-// NVIDIA's cards keep a line's elements in neighbouring registers, as a load from memory leaves them.
+// NVIDIA's cards keep a line's elements in neighbouring registers, as a load leaves them.
 public static const CoopMatMatrixUse USE_A = CoopMatMatrixUse.MatrixB;
 public static const CoopMatMatrixUse USE_B = CoopMatMatrixUse.MatrixA;
 public static const CoopMatMatrixLayout BY_ROWS = CoopMatMatrixLayout.ColumnMajor;
