@@ -132,7 +132,7 @@ static bool add_addresses(vkml_test_binder *binder, const vkml_input *input, vkm
         /* The last buffer is this input's own. */
         for (uint32_t i = 0; i + 1 < desc->buffers.count; i++) {
             if (strcmp(desc->buffers.items[i].name, address->name) == 0) {
-                relocation.target = (vkml_span){i, 0, desc->buffers.items[i].size_bytes};
+                relocation.target = vkml_span_whole(desc, i);
             }
         }
         if (relocation.target.buffer == VKML_NO_BUFFER) {

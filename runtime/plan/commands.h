@@ -151,4 +151,9 @@ typedef struct {
     vkml_commands commands;
 } vkml_plan_desc;
 
+static inline vkml_span vkml_span_whole(const vkml_plan_desc *desc, uint32_t buffer)
+{
+    return (vkml_span){buffer, 0, desc->buffers.items[buffer].size_bytes};
+}
+
 #endif

@@ -50,8 +50,7 @@ typedef struct {
 typedef struct {
     bool skip_host; /* leaves out the host commands: prints and expectations */
     bool quiet;     /* drops what kernels print */
-    bool
-        isolate; /* in a checked plan: holds a pointer to its slice, by moving that for each step */
+    bool isolate;   /* in a checked plan: moves each slice that a step takes as a pointer */
     vkml_observer observer;
 } vkml_run_options;
 

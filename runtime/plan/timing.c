@@ -24,18 +24,13 @@ struct vkml_timer {
     vkml_gpu_range sweep;
 };
 
-static vkml_span whole_buffer(const vkml_plan *plan, uint32_t buffer)
-{
-    return (vkml_span){buffer, 0, plan->desc->buffers.items[buffer].size_bytes};
-}
-
 static bool keep_originals(vkml_timer *timer, vkml_error *err)
 {
     vkml_plan *plan = timer->plan;
     timer->originals = VKML_NEW(&timer->arena, vkml_gpu_buffer *, plan->desc->buffers.count, err);
     bool ok = timer->originals;
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
-        vkml_span span = whole_buffer(plan, i);
+        vkml_span span = vkml_span_whole(plan->desc, i);
         if (plan->desc->buffers.items[i].poisoned || !span.size_bytes) {
             continue;
         }
@@ -58,7 +53,7 @@ static bool find_change(vkml_timer *timer, uint32_t buffer, uint32_t *differs, v
     vkml_gpu_range now;
     *differs = 0;
     return vkml_chore_prepare(chores, VKML_CHORE_COMPARE, err) &&
-           vkml_plan_use_span(plan, whole_buffer(plan, buffer), false, &now, err) &&
+           vkml_plan_use_span(plan, vkml_span_whole(plan->desc, buffer), false, &now, err) &&
            vkml_stream_fill(plan->device, chores->differs, differs, sizeof *differs, err) &&
            vkml_chore_record(chores, VKML_CHORE_COMPARE, now,
                              (vkml_gpu_range){timer->originals[buffer], 0, now.size_bytes}, err) &&
@@ -79,7 +74,7 @@ static bool drop_unchanged(vkml_timer *timer, vkml_error *err)
         const vkml_plan_buffer *buffer = &plan->buffers[i];
         uint32_t differs = 1;
         if (timer->originals[i] && buffer->addressed && !buffer->written &&
-            whole_buffer(plan, i).size_bytes % 16 == 0) {
+            vkml_span_whole(plan->desc, i).size_bytes % 16 == 0) {
             ok = find_change(timer, i, &differs, err);
         }
         timer->originals[i] = differs ? timer->originals[i] : NULL;
@@ -97,7 +92,7 @@ static bool restore(vkml_timer *timer, vkml_error *err)
         if (timer->originals[i] &&
             (buffer->written || (buffer->addressed && plan->pointers_used))) {
             vkml_gpu_range to;
-            ok = vkml_plan_use_span(plan, whole_buffer(plan, i), true, &to, err) &&
+            ok = vkml_plan_use_span(plan, vkml_span_whole(plan->desc, i), true, &to, err) &&
                  vkml_stream_copy(plan->device,
                                   (vkml_gpu_range){timer->originals[i], 0, to.size_bytes}, to, err);
             buffer->written = false;

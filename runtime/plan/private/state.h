@@ -165,7 +165,7 @@ bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch
 
 static inline vkml_enclosure vkml_plan_enclosure(const vkml_plan *plan, uint32_t buffer)
 {
-    vkml_span whole = {buffer, 0, plan->desc->buffers.items[buffer].size_bytes};
+    vkml_span whole = vkml_span_whole(plan->desc, buffer);
     return (vkml_enclosure){whole, plan->buffers[buffer].gpu, plan->buffers[buffer].surround};
 }
 

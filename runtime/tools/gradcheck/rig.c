@@ -95,7 +95,7 @@ static bool dispatch(void *context, uint64_t pass, vkml_arena *scratch, vkml_com
         if (!binding) {
             return false;
         }
-        binding->span = (vkml_span){buffer, 0, rig->desc.buffers.items[buffer].size_bytes};
+        binding->span = vkml_span_whole(&rig->desc, buffer);
     }
     return VKML_APPEND(scratch, commands, command, err);
 }
