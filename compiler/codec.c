@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "compiler/layout.h"
+#include "compiler/spirv/layout.h"
 
 typedef struct {
     vkml_text *output; /* NULL when reading */

@@ -3,7 +3,7 @@
 #define VKML_COMPILER_COMPILER_H
 
 #include "base/events.h"
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 /* A type that implements an interface, for dynamic dispatch. */
 typedef struct {

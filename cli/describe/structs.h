@@ -2,7 +2,7 @@
 #ifndef VKML_CLI_DESCRIBE_STRUCTS_H
 #define VKML_CLI_DESCRIBE_STRUCTS_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 typedef struct {
     const char *wanted, *body; /* equal ones are defined once */

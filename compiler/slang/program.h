@@ -2,8 +2,8 @@
 #ifndef VKML_COMPILER_SLANG_PROGRAM_H
 #define VKML_COMPILER_SLANG_PROGRAM_H
 
-#include "compiler/layout.h"
 #include "compiler/slang/session.h"
+#include "compiler/spirv/layout.h"
 
 /* A kernel as far as Slang knows it. It belongs to the session's arena. */
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef VKML_COMPILER_SLANG_REFLECT_H
 #define VKML_COMPILER_SLANG_REFLECT_H
 
-#include "compiler/layout.h"
 #include "compiler/slang/session.h"
+#include "compiler/spirv/layout.h"
 
 /* Fills in the kernel's `globals`, `parameters`, `types`, `bindless_set` and `subgroup_size`, and
  * lists their slots. Names may point into the session. */

@@ -2,8 +2,8 @@
 #ifndef VKML_COMPILER_SLANG_SPECIALIZE_H
 #define VKML_COMPILER_SLANG_SPECIALIZE_H
 
-#include "compiler/layout.h"
 #include "compiler/slang/knobs.h"
+#include "compiler/spirv/layout.h"
 
 /* The value of one generic parameter among `knobs`, as Slang text. */
 const char *vkml_specialize_argument(const vkml_session *session, const vkml_knobs *knobs,

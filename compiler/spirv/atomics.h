@@ -2,7 +2,7 @@
 #ifndef VKML_COMPILER_SPIRV_ATOMICS_H
 #define VKML_COMPILER_SPIRV_ATOMICS_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 bool vkml_kernel_has_atomics(const vkml_kernel *kernel);
 

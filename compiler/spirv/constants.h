@@ -2,7 +2,7 @@
 #ifndef VKML_COMPILER_SPIRV_CONSTANTS_H
 #define VKML_COMPILER_SPIRV_CONSTANTS_H
 
-#include "compiler/layout.h"
+#include "compiler/spirv/layout.h"
 #include "compiler/spirv/module.h"
 
 /* Works out an integer or boolean constant from the ids before it, which sizes of groups and of

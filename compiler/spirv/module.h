@@ -5,7 +5,7 @@
 
 #include <spirv/unified1/spirv.h>
 
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 
 enum {
     VKML_SPIRV_HEADER_WORDS = 5,

@@ -3,7 +3,7 @@
 #ifndef VKML_COMPILER_SPIRV_OFFSETS_H
 #define VKML_COMPILER_SPIRV_OFFSETS_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 #include "compiler/spirv/module.h"
 
 typedef struct {

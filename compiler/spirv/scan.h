@@ -2,7 +2,7 @@
 #ifndef VKML_COMPILER_SPIRV_SCAN_H
 #define VKML_COMPILER_SPIRV_SCAN_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 #include "compiler/spirv/module.h"
 
 /* Fills in the kernel's `spirv_entry` and its members from `group_size` to `prints`, but for

@@ -2,7 +2,7 @@
 #ifndef VKML_COMPILER_SPIRV_SETTLE_H
 #define VKML_COMPILER_SPIRV_SETTLE_H
 
-#include "compiler/layout.h"
+#include "compiler/spirv/layout.h"
 #include "compiler/spirv/module.h"
 
 /* Gives each slot its `live` flag and true place, each type under a live slot the offsets, strides

@@ -2,7 +2,7 @@
 #ifndef VKML_COMPILER_SPIRV_TOOLS_H
 #define VKML_COMPILER_SPIRV_TOOLS_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 #define VKML_SPIRV_TOOLS_IN_HOME "vulkan/lib/libSPIRV-Tools-shared.so"
 

@@ -2,8 +2,8 @@
 #ifndef VKML_RUNTIME_DIRECTIVES_LISTING_H
 #define VKML_RUNTIME_DIRECTIVES_LISTING_H
 
-#include "base/dtype.h"
 #include "base/file.h"
+#include "base/tensor/dtype.h"
 
 #define VKML_TYPE_HEADER "type: "
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 #include "runtime/directives/lines.h"
 
 #define DIGITS "0123456789"

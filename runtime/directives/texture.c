@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 /* Contents are worked out as bytes, in which this stands for 1.0, or 1 in an integer format. */
 enum {

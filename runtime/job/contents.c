@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/random.h"
+#include "base/tensor/random.h"
 #include "runtime/job/arithmetic.h"
 #include "runtime/job/data.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 #include "runtime/job/tuning.h"
 #include "runtime/plan/plan.h"
 

@@ -3,8 +3,8 @@
 #ifndef VKML_RUNTIME_JOB_LAYOUT_H
 #define VKML_RUNTIME_JOB_LAYOUT_H
 
-#include "base/tensor.h"
-#include "compiler/kernel.h"
+#include "base/tensor/tensor.h"
+#include "compiler/spirv/kernel.h"
 
 /* A scalar or pointer in an element. */
 typedef struct {

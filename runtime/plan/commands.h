@@ -3,7 +3,7 @@
 #ifndef VKML_RUNTIME_PLAN_COMMANDS_H
 #define VKML_RUNTIME_PLAN_COMMANDS_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 #include "runtime/vulkan/sampler.h"
 
 #define VKML_NO_BUFFER UINT32_MAX

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "base/sort.h"
+#include "base/tensor/random.h"
 #include "runtime/plan/private/chores.h"
 
 enum {

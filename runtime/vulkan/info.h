@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_VULKAN_INFO_H
 #define VKML_RUNTIME_VULKAN_INFO_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 /* A line of `vkml devices`, and `device.NAME` in a job. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 static inline bool decodes(vkml_arena *arena, const vkml_tensor_format *format, vkml_decoding from,
                            vkml_tensor *tensor, vkml_error *err)

@@ -1,6 +1,6 @@
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 
-#include "base/texel.h"
+#include "base/tensor/texel.h"
 #include "tests/unit/check.h"
 
 #define REFUSED UINT64_C(0xdead)

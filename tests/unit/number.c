@@ -1,6 +1,6 @@
 #include "base/number.h"
 
-#include "base/random.h"
+#include "base/tensor/random.h"
 #include "tests/unit/check.h"
 
 static vkml_number scanned(const char *text)

@@ -2,7 +2,7 @@
  * the validation layer, which takes a GPU's path through staging and watches the barriers. */
 #include "runtime/plan/plan.h"
 
-#include "base/random.h"
+#include "base/tensor/random.h"
 #include "runtime/plan/cursor.h"
 #include "runtime/plan/private/chores.h"
 #include "runtime/plan/timing.h"

@@ -1,4 +1,4 @@
-#include "base/random.h"
+#include "base/tensor/random.h"
 
 #include "base/file.h"
 #include "tests/unit/check.h"

@@ -1,5 +1,5 @@
 /* tests/cli/test_data_files.py holds the formats against NumPy, safetensors and Pillow. */
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 #include "tests/unit/scratch.h"
 

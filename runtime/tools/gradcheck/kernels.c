@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/random.h"
+#include "base/tensor/random.h"
 #include "runtime/job/fetch.h"
 #include "runtime/job/mismatch.h"
 #include "runtime/tools/gradcheck.h"

@@ -6,7 +6,7 @@
 #ifndef VKML_RUNTIME_TOOLS_GRADCHECK_SLOPE_H
 #define VKML_RUNTIME_TOOLS_GRADCHECK_SLOPE_H
 
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 
 enum {
     VKML_WINDOW_POINTS = 12,

@@ -3,7 +3,7 @@
 #ifndef VKML_RUNTIME_VULKAN_PRIVATE_PRINTF_H
 #define VKML_RUNTIME_VULKAN_PRIVATE_PRINTF_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 /* A copy of the kernel, which belongs to the arena, with its formats in disguise. */
 const vkml_kernel *vkml_printf_disguise(const vkml_kernel *kernel, vkml_arena *arena,

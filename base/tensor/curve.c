@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/svg.h"
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 /* In pixels. */
 enum {

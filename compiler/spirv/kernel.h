@@ -1,8 +1,8 @@
 /* A compiled entry point, as plain data: running one needs neither Slang nor SPIRV-Tools. */
-#ifndef VKML_COMPILER_KERNEL_H
-#define VKML_COMPILER_KERNEL_H
+#ifndef VKML_COMPILER_SPIRV_KERNEL_H
+#define VKML_COMPILER_SPIRV_KERNEL_H
 
-#include "base/texel.h"
+#include "base/tensor/texel.h"
 
 typedef enum {
     /* Ordinary data. An enum or an Atomic<T> is the scalar that it holds. */

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 #define METADATA "__metadata__"
 

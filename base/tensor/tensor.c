@@ -1,4 +1,4 @@
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 enum {
     BLOCK_VALUES = 1024

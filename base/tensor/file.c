@@ -1,5 +1,5 @@
 /* Tensors in files: picks the format, and does what all formats share. */
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 bool vkml_encoding_add(vkml_arena *arena, vkml_encoding *encoding, const void *data,
                        size_t size_bytes, vkml_error *err)

@@ -1,9 +1,9 @@
 /* Random values that are the same on every machine and in every release. Value i of a stream
  * depends only on the seed and on i. */
-#ifndef VKML_BASE_RANDOM_H
-#define VKML_BASE_RANDOM_H
+#ifndef VKML_BASE_TENSOR_RANDOM_H
+#define VKML_BASE_TENSOR_RANDOM_H
 
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 
 typedef struct {
     enum {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 #define MAGIC "\x93NUMPY"
 

@@ -1,8 +1,8 @@
 /* What images are made of, in terms that need no graphics API. */
-#ifndef VKML_BASE_TEXEL_H
-#define VKML_BASE_TEXEL_H
+#ifndef VKML_BASE_TENSOR_TEXEL_H
+#define VKML_BASE_TENSOR_TEXEL_H
 
-#include "base/dtype.h"
+#include "base/tensor/dtype.h"
 
 /* Zero is "not stated". */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "base/texel.h"
+#include "base/tensor/texel.h"
 
 #include <ctype.h>
 #include <stdio.h>

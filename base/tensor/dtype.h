@@ -1,6 +1,6 @@
 /* The scalar types of buffers, and their values in memory. Addresses need no alignment. */
-#ifndef VKML_BASE_DTYPE_H
-#define VKML_BASE_DTYPE_H
+#ifndef VKML_BASE_TENSOR_DTYPE_H
+#define VKML_BASE_TENSOR_DTYPE_H
 
 #include "base/number.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 /* A kernel's layout while it is being made: reflection drafts it, and the SPIR-V settles it. */
-#ifndef VKML_COMPILER_LAYOUT_H
-#define VKML_COMPILER_LAYOUT_H
+#ifndef VKML_COMPILER_SPIRV_LAYOUT_H
+#define VKML_COMPILER_SPIRV_LAYOUT_H
 
-#include "compiler/kernel.h"
+#include "compiler/spirv/kernel.h"
 
 /* How deep types may nest, through pointers too. */
 #define VKML_MAX_TYPE_DEPTH 200

@@ -6,7 +6,7 @@
 #pragma GCC optimize("fp-contract=off")
 #endif
 
-#include "base/random.h"
+#include "base/tensor/random.h"
 
 #include <float.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include <png.h>
 #include <string.h>
 
-#include "base/tensor_format.h"
+#include "base/tensor/format.h"
 
 enum {
     SIGNATURE_BYTES = 8,

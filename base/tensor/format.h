@@ -3,7 +3,7 @@
 #ifndef VKML_BASE_TENSOR_FORMAT_H
 #define VKML_BASE_TENSOR_FORMAT_H
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 #define vkml_format_fail(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
 

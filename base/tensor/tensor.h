@@ -1,9 +1,9 @@
 /* Host arrays: dense, row-major and little-endian. Their memory belongs to an arena. */
-#ifndef VKML_BASE_TENSOR_H
-#define VKML_BASE_TENSOR_H
+#ifndef VKML_BASE_TENSOR_TENSOR_H
+#define VKML_BASE_TENSOR_TENSOR_H
 
-#include "base/dtype.h"
 #include "base/file.h"
+#include "base/tensor/dtype.h"
 
 #define VKML_MAX_RANK 8
 #define VKML_MAX_BUFFER_BYTES (UINT64_C(1) << 40)
