@@ -7,10 +7,14 @@
 #include "cli/print.h"
 #include "cli/timing/ranking.h"
 #include "cli/timing/tasks.h"
+#include "runtime/tools/bench.h"
 
 /* For one variant, where --timeout is not given. */
 #define COMPILE_TIMEOUT_SECONDS 300
 #define RUN_TIMEOUT_SECONDS 60
+
+/* Each of two medians is known to about half a percent. */
+#define LEAST_GAIN 0.01
 
 typedef struct {
     vkml_series series;
@@ -63,7 +67,7 @@ static bool list_variants(tuner *t, vkml_pool *pool, size_t index, vkml_error *e
     return ok;
 }
 
-/* The case's verdict holds the latest reason, until `conclude` settles it. */
+/* The case's verdict holds the latest reason, until `conclude` decides it. */
 static bool drop(tuner *t, vkml_variant *variant, const vkml_error *reason, vkml_error *err)
 {
     char text[VKML_ERROR_TEXT_BYTES];
@@ -119,14 +123,20 @@ static const vkml_variant *find_twin(const vkml_ranking *ranking, const vkml_var
     return NULL;
 }
 
+static void run_variant(vkml_pool *pool, const vkml_variant *variant, double rival_seconds,
+                        vkml_outcome *outcome)
+{
+    vkml_pool_run(pool, vkml_timing_time_variant,
+                  vkml_timing_request(variant->case_index, &variant->values, rival_seconds),
+                  outcome);
+}
+
 static bool time_variant(tuner *t, vkml_pool *pool, vkml_variant *variant, vkml_error *err)
 {
     vkml_ranking *ranking = ranking_of(t, variant->case_index);
     double best_seconds = vkml_variant_seconds(ranking->best);
     vkml_outcome outcome;
-    vkml_pool_run(pool, vkml_timing_time_variant,
-                  vkml_timing_request(variant->case_index, &variant->values, best_seconds),
-                  &outcome);
+    run_variant(pool, variant, best_seconds, &outcome);
     if (outcome.error.status) {
         return drop(t, variant, &outcome.error, err);
     }
@@ -136,6 +146,31 @@ static bool time_variant(tuner *t, vkml_pool *pool, vkml_variant *variant, vkml_
         ranking->best = variant;
     }
     return variant->measurement != NULL;
+}
+
+static vkml_timing timing_of(const cJSON *measurement)
+{
+    return (vkml_timing){.low_seconds = vkml_field_number(measurement, "low_seconds"),
+                         .high_seconds = vkml_field_number(measurement, "high_seconds")};
+}
+
+/* The least of many noisy times flatters its variant, and a device's speed drifts. So the best must
+ * beat the default twice: as they were ranked, and in a second timing of just those two. */
+static bool beats_default(vkml_pool *pool, const vkml_variant *best, const vkml_variant *first)
+{
+    vkml_timing fast = timing_of(best->measurement), slow = timing_of(first->measurement);
+    if (!vkml_timing_exceeds(&slow, &fast, LEAST_GAIN)) {
+        return false;
+    }
+    vkml_outcome outcome;
+    run_variant(pool, best, 0, &outcome);
+    if (outcome.error.status) {
+        return false;
+    }
+    fast = timing_of(outcome.result);
+    run_variant(pool, first, vkml_field_number(outcome.result, "seconds"), &outcome);
+    slow = timing_of(outcome.result);
+    return outcome.error.status || vkml_timing_exceeds(&slow, &fast, LEAST_GAIN);
 }
 
 /* A mistake in the job, or a feature that the device lacks, stops every variant in the same words.
@@ -188,6 +223,10 @@ static bool tune_case(tuner *t, vkml_pool *pool, size_t index, vkml_error *err)
             return false;
         }
     }
+    const vkml_variant *first = ranking->variants.items;
+    ranking->within_noise = ranking->best && ranking->best != first && first->measurement &&
+                            !beats_default(pool, ranking->best, first);
+    ranking->best = ranking->within_noise ? first : ranking->best;
     conclude(t, ranking);
     return vkml_ranking_report(ranking, &t->series, index, err);
 }

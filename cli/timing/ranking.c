@@ -57,7 +57,8 @@ static bool describe(const vkml_ranking *ranking, vkml_arena *arena, cJSON *deta
     qsort(sorted, count, sizeof *sorted, by_time);
     bool ok = !ranking->best ||
               (vkml_field_add_settings(details, "choice", &ranking->best->values) &&
-               vkml_field_add_figure(details, "seconds", vkml_variant_seconds(ranking->best)));
+               vkml_field_add_figure(details, "seconds", vkml_variant_seconds(ranking->best)) &&
+               cJSON_AddBoolToObject(details, "within_noise", ranking->within_noise));
     cJSON *list = cJSON_AddArrayToObject(details, "variants");
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_variant(list, sorted[i]);
@@ -73,7 +74,8 @@ static bool has_status(const cJSON *variant, const char *status)
 static bool print_timed(const cJSON *details, vkml_arena *arena, vkml_error *err)
 {
     vkml_table table = {.arena = arena};
-    VKML_FIELD_EACH(variant, vkml_field_get(details, "variants")) {
+    const cJSON *variants = vkml_field_get(details, "variants");
+    VKML_FIELD_EACH(variant, variants) {
         if (!has_status(variant, "timed") && !has_status(variant, "slow")) {
             break;
         }
@@ -83,7 +85,7 @@ static bool print_timed(const cJSON *details, vkml_arena *arena, vkml_error *err
         }
         vkml_table_add_figure(&table, "of best", "%.2f×",
                               vkml_field_number(variant, "seconds") /
-                                  vkml_field_number(details, "seconds"));
+                                  vkml_field_number(variants->child, "seconds"));
         vkml_table_add_measurement(&table, variant);
         vkml_table_add_words(&table, "", "%s", has_status(variant, "slow") ? "(few samples)" : "");
     }
@@ -142,11 +144,15 @@ static bool print_ranking(const vkml_ranking *ranking, const cJSON *details,
     const char *name = series->names.items[index];
     vkml_print("%s%s%s%s\n", series->path, *name ? " [" : "", name, *name ? "]" : "");
     bool is_brief = series->options->quiet && ranking->best;
-    return (is_brief ||
-            (print_timed(details, series->arena, err) && print_untimed(details, series, err))) &&
-           (ranking->verdict.status ||
-            print_values("chose", VKML_GREEN, vkml_field_get(details, "choice"), series->arena,
-                         err));
+    if (!is_brief &&
+        !(print_timed(details, series->arena, err) && print_untimed(details, series, err))) {
+        return false;
+    }
+    if (ranking->within_noise) {
+        vkml_print("no variant beats the default by more than the noise\n");
+    }
+    return ranking->verdict.status ||
+           print_values("chose", VKML_GREEN, vkml_field_get(details, "choice"), series->arena, err);
 }
 
 bool vkml_ranking_report(const vkml_ranking *ranking, vkml_series *series, size_t index,

@@ -19,7 +19,8 @@ typedef struct {
     vkml_error verdict;
     vkml_tuning_key key;
     VKML_LIST(vkml_variant) variants;
-    const vkml_variant *best; /* so far */
+    const vkml_variant *best; /* so far; in the end, the choice */
+    bool within_noise;        /* another timed faster than the default, but not beyond the noise */
 } vkml_ranking;
 
 /* 0 for a variant that is NULL or not timed. */

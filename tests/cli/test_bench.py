@@ -200,6 +200,25 @@ def test_the_fastest_correct_variant_is_chosen_and_then_used(vkml):
     assert bench(vkml, content, "--json").json()["cases"][0]["tuning"] == case["choice"]
 
 
+def test_a_winner_within_the_noise_does_not_replace_the_default(vkml):
+    content = job(step(add="1 + pad * 1e-6"), tune={"pad": list(range(8))})
+    (case,) = tune(vkml, content, "--json").json()["cases"]
+    timed = {each["values"]["pad"]: each for each in case["variants"]}
+    assert all("seconds" in each for each in timed.values())
+    chosen = case["choice"]["pad"]
+    assert chosen == "0" or timed[chosen]["high_seconds"] < timed["0"]["low_seconds"]
+    assert case["within_noise"] == (chosen != case["variants"][0]["values"]["pad"])
+    (stored,) = json.loads((vkml.dir / "job.tuning.json").read_text())["choices"]
+    assert stored["choice"] == {"pad": int(chosen)}
+
+
+def test_a_clear_winner_replaces_the_default(vkml):
+    (case,) = tune(vkml, job(step(rounds="rounds"), tune={"rounds": [1000, 1]}), "--json").json()[
+        "cases"
+    ]
+    assert (case["choice"], case["within_noise"]) == ({"rounds": "1"}, False)
+
+
 def test_each_case_has_its_own_choice(vkml):
     content = job(step(add="add"), want="n", matrix={"n": [1, 2]}, tune={"add": [3, 2, 1]})
     out = tune(vkml, content).out
