@@ -31,6 +31,7 @@ def figure(text, label):
             "\nbwd_diff agrees with central differences in 7 ",
         ),
         ("signatures", "distance(half2)", [], "in 512 derivatives"),
+        ("rough", "faintKinks", ["--samples", 4000], "set aside"),
         ("precisions", "rational", [], "set aside"),
     ],
 )
@@ -115,6 +116,42 @@ def test_a_jobs_wrong_element_is_named(vkml):
     )
 
 
+LAYER = CORPUS / "jobs/layer.json"
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (1, r"by x\[1234\] is wrong \(1 of"),
+        (3, r"by x\[199[78]\] is wrong"),
+        (5, r"by x\[123[45]\] is wrong \(2 of"),
+        (6, r"dx\[1234\] is NaN \(1 of 2000"),
+        (7, r"by x\[1234\] is wrong"),
+        (8, r"dx\[1234\] was never written"),
+    ],
+    ids=["element", "tail", "opposite", "nan", "infinite", "unwritten"],
+)
+def test_a_fault_among_many_elements_is_located(vkml, fault, words):
+    text = vkml("gradcheck", LAYER, "-p", f"fault={fault}", "--samples", 8, code=1).text
+    assert re.search(words, text), text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wrong_lane_shows_with_any_seed(vkml, seed):
+    text = vkml("gradcheck", LAYER, "-p", "fault=2", "--samples", 4, "--seed", seed, code=1).text
+    assert int(re.search(r"by x\[(\d+)\] is wrong", text)[1]) % 64 == 1234 % 64
+
+
+def test_a_pass_says_how_finely_the_other_elements_were_checked(vkml):
+    text = vkml("gradcheck", LAYER, code=0).text
+    assert figure(text.replace("%", ""), "would show if off by") < 1
+    kinked = ["-p", "curve=1", "-p", "dtype=half", "--samples", 2]
+    assert (
+        "elements of x, one wrong derivative may be lost"
+        in vkml("gradcheck", LAYER, *kinked, code=0).text
+    )
+
+
 def test_an_infinite_element_of_the_loss_hides_no_wrong_gradient(vkml):
     vkml.write(
         "k.slang",
@@ -162,7 +199,7 @@ def test_vkml_test_checks_a_jobs_gradients_and_vkml_run_does_not(vkml):
         ({"loss": "x", "wrt": {"unset": "x"}}, 2, "no initial values"),
         ({"loss": "whole", "wrt": {"x": "x"}}, 2, "must hold floats"),
         ({"loss": "unset", "wrt": {"x": "x"}}, 1, "never written"),
-        ({"loss": "x", "wrt": {"x": "unset"}}, 1, "nan"),
+        ({"loss": "x", "wrt": {"x": "unset"}}, 1, "unset[0] was never written"),
         ({"loss": "short", "wrt": {"x": "zeros"}}, 0, "only zeros were checked"),
     ],
 )

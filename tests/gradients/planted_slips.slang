@@ -42,3 +42,5 @@ PLANT(half, halfSoftplus, log(1.0h + exp(x)), d * 0.9h / (1.0h + exp(-x)))
 PLANT(double, doubleCube, x * x * x, d * 3.003 * x * x)
 // wrong: doubleRaised
 PLANT(double, doubleRaised, 1e8 + x * x, d * 2.002 * x)
+// wrong: faintKink
+PLANT(float, faintKink, 1 + 3e-5 * abs(x), d * (x < 0 ? -2e-5 : 3e-5))

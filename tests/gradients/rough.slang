@@ -34,3 +34,7 @@
 [Differentiable] float power(float x, float y) { return pow(x, y); }
 // right: nested
 [Differentiable] float nested(float x) { return abs(abs(abs(x) - 1) - 0.5); }
+
+// A kink that is only a few steps of rounding high, so that no window is both clear and sharp.
+// right: faintKinks
+[Differentiable] float faintKinks(float x, no_diff float y) { return (y < 0 ? 1 + x : 1e-3) * (1 + 3e-5 * abs(x - y * y / 4)); }

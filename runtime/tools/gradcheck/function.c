@@ -56,18 +56,18 @@ static vkml_reading read_output(const function *f, size_t index)
     return (vkml_reading){value, isfinite(value) ? vkml_dtype_ulp(dtype, value) : 0};
 }
 
-static bool evaluate(void *context, const vkml_trial *trials, size_t count, vkml_reading *readings,
-                     vkml_error *err)
+static bool evaluate(void *context, const vkml_perturbation *perturbations, size_t count,
+                     vkml_reading *readings, vkml_error *err)
 {
     const function *f = context;
     size_t outputs = f->subject.outputs.count;
     for (size_t first = 0; first < count; first += f->rig->capacity) {
         size_t rows = vkml_min(count - first, f->rig->capacity);
         for (size_t i = 0; i < rows; i++) {
-            const vkml_trial *trial = &trials[first + i];
-            write_row(f, i, trial->probe,
-                      i ? &trial[-1].probe : NULL)[f->coordinates.items[trial->probe.input]] =
-                trial->x;
+            const vkml_perturbation *perturbation = &perturbations[first + i];
+            write_row(f, i, perturbation->probe,
+                      i ? &perturbation[-1].probe
+                        : NULL)[f->coordinates.items[perturbation->probe.input]] = perturbation->x;
         }
         if (!vkml_rig_run(f->rig, VKML_HARNESS_PRIMAL, rows, err)) {
             return false;
@@ -81,8 +81,8 @@ static bool evaluate(void *context, const vkml_trial *trials, size_t count, vkml
 
 /* These three take as many probes as fit the rig with a row for each output. */
 
-static bool claim_values(const function *f, const vkml_probe *probes, size_t count,
-                         vkml_claim *claims, vkml_error *err)
+static bool read_values(const function *f, const vkml_probe *probes, size_t count,
+                        vkml_analytic *analytics, vkml_error *err)
 {
     for (size_t i = 0; i < count; i++) {
         write_row(f, i, probes[i], i ? &probes[i - 1] : NULL);
@@ -91,14 +91,14 @@ static bool claim_values(const function *f, const vkml_probe *probes, size_t cou
         return false;
     }
     for (size_t i = 0; i < count * f->subject.outputs.count; i++) {
-        claims[i] = (vkml_claim){read_output(f, i), .paired_value = f->rig->results[i]};
+        analytics[i] = (vkml_analytic){read_output(f, i), .paired_value = f->rig->results[i]};
     }
     return true;
 }
 
-/* On the rows that claim_values left. */
-static bool claim_forward(const function *f, const vkml_probe *probes, size_t count,
-                          vkml_claim *claims, vkml_error *err)
+/* On the rows that read_values left. */
+static bool read_forward(const function *f, const vkml_probe *probes, size_t count,
+                         vkml_analytic *analytics, vkml_error *err)
 {
     size_t outputs = f->subject.outputs.count;
     if (!vkml_rig_run(f->rig, VKML_HARNESS_FORWARD, count, err)) {
@@ -106,14 +106,14 @@ static bool claim_forward(const function *f, const vkml_probe *probes, size_t co
     }
     for (size_t i = 0; i < count * outputs; i++) {
         const double *result = f->rig->results + i / outputs * 2 * outputs + i % outputs;
-        claims[i].derivatives[0] = result[0] / seed_of(probes[i / outputs]);
-        claims[i].paired_value = result[outputs];
+        analytics[i].derivatives[0] = result[0] / seed_of(probes[i / outputs]);
+        analytics[i].paired_value = result[outputs];
     }
     return true;
 }
 
-static bool claim_backward(const function *f, const vkml_probe *probes, size_t count,
-                           vkml_claim *claims, vkml_error *err)
+static bool read_backward(const function *f, const vkml_probe *probes, size_t count,
+                          vkml_analytic *analytics, vkml_error *err)
 {
     size_t outputs = f->subject.outputs.count;
     for (size_t i = 0; i < count * outputs; i++) {
@@ -124,25 +124,25 @@ static bool claim_backward(const function *f, const vkml_probe *probes, size_t c
         return false;
     }
     for (size_t i = 0; i < count * outputs; i++) {
-        claims[i].derivatives[f->subject.mode_count - 1] =
+        analytics[i].derivatives[f->subject.mode_count - 1] =
             f->rig->results[i] / seed_of(probes[i / outputs]);
     }
     return true;
 }
 
-static bool claim(void *context, const vkml_probe *probes, size_t count, vkml_claim *claims,
-                  vkml_error *err)
+static bool differentiate(void *context, const vkml_probe *probes, size_t count,
+                          vkml_analytic *analytics, vkml_error *err)
 {
     const function *f = context;
     size_t outputs = f->subject.outputs.count, most = f->rig->capacity / outputs;
     for (size_t first = 0; first < count; first += most) {
         size_t part = vkml_min(count - first, most);
-        vkml_claim *into = claims + first * outputs;
-        if (!claim_values(f, probes + first, part, into, err) ||
+        vkml_analytic *into = analytics + first * outputs;
+        if (!read_values(f, probes + first, part, into, err) ||
             (f->rig->kernels[VKML_HARNESS_FORWARD] &&
-             !claim_forward(f, probes + first, part, into, err)) ||
+             !read_forward(f, probes + first, part, into, err)) ||
             (f->rig->kernels[VKML_HARNESS_BACKWARD] &&
-             !claim_backward(f, probes + first, part, into, err))) {
+             !read_backward(f, probes + first, part, into, err))) {
             return false;
         }
     }
@@ -177,7 +177,7 @@ static bool list_inputs(function *f, uint64_t samples, vkml_arena *arena, vkml_e
         /* However narrow the range, the differences may reach as far as the values are large. */
         double width = fmax(coordinate->high - coordinate->low, fabs(coordinate->high));
         vkml_gradient_input input = {coordinate->name, coordinate->dtype, width > 0 ? width : 1,
-                                     samples, coordinate->dtype};
+                                     samples, .derivative_dtype = coordinate->dtype};
         if (coordinate->differentiable && !(VKML_APPEND(arena, &f->subject.inputs, input, err) &&
                                             VKML_APPEND(arena, &f->coordinates, i, err))) {
             return false;
@@ -213,7 +213,7 @@ bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
                               .events = vkml_context_events(context),
                               .context = &f,
                               .position = position,
-                              .claim = claim,
+                              .differentiate = differentiate,
                               .evaluate = evaluate,
                               .name = name,
                               .describe = describe}};
@@ -239,7 +239,7 @@ bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
     if (f.rig && f.rig->kernels[VKML_HARNESS_BACKWARD]) {
         subject->modes[subject->mode_count++] = "bwd_diff";
     }
-    bool passed = f.rig && vkml_gradient_audit(subject, arena, summary, err);
+    bool passed = f.rig && vkml_gradient_check(subject, arena, summary, err);
     vkml_arena_release(&rigging);
     return passed;
 }

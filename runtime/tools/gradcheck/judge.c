@@ -1,6 +1,7 @@
-#include "runtime/tools/gradcheck/judge.h"
-
+/* Measures probes, and judges the derivatives that the subject gives for each. */
 #include <math.h>
+
+#include "runtime/tools/gradcheck/method.h"
 
 /* A window is usable if its bound is within this share of the slope, or else within this many
  * quanta over the input's range, which is about the best that the output's type can show. */
@@ -19,7 +20,7 @@ typedef struct {
 
 /* A device's own functions are approximations, whose slopes differ a little from those of the true
  * functions that autodiff assumes. No measure of noise shows that, so it is allowed for by type. */
-static double share_for(vkml_dtype dtype)
+double vkml_gradient_leeway(vkml_dtype dtype)
 {
     switch (dtype) {
     case VKML_F64:
@@ -36,7 +37,7 @@ static pairing pair(const vkml_judge *judge, vkml_probe probe, size_t output)
     const vkml_gradient_subject *subject = judge->subject;
     const vkml_gradient_input *input = &subject->inputs.items[probe.input];
     vkml_dtype in = input->dtype, out = subject->outputs.items[output].dtype;
-    if (share_for(input->derivative_dtype) > share_for(in)) {
+    if (vkml_gradient_leeway(input->derivative_dtype) > vkml_gradient_leeway(in)) {
         in = input->derivative_dtype;
     }
     double seen = judge->quantum_counts[output], quantum = subject->outputs.items[output].quantum;
@@ -47,7 +48,7 @@ static pairing pair(const vkml_judge *judge, vkml_probe probe, size_t output)
         1, (int)fmax(vkml_dtype_about(in)->min_exponent, vkml_dtype_about(out)->min_exponent));
     return (pairing){subject,
                      input->range_width,
-                     fmax(share_for(in), share_for(out)),
+                     fmax(vkml_gradient_leeway(in), vkml_gradient_leeway(out)),
                      least,
                      cbrt(fmin(vkml_dtype_about(in)->max, vkml_dtype_about(out)->max)),
                      quantum,
@@ -60,9 +61,9 @@ static double leeway(const pairing *p, const vkml_slope *slope, double derivativ
     return p->share * (fabs(derivative) + fabs(slope->curvature) * p->range_width / 24) + p->least;
 }
 
-static bool is_usable(const pairing *p, const vkml_slope *slope, const vkml_claim *claim)
+static bool is_usable(const pairing *p, const vkml_slope *slope, const vkml_analytic *analytic)
 {
-    double quantum = fmax(claim->reading.quantum, p->usual_quantum);
+    double quantum = fmax(analytic->reading.quantum, p->usual_quantum);
     return slope->valid && (slope->flat || slope->bound <= usable_share * fabs(slope->slope) ||
                             slope->bound <= usable_quanta * quantum / p->range_width);
 }
@@ -74,28 +75,28 @@ static void compare(vkml_judgement *judgement, unsigned comparison, double gap, 
     judgement->failed |= (unsigned)!(isfinite(gap) && fabs(gap) <= allowance) << comparison;
 }
 
-static vkml_judgement judge_by(const pairing *p, const vkml_claim *claim, vkml_slope slope)
+static vkml_judgement judge_by(const pairing *p, const vkml_analytic *analytic, vkml_slope slope)
 {
-    vkml_judgement judgement = {.kind = VKML_SAMPLE_OUTSIDE, .claim = *claim, .slope = slope};
-    const double *derivatives = claim->derivatives;
+    vkml_judgement judgement = {.kind = VKML_SAMPLE_OUTSIDE, .analytic = *analytic, .slope = slope};
+    const double *derivatives = analytic->derivatives;
     bool overflows = fabs(slope.slope) > p->steep && !isfinite(derivatives[0] + derivatives[1]);
     if (!slope.valid || overflows) {
         return judgement;
     }
-    judgement.kind = is_usable(p, &slope, claim) ? VKML_SAMPLE_USABLE : VKML_SAMPLE_ROUGH;
+    judgement.kind = is_usable(p, &slope, analytic) ? VKML_SAMPLE_USABLE : VKML_SAMPLE_ROUGH;
     judgement.allowance = slope.bound + leeway(p, &slope, slope.slope);
     for (unsigned mode = 0; judgement.kind == VKML_SAMPLE_USABLE && mode < p->subject->mode_count;
          mode++) {
         compare(&judgement, mode, derivatives[mode] - slope.slope, judgement.allowance);
     }
-    double quantum = fmax(claim->reading.quantum, p->usual_quantum);
+    double quantum = fmax(analytic->reading.quantum, p->usual_quantum);
     if (p->subject->mode_count == VKML_MAX_MODES && isfinite(derivatives[0] - derivatives[1])) {
         double larger = fmax(fabs(derivatives[0]), fabs(derivatives[1]));
         compare(&judgement, VKML_COMPARE_MODES, derivatives[0] - derivatives[1],
                 leeway(p, &slope, larger) + 8 * quantum / p->range_width);
     }
-    compare(&judgement, VKML_COMPARE_VALUES, claim->paired_value - claim->reading.value,
-            p->share * fabs(claim->reading.value) + 8 * quantum);
+    compare(&judgement, VKML_COMPARE_VALUES, analytic->paired_value - analytic->reading.value,
+            p->share * fabs(analytic->reading.value) + 8 * quantum);
     return judgement;
 }
 
@@ -143,20 +144,20 @@ static bool casts_doubt(const pairing *p, const vkml_slope *chosen, const vkml_s
            fabs(derivative - other->slope) <= other->bound + leeway(p, other, other->slope);
 }
 
-static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
+static vkml_judgement judge_windows(const pairing *p, const vkml_analytic *analytic,
                                     const vkml_slope *slopes, size_t count)
 {
     vkml_slope chosen = vkml_slope_choose(slopes, count);
     vkml_slope stairs = find_stairs(p, &chosen, slopes, count);
-    vkml_judgement judgement = judge_by(p, claim, chosen);
-    vkml_judgement aside = {.kind = VKML_SAMPLE_ROUGH, .claim = *claim};
+    vkml_judgement judgement = judge_by(p, analytic, chosen);
+    vkml_judgement aside = {.kind = VKML_SAMPLE_ROUGH, .analytic = *analytic};
     if (stairs.valid) {
-        /* A claim that fits the tread alone may be right, as in a narrow dead zone. */
-        vkml_judgement overall = judge_by(p, claim, stairs);
+        /* A derivative that fits the tread alone may be right, as in a narrow dead zone. */
+        vkml_judgement overall = judge_by(p, analytic, stairs);
         return overall.failed && !judgement.failed ? aside : overall;
     }
     for (size_t i = 0; judgement.failed && i < count; i++) {
-        if (casts_doubt(p, &chosen, &slopes[i], claim->derivatives[0])) {
+        if (casts_doubt(p, &chosen, &slopes[i], analytic->derivatives[0])) {
             return aside;
         }
     }
@@ -164,8 +165,8 @@ static vkml_judgement judge_windows(const pairing *p, const vkml_claim *claim,
 }
 
 /* Whether windows narrower than these `count` could tell no more. */
-static bool is_settled(const pairing *p, const vkml_judgement *judgement, const vkml_slope *slopes,
-                       size_t count)
+static bool has_converged(const pairing *p, const vkml_judgement *judgement,
+                          const vkml_slope *slopes, size_t count)
 {
     const vkml_slope *last = &slopes[count - 1];
     if (judgement->kind != VKML_SAMPLE_USABLE || judgement->failed || !last->valid) {
@@ -183,12 +184,12 @@ typedef struct {
     size_t count;
     vkml_judgement *judgements;
 
-    vkml_claim *claims;
+    vkml_analytic *analytics;
     vkml_slope *slopes; /* VKML_MAX_WINDOWS for each judgement */
-    size_t *open;       /* the probes that are not settled */
+    size_t *open;       /* the probes that have not converged */
     size_t open_count;
     vkml_window *windows; /* one for each of those, as with the rest */
-    vkml_trial *trials;
+    vkml_perturbation *perturbations;
     vkml_reading *readings;
 } batch;
 
@@ -196,7 +197,7 @@ static void note_quanta(const batch *b)
 {
     size_t outputs = b->judge->subject->outputs.count;
     for (size_t i = 0; i < b->count * outputs; i++) {
-        vkml_reading reading = b->claims[i].reading;
+        vkml_reading reading = b->analytics[i].reading;
         if (isfinite(reading.value) && reading.value != 0) {
             b->judge->quanta[i % outputs] += reading.quantum;
             b->judge->quantum_counts[i % outputs]++;
@@ -216,8 +217,8 @@ static void place_windows(batch *b, unsigned index)
         if (vkml_window_make(window, input->dtype, subject->position(subject->context, probe),
                              input->range_width, index)) {
             for (size_t point = 0; point < VKML_WINDOW_POINTS; point++) {
-                b->trials[kept * VKML_WINDOW_POINTS + point] =
-                    (vkml_trial){probe, window->x[point]};
+                b->perturbations[kept * VKML_WINDOW_POINTS + point] =
+                    (vkml_perturbation){probe, window->x[point]};
             }
             b->open[kept++] = b->open[i];
         }
@@ -225,24 +226,24 @@ static void place_windows(batch *b, unsigned index)
     b->open_count = kept;
 }
 
-/* Drops the probes that this window settles. */
+/* Drops the probes that converge with this window. */
 static void fit_windows(batch *b, unsigned index)
 {
     size_t outputs = b->judge->subject->outputs.count, kept = 0;
     for (size_t i = 0; i < b->open_count; i++) {
-        bool settled = true;
+        bool converged = true;
         for (size_t output = 0; output < outputs; output++) {
             size_t at = b->open[i] * outputs + output;
             pairing p = pair(b->judge, b->probes[b->open[i]], output);
             vkml_slope *slopes = &b->slopes[at * VKML_MAX_WINDOWS];
             const vkml_reading *readings = &b->readings[i * VKML_WINDOW_POINTS * outputs + output];
-            slopes[index] = vkml_window_fit(&b->windows[i], b->claims[at].reading, readings,
+            slopes[index] = vkml_window_fit(&b->windows[i], b->analytics[at].reading, readings,
                                             outputs, p.usual_quantum);
-            b->judgements[at] = judge_windows(&p, &b->claims[at], slopes, index + 1);
-            settled &= !isfinite(b->claims[at].reading.value) ||
-                       is_settled(&p, &b->judgements[at], slopes, index + 1);
+            b->judgements[at] = judge_windows(&p, &b->analytics[at], slopes, index + 1);
+            converged &= !isfinite(b->analytics[at].reading.value) ||
+                         has_converged(&p, &b->judgements[at], slopes, index + 1);
         }
-        if (!settled) {
+        if (!converged) {
             b->open[kept++] = b->open[i];
         }
     }
@@ -252,20 +253,20 @@ static void fit_windows(batch *b, unsigned index)
 static bool measure(batch *b, vkml_error *err)
 {
     const vkml_gradient_subject *subject = b->judge->subject;
-    if (!subject->claim(subject->context, b->probes, b->count, b->claims, err)) {
+    if (!subject->differentiate(subject->context, b->probes, b->count, b->analytics, err)) {
         return false;
     }
     note_quanta(b);
     for (size_t i = 0; i < b->count * subject->outputs.count; i++) {
-        b->judgements[i] = (vkml_judgement){.kind = VKML_SAMPLE_ROUGH, .claim = b->claims[i]};
+        b->judgements[i] = (vkml_judgement){.kind = VKML_SAMPLE_ROUGH, .analytic = b->analytics[i]};
     }
     for (; b->open_count < b->count; b->open_count++) {
         b->open[b->open_count] = b->open_count;
     }
     for (unsigned index = 0; index < VKML_MAX_WINDOWS && b->open_count; index++) {
         place_windows(b, index);
-        if (!subject->evaluate(subject->context, b->trials, b->open_count * VKML_WINDOW_POINTS,
-                               b->readings, err)) {
+        if (!subject->evaluate(subject->context, b->perturbations,
+                               b->open_count * VKML_WINDOW_POINTS, b->readings, err)) {
             return false;
         }
         fit_windows(b, index);
@@ -282,14 +283,15 @@ bool vkml_judge_probes(const vkml_judge *judge, const vkml_probe *probes, size_t
                probes,
                count,
                judgements,
-               .claims = VKML_NEW(&arena, vkml_claim, results, err),
+               .analytics = VKML_NEW(&arena, vkml_analytic, results, err),
                .slopes = VKML_NEW(&arena, vkml_slope, results * VKML_MAX_WINDOWS, err),
                .open = VKML_NEW(&arena, size_t, count, err),
                .windows = VKML_NEW(&arena, vkml_window, count, err),
-               .trials = VKML_NEW(&arena, vkml_trial, count * VKML_WINDOW_POINTS, err),
+               .perturbations =
+                   VKML_NEW(&arena, vkml_perturbation, count * VKML_WINDOW_POINTS, err),
                .readings = VKML_NEW(&arena, vkml_reading, results * VKML_WINDOW_POINTS, err)};
-    bool judged =
-        b.claims && b.slopes && b.open && b.windows && b.trials && b.readings && measure(&b, err);
+    bool judged = b.analytics && b.slopes && b.open && b.windows && b.perturbations && b.readings &&
+                  measure(&b, err);
     vkml_arena_release(&arena);
     return judged;
 }

@@ -3,7 +3,7 @@
 #define VKML_RUNTIME_TOOLS_GRADCHECK_POINTS_H
 
 #include "compiler/signature.h"
-#include "runtime/tools/gradcheck/subject.h"
+#include "runtime/tools/gradcheck/method.h"
 
 typedef struct {
     const char *name; /* "ray.origin[0]" */

@@ -18,6 +18,9 @@ static const double narrowing = 3;
  * is for estimating the noise from eight degrees of freedom. */
 static const double confidence = 8;
 
+/* A kink at the centre of a window moves its slope by up to this many bounds. */
+static const double kink_bounds = 4;
+
 /* The standard deviation of an error of rounding, in quanta. */
 static const double rounding = 0.29;
 
@@ -113,12 +116,36 @@ vkml_slope vkml_window_fit(const vkml_window *window, vkml_reading center,
     return fit;
 }
 
+/* Noise is the same in a window of any width. A residual that the narrower ones lack is a shape,
+ * such as a kink, and does not average out as the bound assumes. */
+static bool has_shape(const vkml_slope *slopes, size_t count)
+{
+    double squares = 0, narrower = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (slopes[i].valid && !slopes[i].flat) {
+            squares += slopes[i].noise * slopes[i].noise;
+            narrower++;
+        }
+    }
+    return narrower > 0 && slopes->noise > 2 * sqrt(squares / narrower);
+}
+
+/* A kink's residual may have sunk into the rounding, but it still bends a narrower window more. */
+static bool may_have_kink(const vkml_slope *slopes, size_t count, size_t index)
+{
+    const vkml_slope *window = &slopes[index];
+    return has_shape(window, count - index) ||
+           (index > 0 && has_shape(window - 1, count - index + 1) &&
+            fabs(window->curvature) > 2 * fabs(window[-1].curvature));
+}
+
 vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count)
 {
     vkml_slope best = {0};
     double low = -INFINITY, high = INFINITY; /* what the narrower windows all allow */
     for (size_t i = count; i-- > 0;) {
         vkml_slope window = slopes[i];
+        window.bound *= may_have_kink(slopes, count, i) ? kink_bounds : 1;
         if (!window.valid || window.slope + window.bound < low ||
             window.slope - window.bound > high) {
             continue;
