@@ -18,7 +18,7 @@ include mk/deps.mk
 BUILD ?= build
 OPT ?= -O2
 
-libraries := libcjson libpng libxxhash
+libraries := libcjson libpng libxxhash zlib
 warnings := -Wall -Wextra -Wshadow -Wvla -Werror
 
 # These ask pkg-config only when a recipe runs, by when `deps` has installed what it reports on.

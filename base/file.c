@@ -51,6 +51,14 @@ static int open_regular(const char *path, size_t *size_bytes, vkml_error *err)
     return -1;
 }
 
+static bool check_is_no_pointer(const char *path, vkml_bytes file, vkml_error *err)
+{
+    static const char start[] = "version https://git-lfs.github.com/spec/v1";
+    return file.size_bytes < strlen(start) || memcmp(file.data, start, strlen(start)) != 0 ||
+           vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                     "this is a Git LFS pointer, not the file itself; 'git lfs pull' fetches that");
+}
+
 static void unmap(void *object)
 {
     const vkml_bytes *mapping = object;
@@ -75,17 +83,22 @@ bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_
     if (ok) {
         *bytes = *mapping;
     }
-    return ok;
+    return ok && check_is_no_pointer(path, *bytes, err);
+}
+
+static bool check_text_size(size_t size_bytes, const char *path, vkml_error *err)
+{
+    return size_bytes <= VKML_MAX_TEXT_BYTES ||
+           vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                     "the file has %zu bytes; the limit for text is %" PRIu64 " MiB", size_bytes,
+                     VKML_MAX_TEXT_BYTES >> 20);
 }
 
 /* Not mapped, since an editor may cut the file short meanwhile. Updates `size_bytes`. */
 static char *read_all(vkml_arena *arena, int fd, const char *path, size_t *size_bytes,
                       vkml_error *err)
 {
-    if (*size_bytes > VKML_MAX_TEXT_BYTES) {
-        vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
-                       "the file has %zu bytes; the limit for text is %" PRIu64 " MiB", *size_bytes,
-                       VKML_MAX_TEXT_BYTES >> 20);
+    if (!check_text_size(*size_bytes, path, err)) {
         return NULL;
     }
     char *text = VKML_NEW(arena, char, *size_bytes + 1, err);
@@ -111,17 +124,13 @@ bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml
     }
     bytes->data = read_all(arena, fd, path, &bytes->size_bytes, err);
     close(fd);
-    return bytes->data != NULL;
+    return bytes->data && check_is_no_pointer(path, *bytes, err);
 }
 
-char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err)
+/* `text` has a zero byte after its `size_bytes`. */
+static char *check_text(char *text, size_t size_bytes, const char *path, vkml_error *err)
 {
-    vkml_bytes bytes;
-    if (!vkml_file_read(arena, path, &bytes, err)) {
-        return NULL;
-    }
-    char *text = (char *)bytes.data;
-    if (strlen(text) < bytes.size_bytes) {
+    if (strlen(text) < size_bytes) {
         vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
                        "the file has a zero byte at offset %zu, so it is UTF-16 or not text; "
                        "save it as UTF-8",
@@ -129,6 +138,22 @@ char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err)
         return NULL;
     }
     return vkml_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err)
+{
+    vkml_bytes file;
+    return vkml_file_read(arena, path, &file, err)
+               ? check_text((char *)file.data, file.size_bytes, path, err)
+               : NULL;
+}
+
+char *vkml_text_of(vkml_arena *arena, vkml_bytes file, vkml_error *err)
+{
+    char *text = check_text_size(file.size_bytes, NULL, err)
+                     ? vkml_arena_copy(arena, file.data, file.size_bytes, err)
+                     : NULL;
+    return text ? check_text(text, file.size_bytes, NULL, err) : NULL;
 }
 
 /* From here to vkml_file_write, a failure leaves its cause in errno. */
@@ -305,7 +330,7 @@ bool vkml_file_write(const char *path, const vkml_bytes *pieces, size_t count, v
     return ok || fail_to("write", path, err);
 }
 
-static void unlock(void *object)
+static void close_descriptor(void *object)
 {
     close(*(int *)object);
 }
@@ -325,12 +350,71 @@ bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err)
     }
     /* Some network file systems have no locks, which is no reason to refuse the write. */
     TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX));
-    return vkml_arena_defer(arena, unlock, fd, err);
+    return vkml_arena_defer(arena, close_descriptor, fd, err);
 }
 
 bool vkml_file_exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+vkml_file_stamp vkml_file_stamp_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode)) {
+        return (vkml_file_stamp){0};
+    }
+    uint64_t changed_ns =
+        (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec;
+    return (vkml_file_stamp){status.st_dev, status.st_ino, (uint64_t)status.st_size, changed_ns};
+}
+
+bool vkml_file_stamps_equal(vkml_file_stamp a, vkml_file_stamp b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+struct vkml_spool {
+    int fd;
+};
+
+vkml_spool *vkml_spool_create(vkml_arena *arena, vkml_error *err)
+{
+    vkml_spool *spool = VKML_NEW(arena, vkml_spool, 1, err);
+    if (spool && (spool->fd = memfd_create("vkml", MFD_CLOEXEC)) < 0) {
+        fail_to("make a temporary file", NULL, err);
+        return NULL;
+    }
+    return spool && vkml_arena_defer(arena, close_descriptor, &spool->fd, err) ? spool : NULL;
+}
+
+uint64_t vkml_spool_size(const vkml_spool *spool)
+{
+    struct stat status;
+    return fstat(spool->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+bool vkml_spool_read(const vkml_spool *spool, uint64_t offset, void *bytes, size_t size_bytes,
+                     vkml_error *err)
+{
+    for (size_t done = 0; done < size_bytes;) {
+        errno = EIO; /* if it ends too soon */
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(spool->fd, (char *)bytes + done, size_bytes - done, (off_t)(offset + done)));
+        if (got <= 0) {
+            return fail_to("read a temporary file", NULL, err);
+        }
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool vkml_spool_write(vkml_spool *spool, uint64_t offset, const vkml_bytes *pieces, size_t count,
+                      vkml_error *err)
+{
+    return (ftruncate(spool->fd, (off_t)offset) == 0 && lseek(spool->fd, 0, SEEK_END) >= 0 &&
+            write_pieces(spool->fd, pieces, count)) ||
+           fail_to("write a temporary file", NULL, err);
 }
 
 bool vkml_folder_make(const char *path, vkml_error *err)

@@ -14,7 +14,8 @@ typedef struct {
     size_t size_bytes;
 } vkml_bytes;
 
-/* Maps a regular file, read-only, until the arena is cleared. */
+/* Maps a regular file, read-only, until the arena is cleared. Here and in the calls that read, the
+ * pointer that Git LFS leaves in place of a file is an error. */
 bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
 
 /* A copy of a regular file of up to VKML_MAX_TEXT_BYTES, with a zero byte after it. */
@@ -22,6 +23,9 @@ bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml
 
 /* A UTF-8 file as a string, without its byte-order mark. A zero byte in it is an error. */
 char *vkml_file_read_text(vkml_arena *arena, const char *path, vkml_error *err);
+
+/* Likewise of a file's bytes, which are copied. The error has no place. */
+char *vkml_text_of(vkml_arena *arena, vkml_bytes file, vkml_error *err);
 
 /* Writes the pieces in order, and makes any missing folder. Whatever happens, `path` afterwards
  * holds all of its old contents or all of the new. A device, a FIFO, and the file that standard
@@ -37,6 +41,26 @@ bool vkml_file_lock(vkml_arena *arena, const char *path, vkml_error *err);
 void vkml_file_abandon(void);
 
 bool vkml_file_exists(const char *path);
+
+/* Tells one version of a file from the next. Zero for a folder, or a file that is not there. */
+typedef struct {
+    uint64_t device, inode, size_bytes, changed_ns;
+} vkml_file_stamp;
+
+vkml_file_stamp vkml_file_stamp_of(const char *path);
+bool vkml_file_stamps_equal(vkml_file_stamp a, vkml_file_stamp b);
+
+/* A file without a name, shared with the processes forked later. It belongs to the arena. */
+typedef struct vkml_spool vkml_spool;
+
+vkml_spool *vkml_spool_create(vkml_arena *arena, vkml_error *err);
+uint64_t vkml_spool_size(const vkml_spool *spool);
+bool vkml_spool_read(const vkml_spool *spool, uint64_t offset, void *bytes, size_t size_bytes,
+                     vkml_error *err);
+
+/* Replaces all that lies from `offset` on. */
+bool vkml_spool_write(vkml_spool *spool, uint64_t offset, const vkml_bytes *pieces, size_t count,
+                      vkml_error *err);
 
 /* Makes a folder and its parents. */
 bool vkml_folder_make(const char *path, vkml_error *err);

@@ -48,7 +48,7 @@ static const struct {
 static vkml_loc here(scanner *s)
 {
     for (const char *end = s->text + (s->at - s->scan->strict); s->counted < end; s->counted++) {
-        if (*s->counted == '\n') {
+        if (*s->counted == '\n' || (*s->counted == '\r' && s->counted[1] != '\n')) {
             s->place.line++;
             s->place.column = 1;
         } else {

@@ -126,6 +126,54 @@ bool vkml_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool vkml_split_lines(vkml_arena *arena, const char *text, vkml_strings *lines, vkml_error *err)
+{
+    char *line = vkml_arena_copy(arena, text, strlen(text), err);
+    while (line && *line) {
+        char *end = line + strcspn(line, "\r\n");
+        char *next = end + (vkml_starts_with(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        if (!VKML_APPEND(arena, lines, line, err)) {
+            return false;
+        }
+        line = next;
+    }
+    return line != NULL;
+}
+
+const char *vkml_trim(vkml_arena *arena, const char *text, size_t length, vkml_error *err)
+{
+    while (length && isspace((unsigned char)*text)) {
+        text++;
+        length--;
+    }
+    while (length && isspace((unsigned char)text[length - 1])) {
+        length--;
+    }
+    return vkml_arena_copy(arena, text, length, err);
+}
+
+const char *vkml_skip_blanks(const char *text)
+{
+    return text + strspn(text, VKML_BLANKS);
+}
+
+bool vkml_skip_prefix(const char **at, const char *prefix)
+{
+    bool found = vkml_starts_with(*at, prefix);
+    *at += found ? strlen(prefix) : 0;
+    return found;
+}
+
+size_t vkml_identifier_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_') {
+        length++;
+    }
+    return isdigit((unsigned char)*text) ? 0 : length;
+}
+
 bool vkml_strings_contain(const vkml_strings *strings, const char *text)
 {
     for (size_t i = 0; i < strings->count; i++) {

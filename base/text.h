@@ -1,4 +1,4 @@
-/* Strings in an arena: building them, and suggesting one for a misspelling. */
+/* Strings in an arena: building them, taking them apart, and suggesting one for a misspelling. */
 #ifndef VKML_BASE_TEXT_H
 #define VKML_BASE_TEXT_H
 
@@ -31,6 +31,22 @@ const char *vkml_format(vkml_arena *arena, vkml_error *err, const char *format, 
     VKML_PRINTF(3, 4);
 
 bool vkml_starts_with(const char *text, const char *prefix);
+
+#define VKML_BLANKS " \t"
+
+/* Adds the lines of `text`, without their LF, CRLF or CR. No line follows a last newline. */
+bool vkml_split_lines(vkml_arena *arena, const char *text, vkml_strings *lines, vkml_error *err);
+
+/* A copy of the first `length` characters, without white space at either end. */
+const char *vkml_trim(vkml_arena *arena, const char *text, size_t length, vkml_error *err);
+
+const char *vkml_skip_blanks(const char *text);
+
+/* Moves `*at` past `prefix`, if that is there. */
+bool vkml_skip_prefix(const char **at, const char *prefix);
+
+/* Of the C identifier that `text` starts with; 0 if it starts with none. */
+size_t vkml_identifier_length(const char *text);
 
 bool vkml_strings_contain(const vkml_strings *strings, const char *text);
 

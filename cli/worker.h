@@ -7,6 +7,7 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/tensor/store.h"
 #include "cli/options.h"
 #include "runtime/plan/context.h"
 
@@ -14,6 +15,7 @@
 typedef struct {
     const vkml_options *options;
     const void *shared;    /* from vkml_pool_desc */
+    vkml_store *store;     /* likewise */
     vkml_context *context; /* the worker's, set up by --device and --no-cache, with its events */
     vkml_arena *arena;     /* cleared after the task */
     const cJSON *request;  /* or NULL */
@@ -54,9 +56,11 @@ typedef struct {
     /* Workers are forked as they are needed, and so see the parent's memory. This, and all that it
      * leads to, must not change while the pool exists. */
     const void *shared;
+    vkml_store *store;      /* of which each worker gets a copy, with the same journal; or NULL */
     size_t size;            /* the most tasks that run at once; zero is one */
     double timeout_seconds; /* where --timeout is not given; zero is none */
     bool capture;           /* keeps prints and warnings for the outcome, and shows no progress */
+    bool brief;             /* all that the compiler warns a task of takes one line */
     vkml_events files;      /* gets each VKML_EVENT_FILE_READ */
     /* Asked a few times a second, with `files.context`, whether to cancel all tasks; or NULL. */
     bool (*is_obsolete)(void *context);

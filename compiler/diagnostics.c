@@ -161,7 +161,8 @@ void vkml_diagnostics_warn(const char *text, const char *path, const vkml_events
             vkml_error warning;
             char formatted[VKML_ERROR_TEXT_BYTES];
             set_error(&found, path, &warning);
-            vkml_emit(events, VKML_EVENT_WARNING, "%s", vkml_error_format(&warning, formatted));
+            vkml_emit(events, VKML_EVENT_COMPILER_WARNING, "%s",
+                      vkml_error_format(&warning, formatted));
         }
     }
 }

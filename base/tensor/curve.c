@@ -144,10 +144,10 @@ static bool encode(vkml_arena *arena, vkml_encoding *encoding, vkml_error *err)
     return document && vkml_encoding_add(arena, encoding, document, strlen(document), err);
 }
 
-static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
-                   vkml_error *err)
+static bool decode(vkml_arena *arena, const vkml_tensor_entry *entry, vkml_dtype dtype,
+                   vkml_tensor *tensor, vkml_error *err)
 {
-    (void)arena, (void)from, (void)tensor;
+    (void)arena, (void)entry, (void)dtype, (void)tensor;
     return vkml_format_fail(err, "a .svg file is a drawing, from which no values can be read");
 }
 

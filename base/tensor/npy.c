@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/tensor/format.h"
+#include "base/text.h"
 
 #define MAGIC "\x93NUMPY"
 
@@ -223,11 +224,12 @@ static bool rearrange(vkml_arena *arena, const header *h, vkml_tensor *tensor, v
     return true;
 }
 
-static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
-                   vkml_error *err)
+static bool decode(vkml_arena *arena, const vkml_tensor_entry *entry, vkml_dtype dtype,
+                   vkml_tensor *tensor, vkml_error *err)
 {
+    (void)dtype;
     header h = {0};
-    vkml_bytes values = from->file;
+    vkml_bytes values = entry->bytes;
     if (!read_header(arena, &values, &h, err)) {
         return false;
     }

@@ -93,10 +93,10 @@ static void scale_to_8_bits(double *values, size_t count)
     }
 }
 
-static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
-                   vkml_error *err)
+static bool decode(vkml_arena *arena, const vkml_tensor_entry *entry, vkml_dtype dtype,
+                   vkml_tensor *tensor, vkml_error *err)
 {
-    vkml_bytes rest = from->file;
+    vkml_bytes rest = entry->bytes;
     if (rest.size_bytes < SIGNATURE_BYTES || png_sig_cmp(rest.data, 0, SIGNATURE_BYTES) != 0) {
         return vkml_format_fail(err, "not a PNG file: it lacks the signature");
     }
@@ -105,10 +105,10 @@ static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *te
     png_set_read_fn(png, &rest, read_bytes);
     bool ok = info ? read_picture(arena, png, info, tensor, err) : fail_to_start(err);
     png_destroy_read_struct(&png, &info, NULL);
-    if (!ok || !vkml_dtype_about(from->dtype)->is_float) {
+    if (!ok || !vkml_dtype_about(dtype)->is_float) {
         return ok;
     }
-    return vkml_tensor_map(arena, tensor, from->dtype,
+    return vkml_tensor_map(arena, tensor, dtype,
                            tensor->dtype == VKML_U16 ? scale_from_16_bits : scale_from_8_bits, err);
 }
 

@@ -1,18 +1,17 @@
-/* Safetensors files: the length of a JSON header, that header, and then the tensors' bytes. */
+/* Safetensors files: the length of a JSON header, that header, and then the tensors' bytes.
+ * A large model is several of them, and a JSON file that says which holds each tensor. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "base/map.h"
 #include "base/tensor/format.h"
 
 #define METADATA "__metadata__"
 
 enum {
     MAX_HEADER_BYTES = 100000000, /* the format's own limit */
-    ALIGNMENT = 8,
-    MOST_LISTED = 12
+    ALIGNMENT = 8
 };
 
 static const char *const type_names[VKML_DTYPE_COUNT] = {
@@ -24,28 +23,10 @@ static const char *const type_names[VKML_DTYPE_COUNT] = {
 
 /* A tensor in the file's own terms, so that one of a type or rank unknown here can be kept. */
 typedef struct {
-    const char *name, *type_name;
-    const vkml_json *old_shape; /* if it was read */
-    const vkml_shape *new_shape;
-    vkml_bytes bytes;
-} entry;
-
-typedef struct {
-    const vkml_json *metadata;
-    VKML_LIST(entry) entries;
-    vkml_map numbers; /* of the entries by name, counted from 1 */
-} contents;
-
-/* A new entry is zeroed. */
-static entry *entry_for(vkml_arena *arena, contents *c, const char *name, vkml_error *err)
-{
-    size_t *number = vkml_map_make(arena, &c->numbers, name, strlen(name), sizeof *number, err);
-    if (!number || (!*number && !VKML_PUSH(arena, &c->entries, err))) {
-        return NULL;
-    }
-    *number = *number ? *number : c->entries.count;
-    return &c->entries.items[*number - 1];
-}
+    const char *type_name;
+    size_t rank;
+    const uint64_t *dims;
+} tensor_type;
 
 static bool is_array_of_counts(const vkml_json *array)
 {
@@ -57,7 +38,8 @@ static bool is_array_of_counts(const vkml_json *array)
     return array && array->kind == VKML_JSON_ARRAY;
 }
 
-static bool read_entry(const vkml_json *member, vkml_bytes data, entry *e, vkml_error *err)
+static bool read_entry(vkml_arena *arena, const vkml_json *member, vkml_bytes data,
+                       vkml_tensor_index *index, vkml_error *err)
 {
     const vkml_json *type = vkml_json_get(member, "dtype");
     const vkml_json *shape = vkml_json_get(member, "shape");
@@ -77,12 +59,23 @@ static bool read_entry(const vkml_json *member, vkml_bytes data, entry *e, vkml_
             " of %zu",
             member->key, begin, end, data.size_bytes);
     }
-    *e = (entry){
-        member->key, type->string, shape, NULL, {(const char *)data.data + begin, end - begin}};
-    return true;
+    tensor_type *detail = VKML_NEW(arena, tensor_type, 1, err);
+    uint64_t *dims = VKML_NEW(arena, uint64_t, shape->count, err);
+    if (!detail || !dims) {
+        return false;
+    }
+    for (size_t i = 0; i < shape->count; i++) {
+        dims[i] = shape->items[i].number.magnitude;
+    }
+    *detail = (tensor_type){type->string, shape->count, dims};
+    vkml_tensor_entry entry = {
+        member->key, {(const char *)data.data + begin, end - begin}, .detail = detail};
+    return vkml_index_add(arena, index, entry, err);
 }
 
-static bool read_contents(vkml_arena *arena, vkml_bytes file, contents *c, vkml_error *err)
+/* `metadata` is left alone if there is none. */
+static bool read_header(vkml_arena *arena, vkml_bytes file, vkml_tensor_index *index,
+                        const vkml_json **metadata, vkml_error *err)
 {
     const char *bytes = file.data;
     uint64_t length = 0;
@@ -99,127 +92,65 @@ static bool read_contents(vkml_arena *arena, vkml_bytes file, contents *c, vkml_
     vkml_bytes data = {bytes + sizeof length + length, file.size_bytes - sizeof length - length};
     VKML_JSON_EACH(member, root) {
         if (strcmp(member->key, METADATA) == 0) {
-            c->metadata = member->kind == VKML_JSON_OBJECT ? member : NULL;
-            continue;
-        }
-        entry *e = entry_for(arena, c, member->key, err);
-        if (!e || !read_entry(member, data, e, err)) {
+            *metadata = member->kind == VKML_JSON_OBJECT ? member : NULL;
+        } else if (!read_entry(arena, member, data, index, err)) {
             return false;
         }
     }
     return root != NULL;
 }
 
-static void append_names(const contents *c, vkml_error *err)
+static bool read_index(vkml_arena *arena, vkml_bytes file, vkml_tensor_index *index,
+                       vkml_error *err)
 {
-    for (size_t i = 0; i < vkml_min(c->entries.count, MOST_LISTED); i++) {
-        vkml_error_append(err, "%s '%s'", i ? "," : "; it has", c->entries.items[i].name);
-    }
-    if (c->entries.count > MOST_LISTED) {
-        vkml_error_append(err, " and %zu more", c->entries.count - MOST_LISTED);
-    }
+    const vkml_json *metadata = NULL;
+    return read_header(arena, file, index, &metadata, err);
 }
 
-static const entry *only_entry(const contents *c, vkml_error *err)
+static bool decode(vkml_arena *arena, const vkml_tensor_entry *entry, vkml_dtype dtype,
+                   vkml_tensor *tensor, vkml_error *err)
 {
-    if (c->entries.count == 1) {
-        return c->entries.items;
-    }
-    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE,
-                   "the file holds %zu tensors, so \"tensor\" must name one", c->entries.count);
-    append_names(c, err);
-    return NULL;
-}
-
-static const entry *named_entry(const contents *c, const char *name, vkml_error *err)
-{
-    const size_t *number = vkml_map_get(&c->numbers, name, strlen(name));
-    if (number) {
-        return &c->entries.items[*number - 1];
-    }
-    vkml_suggestion suggestion = {.wrong = name};
-    VKML_EACH(const entry, e, &c->entries) {
-        vkml_suggestion_offer(&suggestion, e->name);
-    }
-    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "the file has no tensor '%s'", name);
-    vkml_suggestion_append(&suggestion, err);
-    if (!suggestion.nearest) {
-        append_names(c, err);
-    }
-    return NULL;
-}
-
-static bool tensor_of(const entry *e, vkml_tensor *tensor, vkml_error *err)
-{
-    *tensor = (vkml_tensor){.data = e->bytes.data};
-    for (vkml_dtype dtype = VKML_DTYPE_NONE + 1; dtype < VKML_DTYPE_COUNT; dtype++) {
-        tensor->dtype = strcmp(type_names[dtype], e->type_name) == 0 ? dtype : tensor->dtype;
+    (void)arena, (void)dtype;
+    const tensor_type *type = entry->detail;
+    *tensor = (vkml_tensor){.data = entry->bytes.data};
+    for (vkml_dtype each = VKML_DTYPE_NONE + 1; each < VKML_DTYPE_COUNT; each++) {
+        tensor->dtype = strcmp(type_names[each], type->type_name) == 0 ? each : tensor->dtype;
     }
     if (tensor->dtype == VKML_DTYPE_NONE) {
         return vkml_format_fail(err, "tensor '%s' has the type %s, which no kernel can take",
-                                e->name, e->type_name);
+                                entry->name, type->type_name);
     }
-    VKML_JSON_EACH(length, e->old_shape) {
-        if (!vkml_shape_add_axis(&tensor->shape, length->number, err)) {
+    for (size_t i = 0; i < type->rank; i++) {
+        if (!vkml_shape_add_axis(&tensor->shape, vkml_number_from_uint(type->dims[i]), err)) {
             return false;
         }
     }
     return vkml_tensor_check_size(tensor, err) &&
-           (vkml_tensor_size_bytes(tensor) == e->bytes.size_bytes ||
+           (vkml_tensor_size_bytes(tensor) == entry->bytes.size_bytes ||
             vkml_format_fail(err, "the header is damaged: tensor '%s' has %zu bytes for %s of %s",
-                             e->name, e->bytes.size_bytes, vkml_shape_format(&tensor->shape).text,
-                             e->type_name));
+                             entry->name, entry->bytes.size_bytes,
+                             vkml_shape_format(&tensor->shape).text, type->type_name));
 }
 
-static const void *read_index(vkml_arena *arena, vkml_bytes file, vkml_error *err)
-{
-    contents *c = VKML_NEW(arena, contents, 1, err);
-    return c && read_contents(arena, file, c, err) ? c : NULL;
-}
-
-static bool decode(vkml_arena *arena, const vkml_decoding *from, vkml_tensor *tensor,
-                   vkml_error *err)
-{
-    (void)arena;
-    const contents *c = from->index;
-    const entry *e = from->name ? named_entry(c, from->name, err) : only_entry(c, err);
-    return e && tensor_of(e, tensor, err);
-}
-
-/* A tensor without a name replaces the file's only one. */
-static bool put_tensor(vkml_arena *arena, contents *c, const vkml_named_tensor *named,
+static bool add_tensor(vkml_arena *arena, vkml_tensor_index *index, const vkml_named_tensor *named,
                        vkml_error *err)
 {
-    const char *name = named->name ? named->name : "tensor";
-    if (!named->name && c->entries.count) {
-        const entry *only = only_entry(c, err);
-        if (!only) {
-            return false;
-        }
-        name = only->name;
+    if (strcmp(named->name, METADATA) == 0) {
+        return vkml_format_fail(err, "the format reserves the name '%s'", named->name);
     }
     const vkml_tensor *tensor = &named->tensor;
-    entry made = {name,
-                  type_names[tensor->dtype == VKML_DTYPE_NONE ? VKML_U8 : tensor->dtype],
-                  NULL,
-                  &tensor->shape,
-                  {tensor->data, vkml_tensor_size_bytes(tensor)}};
-    if (strcmp(name, METADATA) == 0) {
-        return vkml_format_fail(err, "the format reserves the name '%s'", name);
-    }
-    entry *e = entry_for(arena, c, name, err);
-    if (!e) {
-        return false;
-    }
-    bool is_repeat = e->new_shape != NULL;
-    *e = made;
-    return !is_repeat || vkml_format_fail(err, "two tensors are named '%s'", name);
+    tensor_type type = {type_names[tensor->dtype == VKML_DTYPE_NONE ? VKML_U8 : tensor->dtype],
+                        tensor->shape.rank, tensor->shape.dims};
+    vkml_tensor_entry entry = {named->name,
+                               {tensor->data, vkml_tensor_size_bytes(tensor)},
+                               .detail = vkml_arena_copy(arena, &type, sizeof type, err)};
+    return entry.detail && vkml_index_add(arena, index, entry, err);
 }
 
 /* The format allows no gaps, so tensors stay aligned only if those of rounder sizes come first. */
 static int by_alignment_then_name(const void *a, const void *b)
 {
-    const entry *first = a, *second = b;
+    const vkml_tensor_entry *first = a, *second = b;
     int order = __builtin_ctzll(second->bytes.size_bytes | ALIGNMENT) -
                 __builtin_ctzll(first->bytes.size_bytes | ALIGNMENT);
     return order ? order : strcmp(first->name, second->name);
@@ -241,34 +172,33 @@ static void print_metadata(vkml_text *text, const vkml_json *metadata)
     vkml_text_printf(text, "}");
 }
 
-static void print_entry(vkml_text *text, const entry *e, uint64_t offset)
+static void print_entry(vkml_text *text, const vkml_tensor_entry *entry, uint64_t offset)
 {
-    vkml_json_quote(text, e->name);
+    const tensor_type *type = entry->detail;
+    vkml_json_quote(text, entry->name);
     vkml_text_printf(text, ":{\"dtype\":");
-    vkml_json_quote(text, e->type_name);
+    vkml_json_quote(text, type->type_name);
     vkml_text_printf(text, ",\"shape\":[");
-    for (size_t i = 0; i < (e->new_shape ? e->new_shape->rank : e->old_shape->count); i++) {
-        vkml_text_printf(text, "%s%" PRIu64, i ? "," : "",
-                         e->new_shape ? e->new_shape->dims[i]
-                                      : e->old_shape->items[i].number.magnitude);
+    for (size_t i = 0; i < type->rank; i++) {
+        vkml_text_printf(text, "%s%" PRIu64, i ? "," : "", type->dims[i]);
     }
     vkml_text_printf(text, "],\"data_offsets\":[%" PRIu64 ",%" PRIu64 "]}", offset,
-                     offset + e->bytes.size_bytes);
+                     offset + entry->bytes.size_bytes);
 }
 
-static bool add_header(vkml_arena *arena, const contents *c, vkml_encoding *encoding,
-                       vkml_error *err)
+static bool add_header(vkml_arena *arena, const vkml_tensor_index *index, const vkml_json *metadata,
+                       vkml_encoding *encoding, vkml_error *err)
 {
     vkml_text text = {.arena = arena};
     vkml_text_printf(&text, "{");
-    if (c->metadata) {
-        print_metadata(&text, c->metadata);
+    if (metadata) {
+        print_metadata(&text, metadata);
     }
     uint64_t offset = 0;
-    VKML_EACH(const entry, e, &c->entries) {
+    VKML_EACH(const vkml_tensor_entry, entry, &index->entries) {
         vkml_text_printf(&text, "%s", text.length > 1 ? "," : "");
-        print_entry(&text, e, offset);
-        offset += e->bytes.size_bytes;
+        print_entry(&text, entry, offset);
+        offset += entry->bytes.size_bytes;
     }
     vkml_text_printf(&text, "%-*s", (int)(ALIGNMENT - text.length % ALIGNMENT), "}");
     uint64_t length = text.length;
@@ -280,20 +210,59 @@ static bool add_header(vkml_arena *arena, const contents *c, vkml_encoding *enco
 
 static bool encode(vkml_arena *arena, vkml_encoding *encoding, vkml_error *err)
 {
-    contents c = {0};
-    bool ok = !encoding->old_file.size_bytes || read_contents(arena, encoding->old_file, &c, err);
+    vkml_tensor_index old = {0}, all = {0};
+    const vkml_json *metadata = NULL;
+    bool ok = !encoding->old_file.size_bytes ||
+              read_header(arena, encoding->old_file, &old, &metadata, err);
     for (size_t i = 0; ok && i < encoding->count; i++) {
-        ok = put_tensor(arena, &c, &encoding->tensors[i], err);
+        ok = add_tensor(arena, &all, &encoding->tensors[i], err);
     }
-    if (ok && c.entries.count) {
-        qsort(c.entries.items, c.entries.count, sizeof(entry), by_alignment_then_name);
+    VKML_EACH(const vkml_tensor_entry, entry, &old.entries) {
+        ok = ok && (vkml_map_get(&all.numbers, entry->name, strlen(entry->name)) ||
+                    vkml_index_add(arena, &all, *entry, err));
     }
-    ok = ok && add_header(arena, &c, encoding, err);
-    VKML_EACH(const entry, e, &c.entries) {
-        ok = ok && vkml_encoding_add(arena, encoding, e->bytes.data, e->bytes.size_bytes, err);
+    if (ok && all.entries.count) {
+        qsort(all.entries.items, all.entries.count, sizeof(vkml_tensor_entry),
+              by_alignment_then_name);
+    }
+    ok = ok && add_header(arena, &all, metadata, encoding, err);
+    VKML_EACH(const vkml_tensor_entry, entry, &all.entries) {
+        ok = ok &&
+             vkml_encoding_add(arena, encoding, entry->bytes.data, entry->bytes.size_bytes, err);
     }
     return ok;
 }
 
 const vkml_tensor_format vkml_safetensors_format = {".safetensors", .read_index = read_index,
                                                     .decode = decode, .encode = encode};
+
+/* ---- The index of a sharded model */
+
+static bool read_weight_map(vkml_arena *arena, vkml_bytes file, vkml_tensor_index *index,
+                            vkml_error *err)
+{
+    const char *text = vkml_text_of(arena, file, err);
+    const vkml_json *root = text ? vkml_json_parse(arena, text, "index", err) : NULL;
+    if (!root) {
+        return false;
+    }
+    const vkml_json *map = vkml_json_get(root, "weight_map");
+    if (!map || map->kind != VKML_JSON_OBJECT) {
+        return vkml_format_fail(err, "not the index of a sharded model: it has no \"weight_map\"");
+    }
+    VKML_JSON_EACH(member, map) {
+        if (member->kind != VKML_JSON_STRING ||
+            !vkml_path_has_extension(member->string, vkml_safetensors_format.extension)) {
+            return vkml_format_fail(err, "the shard of tensor '%s' is not a .safetensors file",
+                                    member->key);
+        }
+        vkml_tensor_entry entry = {member->key, .shard = member->string};
+        if (!vkml_index_add(arena, index, entry, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The whole name may be model.safetensors.index.json or model.safetensors.index.fp16.json. */
+const vkml_tensor_format vkml_shards_format = {".json", .read_index = read_weight_map};

@@ -35,19 +35,6 @@ uint64_t vkml_tensor_size_bytes(const vkml_tensor *tensor);
  */
 bool vkml_tensor_convert(vkml_arena *arena, vkml_tensor *tensor, vkml_dtype dtype, vkml_error *err);
 
-/* A .npy, .safetensors, .png or .bin file, by its extension. */
-typedef struct vkml_tensor_file vkml_tensor_file;
-
-/* The file stays mapped until the arena is cleared. */
-const vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err);
-
-/* The tensor points into the file where its bytes serve as they are, and else into the arena.
- * `name` picks a safetensors tensor, and may be NULL if the file has only one. A `dtype` converts
- * the values, scales a PNG to 0..1 if it is a float, and says what a .bin holds; VKML_DTYPE_NONE
- * keeps the file's own. A PNG has the shape [height, width, channels]. */
-bool vkml_tensor_read(vkml_arena *arena, const vkml_tensor_file *file, const char *name,
-                      vkml_dtype dtype, vkml_tensor *tensor, vkml_error *err);
-
 /* Whether a file of this name keeps several tensors, each under its own name. */
 bool vkml_tensor_path_holds_several(const char *path);
 
@@ -56,13 +43,12 @@ typedef struct {
     vkml_tensor tensor;
 } vkml_named_tensor;
 
-/* Writes a file of one of those four kinds, atomically. Only safetensors takes several tensors or
- * uses their names; with `keep_others` it also keeps the rest of an existing file. A PNG takes
+/* Writes one or more tensors atomically, in the format of the path's extension. Only safetensors
+ * takes several or uses their names, and it keeps the rest of an existing file. A PNG takes
  * [height, width] or 1 to 4 channels, and scales floats from 0..1. NumPy lacks bf16 and the 8-bit
- * floats, so a .npy gets them as f32. A fifth kind, .svg, draws a list as a curve under its name.
- */
+ * floats, so a .npy gets them as f32. A .svg draws a list as a curve under its name. */
 bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t count,
-                      bool keep_others, vkml_error *err);
+                      vkml_error *err);
 
 /* Whether vkml_tensor_save would take this path, type and shape; `data` is not read. */
 bool vkml_tensor_can_save(const char *path, const vkml_tensor *tensor, vkml_error *err);

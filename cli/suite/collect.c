@@ -1,6 +1,5 @@
 #include "cli/suite/collect.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -8,6 +7,11 @@
 #include "cli/print.h"
 #include "cli/suite/discover.h"
 #include "runtime/directives/directives.h"
+
+/* A comment is not looked for any further into a line. */
+enum {
+    MAX_LABEL_BYTES = 4096
+};
 
 /* What follows the first folder of a path; NULL if it has none. */
 static const char *next_tail(const char *path)
@@ -37,11 +41,38 @@ static bool passes_filters(const vkml_strings *filters, const char *path, const 
     return !filters->count;
 }
 
+static size_t count_keys(const vkml_json *root, const char *const *keys)
+{
+    size_t count = 0;
+    for (; *keys; keys++) {
+        count += vkml_json_get(root, *keys) != NULL;
+    }
+    return count;
+}
+
+/* Whether a file that names nothing to run is a job all the same, with that key misspelt or left
+ * out. One telling key is not enough: a glTF scene has "buffers", and a launcher's file "args". */
+static bool resembles_job(const vkml_json *root)
+{
+    static const char *const telling[] = {"buffers", "args", "expect", "gradcheck", NULL};
+    static const char *const common[] = {"groups", "threads", "entry", "matrix", "save", NULL};
+    size_t telling_count = count_keys(root, telling), misspelt_count = 0;
+    VKML_JSON_EACH(member, root->kind == VKML_JSON_OBJECT ? root : NULL) {
+        vkml_suggestion suggestion = {.wrong = member->key};
+        vkml_suggestion_offer(&suggestion, member->kind == VKML_JSON_ARRAY ? "steps" : "kernel");
+        vkml_suggestion_offer(&suggestion, "job");
+        misspelt_count += suggestion.nearest != NULL;
+        telling_count += suggestion.nearest && member->kind == VKML_JSON_STRING &&
+                         vkml_path_has_extension(member->string, ".slang");
+    }
+    return telling_count && telling_count + misspelt_count + count_keys(root, common) > 1;
+}
+
 /* These two leave `names` empty for a file that holds no tests. */
 static bool list_job(const char *path, vkml_arena *scratch, vkml_strings *names, vkml_error *err)
 {
     const vkml_json *root = vkml_json_load(scratch, path, err);
-    if (!root || !vkml_job_recognize(root)) {
+    if (!root || !(vkml_job_recognize(root) || resembles_job(root))) {
         return root;
     }
     const vkml_job *job = vkml_job_read(scratch, root, err);
@@ -69,11 +100,15 @@ static bool list_directives(const vkml_options *options, const char *path, vkml_
     return true;
 }
 
+static void pass_over(const char *path, const char *reason)
+{
+    vkml_print_styled(stderr, VKML_YELLOW, "%s: warning: passed over: %s\n", path, reason);
+}
+
 static bool add_tests_of(vkml_suite *suite, const char *path, vkml_arena *scratch, vkml_error *err)
 {
     vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
-    vkml_suite_file *file =
-        vkml_suite_add_file(suite, path, vkml_path_has_extension(path, ".json"), err);
+    vkml_suite_file *file = vkml_suite_add_file(suite, path, vkml_path_is_json(path), err);
     if (!file) {
         return false;
     }
@@ -81,6 +116,10 @@ static bool add_tests_of(vkml_suite *suite, const char *path, vkml_arena *scratc
     if (file->is_job ? !list_job(path, scratch, &names, err)
                      : !list_directives(suite->options, path, scratch, &names, err)) {
         return vkml_suite_add_broken(suite, file, err, err);
+    }
+    if (!names.count && vkml_strings_contain(&suite->options->operands, path)) {
+        pass_over(path, file->is_job ? "it has no 'kernel', 'job' or 'steps'"
+                                     : "it has no COMPARE_COMPUTE directive for Vulkan");
     }
     for (size_t i = 0; i < names.count; i++) {
         if (!vkml_suite_add_test(suite, file, names.items[i], i, err)) {
@@ -108,6 +147,9 @@ static bool narrow(vkml_suite *suite, vkml_error *err)
             const vkml_shard *shard = &options->shard;
             if (!shard->count || wanted_count % shard->count == shard->index - 1) {
                 suite->tests.items[kept_count++] = *test;
+            } else if (options->update && test->file->is_job &&
+                       !VKML_APPEND(suite->arena, &suite->foreign, *test, err)) {
+                return false;
             }
             wanted_count++;
         }
@@ -125,42 +167,35 @@ static bool narrow(vkml_suite *suite, vkml_error *err)
                                             : "--case");
 }
 
-static char *trim(char *text)
+static bool add_excuse(vkml_arena *arena, vkml_map *excuses, const char *name, size_t length,
+                       const char *comment, vkml_error *err)
 {
-    size_t length = strlen(text);
-    while (length && isspace((unsigned char)text[length - 1])) {
-        text[--length] = '\0';
+    while (length && strchr(VKML_BLANKS, name[length - 1])) {
+        length--;
     }
-    return text + strspn(text, " \t");
+    const char **excuse = vkml_map_make(arena, excuses, name, length, sizeof *excuse, err);
+    if (excuse) {
+        *excuse = vkml_skip_blanks(comment);
+    }
+    return excuse;
 }
 
-/* Cuts the comment off a line and returns it, or "". A path may hold a # that follows no space. */
-static const char *cut_comment(char *line)
-{
-    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
-        if (mark == line || isblank((unsigned char)mark[-1])) {
-            *mark = '\0';
-            return trim(mark + 1);
-        }
-    }
-    return "";
-}
-
-/* Maps each "path" or "path [case]" of the file to its comment. */
+/* Maps each "path" or "path [case]" of the file to its comment. Since a path or a case may hold a
+ * # too, a line stands for each name that it could mean; only that of a test is ever looked up. */
 static bool read_excuses(vkml_arena *arena, const char *path, vkml_map *excuses, vkml_error *err)
 {
-    char *rest = vkml_file_read_text(arena, path, err);
-    bool ok = rest;
-    while (ok && rest) {
-        char *line = strsep(&rest, "\n");
-        const char *comment = cut_comment(line);
-        const char *name = trim(line);
-        name += vkml_starts_with(name, "./") ? 2 : 0;
-        const char **excuse =
-            vkml_map_make(arena, excuses, name, strlen(name), sizeof *excuse, err);
-        ok = excuse;
-        if (ok) {
-            *excuse = comment;
+    const char *text = vkml_file_read_text(arena, path, err);
+    vkml_strings lines = {0};
+    bool ok = text && vkml_split_lines(arena, text, &lines, err);
+    for (size_t i = 0; ok && i < lines.count; i++) {
+        const char *name = vkml_skip_blanks(lines.items[i]);
+        vkml_skip_prefix(&name, "./");
+        size_t length = strlen(name);
+        ok = add_excuse(arena, excuses, name, length, "", err);
+        for (size_t at = 1; ok && at < vkml_min(length, MAX_LABEL_BYTES); at++) {
+            if (name[at] == '#' && strchr(VKML_BLANKS, name[at - 1])) {
+                ok = add_excuse(arena, excuses, name, at, name + at + 1, err);
+            }
         }
     }
     return ok;
@@ -197,6 +232,10 @@ bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
     vkml_discovery found;
     vkml_arena scratch = {0};
     bool ok = vkml_discover(&options->operands, suite->arena, &found, err);
+    VKML_EACH(const char *, path, &found.unfit) {
+        pass_over(*path, vkml_path_is_json(*path) ? "its name is that of a tuning file or a schema"
+                                                  : "its name ends in none of .json .jsonc .slang");
+    }
     for (size_t i = 0; ok && i < found.files.count; i++) {
         ok = add_tests_of(suite, found.files.items[i], &scratch, err);
         vkml_arena_clear(&scratch);

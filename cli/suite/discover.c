@@ -20,11 +20,15 @@ typedef struct {
     vkml_error *err;
 } folder_walk;
 
+bool vkml_path_is_json(const char *path)
+{
+    return vkml_path_has_extension(path, ".json") || vkml_path_has_extension(path, ".jsonc");
+}
+
 static bool may_hold_tests(const char *path)
 {
     return vkml_path_has_extension(path, ".slang") ||
-           (vkml_path_has_extension(path, ".json") &&
-            !vkml_path_has_extension(path, ".tuning.json") &&
+           (vkml_path_is_json(path) && !vkml_path_has_extension(path, ".tuning.json") &&
             !vkml_path_has_extension(path, ".schema.json"));
 }
 
@@ -127,7 +131,7 @@ static bool visit_root(folder_walk *walk, const char *path)
         return visit_folder(walk, path, &status);
     }
     if (!may_hold_tests(path)) {
-        return true;
+        return VKML_APPEND(walk->arena, &walk->found->unfit, path, walk->err);
     }
     const char *folder_path = vkml_path_beside(walk->arena, path, ".", walk->err);
     return folder_path && (stat(folder_path, &status) == 0 || fail_to_read(walk, folder_path)) &&

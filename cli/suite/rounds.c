@@ -22,17 +22,6 @@ static void warm_workers(vkml_pool *pool, size_t count)
     }
 }
 
-static void excuse_own_writes(vkml_watch *watch, const vkml_suite *suite)
-{
-    const vkml_suite_file *file = NULL;
-    VKML_EACH(const vkml_test, test, &suite->tests) {
-        if (test->file != file) {
-            file = test->file;
-            vkml_watch_accept(watch, &file->outputs.targets);
-        }
-    }
-}
-
 static int run_one(const vkml_pool_desc *desc, vkml_pool *pool, vkml_round *round, uint64_t number,
                    vkml_watch *watch)
 {
@@ -41,13 +30,14 @@ static int run_one(const vkml_pool_desc *desc, vkml_pool *pool, vkml_round *roun
         .options = desc->options,
         .arena = &arena,
         .pool = pool,
+        .store = desc->store,
         .files = desc->files,
         .round = number,
         .start_ns = vkml_now_ns(),
     };
     int code = round(&suite);
     if (watch) {
-        excuse_own_writes(watch, &suite);
+        vkml_watch_accept(watch, &suite.written);
     }
     vkml_arena_release(&arena);
     return code;
@@ -83,6 +73,7 @@ int vkml_run_rounds(const vkml_pool_desc *desc, vkml_round *round, const vkml_st
 {
     vkml_error err;
     vkml_pool_desc own = *desc;
+    own.brief = desc->options->quiet;
     vkml_watch *watch = NULL;
     if (desc->options->watch) {
         watch = vkml_watch_create(roots, &err);
@@ -92,7 +83,9 @@ int vkml_run_rounds(const vkml_pool_desc *desc, vkml_round *round, const vkml_st
         own.files = (vkml_events){vkml_watch_receive, watch};
         own.is_obsolete = vkml_watch_is_obsolete;
     }
-    vkml_pool *pool = vkml_pool_create(&own, &err);
+    vkml_arena arena = {0};
+    own.store = vkml_store_create(&arena, true, &err);
+    vkml_pool *pool = own.store ? vkml_pool_create(&own, &err) : NULL;
     int code = 0;
     if (!pool) {
         code = vkml_print_error(&err);
@@ -103,5 +96,6 @@ int vkml_run_rounds(const vkml_pool_desc *desc, vkml_round *round, const vkml_st
     }
     vkml_pool_destroy(pool);
     vkml_watch_destroy(watch);
+    vkml_arena_release(&arena);
     return code;
 }

@@ -18,7 +18,7 @@ vkml_suite_file *vkml_suite_add_file(vkml_suite *suite, const char *path, bool i
 {
     vkml_suite_file *file = VKML_NEW(suite->arena, vkml_suite_file, 1, err);
     if (file) {
-        *file = (vkml_suite_file){path, is_job, {.arena = suite->arena}};
+        *file = (vkml_suite_file){path, is_job};
     }
     return file;
 }
@@ -114,34 +114,34 @@ static bool record(vkml_suite *suite, const vkml_outcome *outcome, vkml_error *e
     vkml_test *test = &suite->tests.items[outcome->tag];
     test->seconds = outcome->seconds;
     test->peak_bytes = outcome->usage.peak_bytes;
-    return vkml_task_read_result(outcome->result, test, err) &&
-           keep(suite, vkml_field_text(outcome->result, "summary"), &test->message, err) &&
+    test->check_count = (size_t)vkml_field_number(outcome->result, "checks");
+    return keep(suite, vkml_field_text(outcome->result, "summary"), &test->message, err) &&
            keep(suite, outcome->output, &test->output, err) &&
            keep(suite, outcome->diagnostics, &test->diagnostics, err) &&
            (outcome->error.status == VKML_OK || keep_error(suite, test, &outcome->error, err)) &&
            note_usage(suite, outcome, err) && judge(suite, test, err);
 }
 
-/* Cases that may write the same files take turns, each knowing what the earlier ones wrote. */
-static bool waits_for_previous(const vkml_suite *suite, size_t index)
+/* The directives of one file may share a golden, which no store knows of. */
+static bool follows_directive(const vkml_suite *suite, const vkml_test *test)
 {
-    const vkml_test *tests = suite->tests.items;
-    return (suite->as_run || suite->options->update) && index && index < suite->tests.count &&
-           tests[index].file == tests[index - 1].file;
+    return suite->options->update && !test->file->is_job && test > suite->tests.items &&
+           test[-1].file == test->file;
 }
 
 static bool must_stop(const vkml_suite *suite)
 {
-    return suite->options->fail_fast && suite->counts[VKML_FAILED];
+    return suite->options->fail_fast && suite->counts[VKML_FAILED] && !suite->goldens_only;
 }
 
 static bool start_tests(vkml_suite *suite, vkml_error *err)
 {
+    bool in_turn = !suite->options->update || suite->as_run || suite->options->workers == 1;
     for (size_t i = 0; i < suite->tests.count && !must_stop(suite); i++) {
         vkml_test *test = &suite->tests.items[i];
-        bool ok = test->status != VKML_OK
-                      ? judge(suite, test, err)
-                      : waits_for_previous(suite, i) || vkml_task_submit(suite, i, err);
+        test->waits = !in_turn && follows_directive(suite, test);
+        bool ok = test->status != VKML_OK ? judge(suite, test, err)
+                                          : test->waits || vkml_task_submit(suite, i, in_turn, err);
         if (!ok) {
             return false;
         }
@@ -166,13 +166,23 @@ static size_t report_tests(const vkml_suite *suite, size_t next, bool past_pendi
 static void show_progress(const vkml_suite *suite, size_t oldest)
 {
     size_t total = suite->tests.count;
-    if (!suite->as_run && !suite->options->quiet && oldest < total) {
+    if (!suite->as_run && !suite->goldens_only && !suite->options->quiet && oldest < total) {
         vkml_print_progress("%zu of %zu, %zu failed: %s", total - suite->counts[VKML_PENDING],
                             total, suite->counts[VKML_FAILED], suite->tests.items[oldest].label);
     }
 }
 
-bool vkml_suite_run(vkml_suite *suite, vkml_error *err)
+/* Starts the oldest test without a verdict, if it has waited for that. */
+static bool give_turn(vkml_suite *suite, size_t oldest, vkml_error *err)
+{
+    if (oldest == suite->tests.count || !suite->tests.items[oldest].waits) {
+        return true;
+    }
+    suite->tests.items[oldest].waits = false;
+    return vkml_task_submit(suite, oldest, true, err);
+}
+
+static bool run_tests(vkml_suite *suite, vkml_error *err)
 {
     suite->counts[VKML_PENDING] = suite->tests.count;
     bool ok = start_tests(suite, err);
@@ -181,20 +191,43 @@ bool vkml_suite_run(vkml_suite *suite, vkml_error *err)
         reported = report_tests(suite, reported, false);
         show_progress(suite, reported);
         vkml_outcome outcome;
-        if (!vkml_pool_next(suite->pool, &outcome)) {
+        ok = give_turn(suite, reported, err);
+        if (!ok || !vkml_pool_next(suite->pool, &outcome)) {
             break;
         }
-        if (vkml_task_is_behind(outcome.result)) {
-            ok = vkml_task_catch_up(suite, outcome.tag, err);
-            continue;
+        if (vkml_task_was_ahead(outcome.result)) {
+            suite->tests.items[outcome.tag].waits = true;
+        } else {
+            ok = record(suite, &outcome, err);
         }
-        size_t following = outcome.tag + 1;
-        ok = record(suite, &outcome, err) &&
-             (!waits_for_previous(suite, following) || vkml_task_submit(suite, following, err));
     }
     vkml_pool_cancel(suite->pool);
     if (ok) {
         report_tests(suite, reported, true);
     }
     return ok;
+}
+
+static void report_nothing(const vkml_suite *suite, const vkml_test *test)
+{
+    (void)suite;
+    (void)test;
+}
+
+static void print_notice(void *options, const vkml_event *event)
+{
+    if (!((const vkml_options *)options)->quiet) {
+        vkml_print_styled(stderr, VKML_PLAIN, "%s\n", event->text);
+    }
+}
+
+bool vkml_suite_run(vkml_suite *suite, vkml_error *err)
+{
+    vkml_suite others = *suite;
+    others.tests = suite->foreign;
+    others.goldens_only = true;
+    others.report = report_nothing;
+    bool ok = run_tests(&others, err) && run_tests(suite, err);
+    vkml_events notices = {print_notice, (void *)suite->options};
+    return vkml_store_flush(suite->store, &notices, suite->arena, &suite->written, err) && ok;
 }

@@ -17,7 +17,6 @@ typedef enum {
 typedef struct {
     const char *path;
     bool is_job;
-    vkml_outputs outputs; /* what its cases have written so far */
 } vkml_suite_file;
 
 /* A case of a job or a directive; or a whole file that could not be read. */
@@ -28,6 +27,7 @@ typedef struct {
     size_t index;       /* among the file's cases */
     const char *excuse; /* why it is expected to fail, perhaps ""; or NULL */
 
+    bool waits; /* for every earlier test to end */
     vkml_verdict verdict;
     vkml_status status; /* with `at` and `message`, the error that it ended in */
     vkml_loc at;
@@ -36,6 +36,8 @@ typedef struct {
     double seconds;
     uint64_t peak_bytes;
 } vkml_test;
+
+typedef VKML_LIST(vkml_test) vkml_tests;
 
 typedef struct {
     size_t worker, test_count;
@@ -48,19 +50,23 @@ struct vkml_suite {
     const vkml_options *options;
     vkml_arena *arena;
     vkml_pool *pool;
+    vkml_store *store; /* which the workers share */
     vkml_events files; /* gets each file that the parent reads */
     uint64_t round;    /* counts the reruns of --watch */
 
     /* As `vkml run`: the cases run one by one, save their files, and need not check anything. */
     bool as_run;
     bool gradients_only; /* as `vkml gradcheck`, which otherwise is like that but saves nothing */
-    VKML_LIST(vkml_test) tests;
+    bool goldens_only;   /* the tests are another shard's: they only name their goldens */
+    vkml_tests tests;
+    vkml_tests foreign; /* under --update, the jobs' cases that other shards run */
 
     /* Called for each test that has a verdict, in the order of the list. */
     void (*report)(const vkml_suite *suite, const vkml_test *test);
 
     size_t counts[VKML_VERDICT_COUNT];
-    const char *device; /* or NULL */
+    vkml_strings written; /* the data files */
+    const char *device;   /* or NULL */
     uint64_t start_ns, slang_ns, driver_ns;
     VKML_LIST(vkml_worker_record) workers;
 };
@@ -74,7 +80,10 @@ bool vkml_suite_add_test(vkml_suite *suite, vkml_suite_file *file, const char *n
 bool vkml_suite_add_broken(vkml_suite *suite, vkml_suite_file *file, const vkml_error *cause,
                            vkml_error *err);
 
-/* Runs the tests. Under --fail-fast or --watch some may stay pending. */
+/* Runs the tests. Under --fail-fast or --watch some may stay pending.
+ *
+ * Under --update the files come out as if the tests ran one by one. All start side by side, and one
+ * that then needs a data file stops, with its kernels compiled, to run again in its turn. */
 bool vkml_suite_run(vkml_suite *suite, vkml_error *err);
 
 /* The error that a test ended in. */

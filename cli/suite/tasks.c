@@ -13,15 +13,13 @@ typedef struct {
     size_t round;
     const vkml_job *job;
     vkml_strings cases;
-    vkml_outputs outputs; /* as far as this worker knows */
 } job_memo;
 
-/* Adds the strings from `first` on. */
-static bool put_strings(cJSON *object, const char *key, const vkml_strings *strings, size_t first)
+static bool put_strings(cJSON *object, const char *key, const vkml_strings *strings)
 {
     cJSON *array = cJSON_AddArrayToObject(object, key);
     bool ok = array;
-    for (size_t i = first; ok && i < strings->count; i++) {
+    for (size_t i = 0; ok && i < strings->count; i++) {
         ok = cJSON_AddItemToArray(array, cJSON_CreateString(strings->items[i]));
     }
     return ok;
@@ -35,17 +33,6 @@ static bool take_strings(const cJSON *object, const char *key, vkml_arena *arena
         const char *copy =
             vkml_arena_copy(arena, item->valuestring, strlen(item->valuestring), err);
         if (!copy || !VKML_APPEND(arena, strings, copy, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool take_outputs(const cJSON *object, vkml_outputs *outputs, vkml_error *err)
-{
-    const cJSON *array = vkml_field_get(object, "outputs");
-    VKML_FIELD_EACH(item, array) {
-        if (!vkml_outputs_add(outputs, item->valuestring, err)) {
             return false;
         }
     }
@@ -72,7 +59,6 @@ static job_memo *recall_job(vkml_task *task, vkml_error *err)
         return NULL;
     }
     *memo = (job_memo){.path = path, .round = round, .job = vkml_job_load(arena, path, err)};
-    memo->outputs.arena = arena;
     if (memo->job &&
         vkml_job_list_cases(memo->job, &task->options->params, arena, &memo->cases, err)) {
         task->memo = memo;
@@ -83,7 +69,7 @@ static job_memo *recall_job(vkml_task *task, vkml_error *err)
 static bool list_cases(vkml_task *task, vkml_error *err)
 {
     const job_memo *memo = recall_job(task, err);
-    return memo && (put_strings(task->result, "cases", &memo->cases, 0) || vkml_fail_memory(err));
+    return memo && (put_strings(task->result, "cases", &memo->cases) || vkml_fail_memory(err));
 }
 
 /* `name` is that of the case which the file has at the requested index, or NULL. */
@@ -133,6 +119,10 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
     if (!job_case) {
         return false;
     }
+    if (is_asked(task, "goldens_only")) {
+        vkml_case_destroy(job_case);
+        return true;
+    }
     bool gradients_only = is_asked(task, "gradients_only"), ok = true;
     if (!gradients_only) {
         *check_count += vkml_case_check_count(job_case);
@@ -153,14 +143,12 @@ static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_opt
 
 static bool run_case(vkml_task *task, vkml_error *err)
 {
-    job_memo *memo = recall_job(task, err);
-    if (!memo || !take_outputs(task->request, &memo->outputs, err)) {
+    const job_memo *memo = recall_job(task, err);
+    if (!memo) {
         return false;
     }
-    size_t known = memo->outputs.targets.count;
-    if (known < (size_t)vkml_field_number(task->request, "output_count")) {
-        return cJSON_AddTrueToObject(task->result, "behind") || vkml_fail_memory(err);
-    }
+    vkml_store_role role = is_asked(task, "goldens_only") ? VKML_STORE_FOREIGN : VKML_STORE_IN_TURN;
+    vkml_store_set_role(task->store, is_asked(task, "in_turn") ? role : VKML_STORE_AHEAD);
     vkml_case_options options = {
         .overrides = task->options->params,
         .index = (size_t)vkml_field_number(task->request, "index"),
@@ -168,13 +156,13 @@ static bool run_case(vkml_task *task, vkml_error *err)
         .save = is_asked(task, "save"),
         .update = task->options->update,
         .diff_folder = task->options->diff_folder,
-        .outputs = &memo->outputs,
+        .store = task->store,
     };
     const char *name = options.index < memo->cases.count ? memo->cases.items[options.index] : NULL;
     size_t check_count = 0;
     bool ok = is_requested_case(task, name, err) &&
               check_case(task, memo->job, &options, &check_count, err);
-    if (!put_strings(task->result, "outputs", &memo->outputs.targets, known) ||
+    if (!cJSON_AddBoolToObject(task->result, "ahead", vkml_store_was_ahead(task->store)) ||
         !cJSON_AddNumberToObject(task->result, "checks", (double)check_count)) {
         return vkml_fail_memory(err);
     }
@@ -226,40 +214,23 @@ bool vkml_task_list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_s
     return take_strings(outcome.result, "cases", suite->arena, names, err);
 }
 
-static bool submit(vkml_suite *suite, size_t index, bool with_outputs, vkml_error *err)
+bool vkml_task_submit(vkml_suite *suite, size_t index, bool in_turn, vkml_error *err)
 {
     const vkml_test *test = &suite->tests.items[index];
-    const vkml_strings *outputs = &test->file->outputs.targets;
     cJSON *request = cJSON_CreateObject();
     bool ok = cJSON_AddStringToObject(request, "name", test->name) &&
               cJSON_AddNumberToObject(request, "index", (double)test->index) &&
               cJSON_AddBoolToObject(request, "save", suite->as_run && !suite->gradients_only) &&
               cJSON_AddBoolToObject(request, "gradients_only", suite->gradients_only) &&
-              cJSON_AddNumberToObject(request, "output_count", (double)outputs->count) &&
-              (!with_outputs || put_strings(request, "outputs", outputs, 0));
+              cJSON_AddBoolToObject(request, "goldens_only", suite->goldens_only) &&
+              cJSON_AddBoolToObject(request, "in_turn", in_turn);
     request = complete_request(request, ok, suite, test->file, err);
     vkml_work *for_slang = suite->gradients_only ? check_function : run_directive;
     vkml_work *work = test->file->is_job ? run_case : for_slang;
     return request && vkml_pool_submit(suite->pool, work, request, index, err);
 }
 
-bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err)
+bool vkml_task_was_ahead(const cJSON *result)
 {
-    return submit(suite, index, false, err);
-}
-
-bool vkml_task_is_behind(const cJSON *result)
-{
-    return cJSON_IsTrue(vkml_field_get(result, "behind"));
-}
-
-bool vkml_task_catch_up(vkml_suite *suite, size_t index, vkml_error *err)
-{
-    return submit(suite, index, true, err);
-}
-
-bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err)
-{
-    test->check_count = (size_t)vkml_field_number(result, "checks");
-    return take_outputs(result, &test->file->outputs, err);
+    return cJSON_IsTrue(vkml_field_get(result, "ahead"));
 }

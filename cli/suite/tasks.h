@@ -8,15 +8,11 @@
 bool vkml_task_list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_strings *names,
                           vkml_error *err);
 
-/* Queues a test, with its index as the tag. */
-bool vkml_task_submit(vkml_suite *suite, size_t index, vkml_error *err);
+/* Queues a test, with its index as the tag. It is `in_turn` if no earlier test can still write a
+ * file by the time it starts. */
+bool vkml_task_submit(vkml_suite *suite, size_t index, bool in_turn, vkml_error *err);
 
-/* Takes the count of checks and the files written from a result, which may be NULL. */
-bool vkml_task_read_result(const cJSON *result, vkml_test *test, vkml_error *err);
-
-/* A worker remembers what a job's cases have written, so that it need not be told for each. One
- * that missed some leaves its test undone, to be queued again with the whole list. */
-bool vkml_task_is_behind(const cJSON *result);
-bool vkml_task_catch_up(vkml_suite *suite, size_t index, vkml_error *err);
+/* Whether a test that was not in turn needed a data file, and so was left undone. */
+bool vkml_task_was_ahead(const cJSON *result);
 
 #endif

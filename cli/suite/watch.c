@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -26,15 +25,10 @@ enum {
 /* Ending a round costs its warm worker, and so is for slow rounds only. */
 #define SLOW_ROUND_NS UINT64_C(2000000000)
 
-/* Zero for a file that is not there. */
-typedef struct {
-    uint64_t device, inode, size_bytes, changed_ns;
-} file_state;
-
 typedef struct {
     const char *path;
-    file_state state; /* as the round saw it */
-    bool current;     /* the last round read it */
+    vkml_file_stamp state; /* as the round saw it */
+    bool current;          /* the last round read it */
 } watched_file;
 
 struct vkml_watch {
@@ -84,20 +78,9 @@ static uint64_t file_clock_ns(void)
     return nanoseconds(now);
 }
 
-static file_state state_of(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode)) {
-        return (file_state){0};
-    }
-    return (file_state){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                        nanoseconds(status.st_ctim)};
-}
-
 static bool has_changed(const watched_file *file)
 {
-    file_state state = state_of(file->path);
-    return memcmp(&state, &file->state, sizeof state) != 0;
+    return !vkml_file_stamps_equal(vkml_file_stamp_of(file->path), file->state);
 }
 
 static void listen_to_folder(const vkml_watch *watch, const char *path)
@@ -137,7 +120,7 @@ void vkml_watch_begin(vkml_watch *watch)
     watch->next_look_ns = vkml_now_ns() + SLOW_ROUND_NS;
     watch->listing = survey_roots(watch);
     VKML_EACH(watched_file *, file, &watch->files) {
-        (*file)->state = state_of((*file)->path);
+        (*file)->state = vkml_file_stamp_of((*file)->path);
         (*file)->current = false;
     }
 }
@@ -165,9 +148,9 @@ void vkml_watch_receive(void *context, const vkml_event *event)
             return;
         }
         /* News of a file comes after it was read, perhaps long after, and it may have changed. */
-        file_state state = state_of(file->path);
+        vkml_file_stamp state = vkml_file_stamp_of(file->path);
         bool fresh = state.changed_ns > watch->began_ns && state.changed_ns <= file_clock_ns();
-        file->state = fresh ? (file_state){0} : state;
+        file->state = fresh ? (vkml_file_stamp){0} : state;
     }
     if (file) {
         file->current = true;
@@ -177,7 +160,7 @@ void vkml_watch_receive(void *context, const vkml_event *event)
 /* A round never writes a source, so a change to one is sure to be the user's. */
 static bool is_source(const char *path)
 {
-    return vkml_path_has_extension(path, ".slang") || vkml_path_has_extension(path, ".json");
+    return vkml_path_has_extension(path, ".slang") || vkml_path_is_json(path);
 }
 
 static const char *find_change(const vkml_watch *watch, bool only_sources)
@@ -206,13 +189,14 @@ void vkml_watch_accept(vkml_watch *watch, const vkml_strings *paths)
         return;
     }
     VKML_EACH(watched_file *, file, &watch->files) {
-        file_state state = state_of((*file)->path);
-        if (memcmp(&state, &(*file)->state, sizeof state) == 0) {
+        vkml_file_stamp state = vkml_file_stamp_of((*file)->path);
+        if (vkml_file_stamps_equal(state, (*file)->state)) {
             continue;
         }
         VKML_EACH(const char *, path, paths) {
-            file_state written = state_of(*path); /* the same file may go by two paths */
-            if (written.inode && memcmp(&written, &state, sizeof state) == 0) {
+            vkml_file_stamp written =
+                vkml_file_stamp_of(*path); /* the same file may go by two paths */
+            if (written.inode && vkml_file_stamps_equal(written, state)) {
                 (*file)->state = state;
             }
         }

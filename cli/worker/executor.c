@@ -37,16 +37,21 @@ static bool ensure_context(vkml_executor *executor, vkml_error *err)
     return executor->context;
 }
 
-/* Zero if the system does not tell. */
+/* Without the pages of mapped files, which the system takes back when it needs them. Zero if it
+ * does not tell. */
 static uint64_t resident_bytes(void)
 {
     char line[128] = "";
     FILE *file = fopen("/proc/self/statm", "re");
-    const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    char *rest = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
     if (file) {
         fclose(file);
     }
-    return second ? strtoull(second, NULL, 10) * (uint64_t)getpagesize() : 0;
+    if (!rest) {
+        return 0;
+    }
+    uint64_t all_pages = strtoull(rest, &rest, 10), mapped_pages = strtoull(rest, NULL, 10);
+    return (all_pages - mapped_pages) * (uint64_t)getpagesize();
 }
 
 /* Loading Slang or the driver is no growth, so the measure starts anew after each. */
@@ -84,6 +89,7 @@ static vkml_usage perform(vkml_executor *executor, vkml_work *work, const cJSON 
     vkml_task task = {
         .options = executor->desc->options,
         .shared = executor->desc->shared,
+        .store = executor->desc->store,
         .context = executor->context,
         .arena = &executor->arena,
         .request = request,

@@ -13,7 +13,8 @@ enum {
 void vkml_relay_begin(vkml_relay *relay)
 {
     vkml_arena_clear(&relay->arena);
-    relay->output = relay->diagnostics = (vkml_text){.arena = &relay->arena};
+    relay->output = relay->diagnostics = relay->first_warning = (vkml_text){.arena = &relay->arena};
+    relay->warning_count = 0;
     relay->capturing = relay->desc->capture;
 }
 
@@ -54,6 +55,27 @@ static bool is_news(vkml_warning_log *log, const char *warning)
     return true;
 }
 
+static void warn(vkml_relay *relay, const char *text)
+{
+    if (relay->capturing || is_news(relay->warnings, text)) {
+        diagnose(relay, VKML_YELLOW, vkml_warning_prefix(text), "");
+        diagnose_line(relay, VKML_YELLOW, text);
+    }
+}
+
+static void sum_up_warnings(vkml_relay *relay)
+{
+    if (relay->warning_count > 1) {
+        vkml_text_printf(&relay->first_warning, " (and %zu more, which -q hides)",
+                         relay->warning_count - 1);
+    }
+    vkml_error ignored;
+    const char *line = vkml_text_finish(&relay->first_warning, &ignored);
+    if (line && *line) {
+        warn(relay, line);
+    }
+}
+
 void vkml_relay_receive(void *context, const vkml_event *event)
 {
     vkml_relay *relay = context;
@@ -67,9 +89,13 @@ void vkml_relay_receive(void *context, const vkml_event *event)
         }
         break;
     case VKML_EVENT_WARNING:
-        if (relay->capturing || is_news(relay->warnings, event->text)) {
-            diagnose(relay, VKML_YELLOW, vkml_warning_prefix(event->text), "");
-            diagnose_line(relay, VKML_YELLOW, event->text);
+        warn(relay, event->text);
+        break;
+    case VKML_EVENT_COMPILER_WARNING:
+        if (!relay->desc->brief) {
+            warn(relay, event->text);
+        } else if (relay->warning_count++ == 0) {
+            vkml_text_append(&relay->first_warning, event->text, strcspn(event->text, "\n"));
         }
         break;
     case VKML_EVENT_NOTICE:
@@ -103,6 +129,7 @@ static const char *copy_captured(vkml_arena *arena, const vkml_text *captured)
 
 void vkml_relay_end(vkml_relay *relay, vkml_arena *arena, vkml_outcome *outcome)
 {
+    sum_up_warnings(relay);
     outcome->output = copy_captured(arena, &relay->output);
     outcome->diagnostics = copy_captured(arena, &relay->diagnostics);
     relay->capturing = false;

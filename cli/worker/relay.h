@@ -19,6 +19,8 @@ typedef struct {
     bool capturing;
     vkml_arena arena;
     vkml_text output, diagnostics;
+    vkml_text first_warning; /* of the compiler, where those are counted and not shown */
+    size_t warning_count;
 } vkml_relay;
 
 /* Starts on a task, and forgets the last. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 #define ENTRY "computeMain"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 const vkml_check_suffix vkml_check_suffixes[] = {
     {"-NEXT", VKML_CHECK_NEXT},

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 bool vkml_golden_parse(vkml_arena *arena, const char *text, const char *path, vkml_golden *golden,
                        vkml_error *err)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 #include "runtime/directives/resources.h"
 
 enum {

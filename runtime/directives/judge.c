@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "runtime/directives/arguments.h"
 #include "runtime/directives/filecheck.h"
 #include "runtime/directives/golden.h"
-#include "runtime/directives/lines.h"
 
 #define BUFFER_SUFFIX ".expected.txt"
 #define CONSOLE_SUFFIX ".expected"

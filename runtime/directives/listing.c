@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 enum {
     LINES_BEFORE = 3,

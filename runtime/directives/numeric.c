@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 enum {
     MAX_DEPTH = 32,

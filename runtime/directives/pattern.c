@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 #include "runtime/directives/search.h"
 
 #define wrong(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "runtime/directives/directives.h"
-#include "runtime/directives/lines.h"
 #include "runtime/directives/typos.h"
 
 /* The commands that compare buffers, and the arguments that each one adds. */

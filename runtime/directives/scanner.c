@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/tensor/dtype.h"
-#include "runtime/directives/lines.h"
+#include "base/text.h"
 
 #define DIGITS "0123456789"
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "runtime/directives/checks.h"
 #include "runtime/directives/inputs.h"
-#include "runtime/directives/lines.h"
 
 /* More would bury the results, and finding each takes a pass over the file. */
 enum {

@@ -81,7 +81,8 @@ vkml_case *vkml_case_create(vkml_context *context, const vkml_job *job,
     }
     *owner = (vkml_case){.context = context, .options = options};
     vkml_emit(vkml_context_events(context), VKML_EVENT_ACTIVITY, "checking %s", job->root->path);
-    if (!vkml_case_enter(owner, job, err) || !survey(owner, err) ||
+    owner->store = options->store ? options->store : vkml_store_create(&owner->arena, false, err);
+    if (!owner->store || !vkml_case_enter(owner, job, err) || !survey(owner, err) ||
         !vkml_case_settle_buffers(owner, err) ||
         !lower(owner, &owner->arena, &owner->desc.commands, err) ||
         !vkml_case_proofread(owner, err)) {

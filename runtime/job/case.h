@@ -30,7 +30,6 @@ typedef struct {
     vkml_named_tensor content;
     vkml_view view;
     vkml_dtype dtype; /* of the file, if the job states one */
-    bool named;       /* the job names the tensor, so the file may hold others */
 } vkml_output;
 
 typedef struct {
@@ -59,6 +58,7 @@ struct vkml_case {
     vkml_arena arena;
     vkml_context *context;
     const vkml_case_options *options;
+    vkml_store *store;
     vkml_settings stored_choice;
     vkml_scope scope;
 

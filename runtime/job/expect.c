@@ -94,15 +94,22 @@ static bool read_file(const vkml_scope *scope, vkml_expectation *e, vkml_error *
     source.file->reference = source.json;
     bool picture = vkml_path_has_extension(source.path, ".png");
     e->is_image |= picture;
+    vkml_store *store = scope->owner->store;
+    const char *buffer = e->view.buffer->name;
+    bool updates = scope->owner->options->update && !scope->frame->site->depth &&
+                   !vkml_source_is_input(&source);
+    bool ok =
+        (source.tensor ||
+         vkml_store_name_golden(store, scope->arena, source.path, buffer, &source.tensor, err)) &&
+        (!updates || vkml_store_wants_update(store, source.path, source.tensor, &updates, err));
+    if (!vkml_placed_under(ok, source.json, err)) {
+        return false;
+    }
     vkml_output update = {
-        source.json,
-        source.path,
-        source.file,
-        {source.tensor ? source.tensor : e->view.buffer->name, vkml_view_describe(&e->view)},
-        e->view,
-        dtype,
-        .named = source.tensor != NULL};
-    if (!vkml_source_is_input(&source) && vkml_output_wants_update(scope, &update)) {
+        source.json, source.path,
+        source.file, {source.tensor ? source.tensor : buffer, vkml_view_describe(&e->view)},
+        e->view,     dtype};
+    if (updates) {
         e->kind = VKML_EXPECT_WRITTEN;
         e->update = update;
         return vkml_output_check(&e->update, err);

@@ -30,36 +30,18 @@ bool vkml_source_read(const vkml_scope *scope, const vkml_json *object, vkml_fil
 {
     const vkml_json *tensor = vkml_json_get(object, "tensor");
     *source = (vkml_file_source){.json = vkml_json_get(object, "file")};
-    vkml_reads before = vkml_reads_begin(scope->owner);
     source->path = vkml_scope_path(scope, source->json, err);
-    source->varies = vkml_reads_end(scope->owner, before).any != 0;
     source->file = source->path ? vkml_case_file(scope->owner, source->path, err) : NULL;
     return source->file && (!tensor || (source->tensor = vkml_scope_text(scope, tensor, err)));
-}
-
-/* A file of many tensors is indexed once. One that changes from pass to pass is not kept open. */
-static const vkml_tensor_file *open_source(const vkml_scope *scope, const vkml_file_source *source,
-                                           vkml_error *err)
-{
-    vkml_job_file *file = source->file;
-    if (file->opened) {
-        return file->opened;
-    }
-    vkml_emit(vkml_context_events(scope->owner->context), VKML_EVENT_FILE_READ, "%s", source->path);
-    if (source->varies) {
-        return vkml_tensor_open(scope->arena, source->path, err);
-    }
-    file->opened = vkml_tensor_open(&scope->owner->arena, source->path, err);
-    return file->opened;
 }
 
 bool vkml_source_load(const vkml_scope *scope, const vkml_file_source *source, vkml_dtype dtype,
                       vkml_tensor *tensor, vkml_error *err)
 {
-    const vkml_tensor_file *file = open_source(scope, source, err);
-    return vkml_placed_under(
-        file && vkml_tensor_read(scope->arena, file, source->tensor, dtype, tensor, err),
-        source->json, err);
+    vkml_emit(vkml_context_events(scope->owner->context), VKML_EVENT_FILE_READ, "%s", source->path);
+    return vkml_placed_under(vkml_store_read(scope->owner->store, scope->arena, source->path,
+                                             source->tensor, dtype, tensor, err),
+                             source->json, err);
 }
 
 bool vkml_source_note_input(vkml_case *owner, const vkml_file_source *source, vkml_error *err)

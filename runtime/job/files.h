@@ -6,9 +6,8 @@
 
 struct vkml_job_file {
     const char *resolved_path;
-    const vkml_tensor_file *opened; /* for the whole case; or NULL */
-    const vkml_json *reference;     /* that an expectation has it as; or NULL */
-    vkml_map inputs;                /* the tensors that fill buffers; "" is the only one */
+    const vkml_json *reference; /* that an expectation has it as; or NULL */
+    vkml_map inputs;            /* the tensors that fill buffers; "" is the only one */
 };
 
 /* A file and a tensor in it, as a buffer or an expectation names them. */
@@ -17,7 +16,6 @@ typedef struct {
     const char *path;
     const char *tensor; /* or NULL */
     vkml_job_file *file;
-    bool varies; /* its path depends on a loop's counter */
 } vkml_file_source;
 
 /* It belongs to the case. */

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
-#include "base/tensor/tensor.h"
+#include "base/tensor/store.h"
 #include "runtime/job/tuning.h"
 #include "runtime/plan/plan.h"
 
@@ -28,16 +28,6 @@ const vkml_json *vkml_job_json(const vkml_job *job);
 bool vkml_job_list_cases(const vkml_job *job, const vkml_settings *overrides, vkml_arena *arena,
                          vkml_strings *names, vkml_error *err);
 
-/* What the cases of one command have written. Start with `{.arena = arena}`. */
-typedef struct {
-    vkml_arena *arena;
-    vkml_strings targets; /* a file's path; or that, a newline and the name of a tensor in it */
-    vkml_map index;
-} vkml_outputs;
-
-/* Copies the target, unless it is there already. */
-bool vkml_outputs_add(vkml_outputs *outputs, const char *target, vkml_error *err);
-
 /* Lets a case take over the `range` and `random` values that the case before it made, which must
  * have been destroyed. Start with `{.arena = arena}`. */
 typedef struct {
@@ -53,7 +43,7 @@ typedef struct {
     bool save;               /* write the `save` files */
     bool update;             /* rewrite the `file` references */
     const char *diff_folder; /* where a failed image comparison leaves a picture; or NULL */
-    vkml_outputs *outputs;   /* needed with `save` or `update` */
+    vkml_store *store;       /* needed with `save` or `update` */
     vkml_kept_values *kept;  /* or NULL */
 } vkml_case_options;
 

@@ -110,8 +110,7 @@ static void save_picture(const vkml_mismatches *all, vkml_text *text, vkml_error
         vkml_format(all->arena, err, "%s/%.*s.%zu.%s.diff.png", diff_folder(expectation),
                     (int)strcspn(job, "."), job, buffer->scope.owner->options->index,
                     vkml_path_name(buffer->name));
-    if (path &&
-        vkml_tensor_save(path, &(vkml_named_tensor){.tensor = all->picture}, 1, false, err)) {
+    if (path && vkml_tensor_save(path, &(vkml_named_tensor){.tensor = all->picture}, 1, err)) {
         vkml_text_printf(text, "\n  the difference is drawn in %s", path);
     } else {
         vkml_text_printf(text, "\n  the difference could not be drawn: %s: %s", err->path,

@@ -7,23 +7,6 @@
 #include "runtime/job/files.h"
 #include "runtime/job/poison.h"
 
-bool vkml_outputs_add(vkml_outputs *outputs, const char *target, vkml_error *err)
-{
-    const char **copy =
-        vkml_map_make(outputs->arena, &outputs->index, target, strlen(target), sizeof *copy, err);
-    if (!copy || *copy) {
-        return copy != NULL;
-    }
-    *copy = vkml_format(outputs->arena, err, "%s", target);
-    return *copy && VKML_APPEND(outputs->arena, &outputs->targets, *copy, err);
-}
-
-static bool is_written(const vkml_case *owner, const char *target)
-{
-    return vkml_map_get(&owner->options->outputs->index, target, strlen(target));
-}
-
-/* As vkml_outputs names it. */
 static const char *target_of(vkml_arena *arena, const vkml_output *output, vkml_error *err)
 {
     const char *path = output->file->resolved_path;
@@ -85,10 +68,8 @@ static bool check_save_target(const vkml_case *owner, const vkml_output *output,
                               "%s is the reference at %s:%u, which only --update may write",
                               output->path, reference->path, reference->line);
     }
-    return !owner->options->save || !is_written(owner, output->file->resolved_path) ||
-           vkml_json_fail(err, output->json,
-                          "an earlier case saves %s too; put ${...} of the matrix in the path",
-                          output->path);
+    return !owner->options->save ||
+           vkml_placed(vkml_store_check_save(owner->store, output->path, err), output->json, err);
 }
 
 static bool add_save(vkml_case *owner, const vkml_output *output, vkml_error *err)
@@ -150,16 +131,6 @@ bool vkml_output_read_saves(vkml_case *owner, vkml_error *err)
     return true;
 }
 
-bool vkml_output_wants_update(const vkml_scope *scope, const vkml_output *output)
-{
-    if (!scope->owner->options->update || scope->frame->site->depth) {
-        return false;
-    }
-    vkml_error ignored;
-    const char *target = target_of(scope->arena, output, &ignored);
-    return target && !is_written(scope->owner, target);
-}
-
 static bool fetch(vkml_output *output, vkml_arena *arena, vkml_error *err)
 {
     vkml_tensor *tensor = &output->content.tensor, fetched;
@@ -187,7 +158,6 @@ bool vkml_output_stage_update(const vkml_output *output, vkml_error *err)
 typedef struct {
     const vkml_output *first;
     VKML_LIST(vkml_named_tensor) tensors;
-    bool keep_others;
 } batch;
 
 typedef VKML_LIST(batch *) batches;
@@ -204,12 +174,11 @@ static bool sort_by_file(vkml_arena *arena, const vkml_output_list *outputs, bat
             return false;
         }
         b->first = b->first ? b->first : output;
-        b->keep_others |= output->named;
     }
     return true;
 }
 
-static bool write_files(vkml_case *owner, const vkml_output_list *outputs, const char *verb,
+static bool write_files(vkml_case *owner, const vkml_output_list *outputs, bool update,
                         vkml_error *err)
 {
     batches sorted = {0};
@@ -218,14 +187,12 @@ static bool write_files(vkml_case *owner, const vkml_output_list *outputs, const
     }
     for (size_t i = 0; i < sorted.count; i++) {
         const batch *b = sorted.items[i];
-        const char *path = b->first->path;
-        bool saved =
-            vkml_tensor_save(path, b->tensors.items, b->tensors.count, b->keep_others, err);
-        if (!vkml_placed_under(saved, b->first->json, err) ||
-            !vkml_outputs_add(owner->options->outputs, b->first->file->resolved_path, err)) {
+        bool written = (update ? vkml_store_update : vkml_store_save)(
+            owner->store, b->first->path, b->tensors.items, b->tensors.count,
+            vkml_context_events(owner->context), err);
+        if (!vkml_placed_under(written, b->first->json, err)) {
             return false;
         }
-        vkml_emit(vkml_context_events(owner->context), VKML_EVENT_NOTICE, "%s %s", verb, path);
     }
     return true;
 }
@@ -252,19 +219,10 @@ bool vkml_output_write_saves(vkml_case *owner, vkml_error *err)
         }
         warn_if_unwritten(owner, output);
     }
-    return write_files(owner, &owner->saves, "saved", err);
+    return write_files(owner, &owner->saves, false, err);
 }
 
 bool vkml_output_write_updates(vkml_case *owner, vkml_error *err)
 {
-    if (!write_files(owner, &owner->run.updates, "updated", err)) {
-        return false;
-    }
-    VKML_EACH(const vkml_output, output, &owner->run.updates) {
-        const char *target = target_of(&owner->run.arena, output, err);
-        if (!target || !vkml_outputs_add(owner->options->outputs, target, err)) {
-            return false;
-        }
-    }
-    return true;
+    return write_files(owner, &owner->run.updates, true, err);
 }

@@ -7,9 +7,6 @@
 /* Reads the job's `save`, in the survey and again once the buffers are settled. */
 bool vkml_output_read_saves(vkml_case *owner, vkml_error *err);
 
-/* Whether this reference is to be rewritten. One that an earlier case wrote is compared instead. */
-bool vkml_output_wants_update(const vkml_scope *scope, const vkml_output *output);
-
 /* Whether the file can hold the tensor, whose data is not yet needed. */
 bool vkml_output_check(const vkml_output *output, vkml_error *err);
 

@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import struct
+import zipfile
 import zlib
 
 import numpy as np
@@ -272,3 +273,67 @@ def test_the_reference_streams_are_pinned_and_normal(vkml):
     for p in [2.0**-n for n in range(2, 54)] + list(np.linspace(0.001, 0.999, 500)):
         want = statistics.NormalDist().inv_cdf(p)
         assert random_reference.quantile(p) == pytest.approx(want, rel=1e-12, abs=1e-15)
+
+
+def test_npz_stored_deflated_and_zip64(vkml, monkeypatch):
+    arrays = {"a": sample("f4"), "dir/β": np.asfortranarray(sample("i2")), "c": np.ones(9000, "u1")}
+    np.savez(vkml.dir / "stored.npz", **arrays)
+    np.savez_compressed(vkml.dir / "deflated.npz", **arrays)
+    np.savez(vkml.dir / "one.npz", arrays["a"])
+    with zipfile.ZipFile(vkml.dir / "one.npz", "a") as archive:
+        archive.writestr("notes.txt", "no array")
+        archive.comment = b"a comment"
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 8)  # so that small numbers take the wide fields
+    np.savez_compressed(vkml.dir / "wide.npz", **arrays)
+    assert b"PK\6\6" in (vkml.dir / "wide.npz").read_bytes()
+    pairs = [
+        ({"file": f"{kind}.npz", "tensor": name}, want)
+        for kind in ("stored", "deflated", "wide")
+        for name, want in arrays.items()
+    ]
+    check_loads(vkml, [*pairs, ({"file": "one.npz"}, arrays["a"])])
+    assert "it has 'a', 'dir/β', 'c'" in refusal(vkml, {"file": "stored.npz"})
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_npz_is_refused(vkml, save):
+    save(vkml.dir / "whole.npz", x=sample("u1", 999))
+    whole = (vkml.dir / "whole.npz").read_bytes()
+    for content, cause in [
+        (whole[:500] + bytes([whole[500] ^ 1]) + whole[501:], "array 'x': it is damaged"),
+        (whole[:-30], "cut short"),
+        (b"", "no zip archive"),
+    ]:
+        vkml.write("bad.npz", content)
+        assert cause in refusal(vkml, {"file": "bad.npz"})
+
+
+def test_a_sharded_model_is_read_through_its_index(vkml):
+    tensors = {name: sample("f2") for name in ("a.weight", "a.bias", "b.weight")}
+    places = {name: f"model-{name[0]}.safetensors" for name in tensors}
+    index = "m/model.safetensors.index.json"
+    vkml.write(index, {"metadata": {}, "weight_map": places | {"c": "absent.safetensors"}})
+    for shard in set(places.values()):
+        own = {name: tensors[name] for name in tensors if places[name] == shard}
+        save_file(own, vkml.dir / "m" / shard)
+    check_loads(vkml, [({"file": index, "tensor": name}, want) for name, want in tensors.items()])
+    assert "m/absent.safetensors: cannot read" in refusal(vkml, {"file": index, "tensor": "c"})
+    assert "did you mean 'a.bias'" in refusal(vkml, {"file": index, "tensor": "a.bais"})
+    job = {"buffers": {"y": {"dtype": "u8", "data": [1]}}, "steps": [], "save": {"y": index}}
+    assert "can be read, but not written" in vkml.run_job(job, code=2).err
+
+
+def test_a_git_lfs_pointer_is_named_whatever_it_stands_for(vkml):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4\n"
+    for kind in ("npy", "npz", "safetensors", "png", "bin", "json", "slang"):
+        vkml.write(f"lfs.{kind}", pointer)
+    for kind in ("npy", "npz", "safetensors", "png", "bin", "json"):
+        assert "git lfs pull" in refusal(vkml, {"file": f"lfs.{kind}", "dtype": "u8"})
+    vkml.write("importer.slang", "import lfs;" + KERNEL)
+    for command in (
+        "run lfs.json",
+        "test lfs.slang",
+        "compile lfs.slang",
+        "compile importer.slang",
+    ):
+        assert "git lfs pull" in vkml(*command.split()).text, command

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import textwrap
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
@@ -217,3 +218,47 @@ def test_a_warning_stays_with_its_test_and_is_shown_once(vkml):
 
     vkml.write("typo.slang", DIRECTIVE.replace("//TEST:", "//TSET:"))
     assert "warning: " in vkml("test", "typo.slang", code=2).err
+
+
+def test_jsonc_runs_a_misspelt_job_fails_and_a_named_file_never_vanishes(vkml):
+    vkml.write("wrong.jsonc", FAILS)
+    vkml.write("typo.json", {"kernal": "k.slang"})
+    vkml.write("stepless.json", {"step": [], "buffers": {}})
+    vkml.write("scene.json", {"buffers": [], "meshes": []})
+    vkml.write("state.json", {"step": 100, "threads": 4})
+    assert verdicts(vkml("test", ".", "--json", code=1)) == [
+        (f"./{name}", "", "fail") for name in ("stepless.json", "typo.json", "wrong.jsonc")
+    ]
+    assert "did you mean 'kernel'" in vkml("test", "typo.json", code=1).out
+
+    others = ["job.txt", "job.tuning.json", "plain.slang", "scene.json"]
+    for name in others[:3]:
+        vkml.write(name, "{}")
+    vkml.write("good.json", PASSES)
+    warnings = vkml("test", "-q", "good.json", *others, code=0).err.splitlines()
+    assert [line.split(": warning: passed over")[0] for line in warnings] == others
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_any_line_of_the_list_serves_as_an_expected_failure(vkml, line_end):
+    vkml.write("t/run #1.json", FAILS | {"matrix": {"s": ["a #b", "c"]}})
+    vkml.write("t/d.slang", textwrap.dedent(DIRECTIVE).replace("\n", line_end).encode())
+    vkml.write("t/d.slang.expected.txt", f"type: int32_t{line_end}1{line_end}".encode())
+    names = listed(vkml, "t")
+    assert len(names) == 3
+    lines = ["# known", names[0], names[1], f"{names[2]}  # see #7"]
+    vkml.write("known.txt", line_end.join(lines).encode())
+    tests = vkml("test", "t", "--expected-failures", "known.txt", "--json", code=0).json()["tests"]
+    assert [test["status"] for test in tests] == ["skip"] * 3
+    assert "expected: 1\n" in tests[0]["message"]
+    assert tests[2]["message"].startswith("expected failure: see #7\n")
+
+
+@pytest.mark.parametrize("command", ["run", "test"])
+def test_quiet_sums_up_the_warnings_of_the_compiler(vkml, command):
+    body = "[numthreads(4, 1, 1)] void main(RWStructuredBuffer<float> y) { y[0] = 9; }"
+    vkml.write("k.slang", "".join(f"#warning number {i}\n" for i in range(20)) + body)
+    vkml.write("a.json", job({"kernel": "k.slang", "threads": 4}))
+    assert "number 19" in vkml(command, "a.json").err
+    (line,) = [line for line in vkml(command, "a.json", "-q").err.splitlines() if "k.slang" in line]
+    assert "k.slang:1:" in line and "19 more" in line

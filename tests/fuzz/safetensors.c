@@ -3,5 +3,6 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {
     fuzz_format(&vkml_safetensors_format, (vkml_bytes){data, size_bytes}, "x");
+    fuzz_format(&vkml_shards_format, (vkml_bytes){data, size_bytes}, "x");
     return 0;
 }

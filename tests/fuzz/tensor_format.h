@@ -6,12 +6,18 @@
 #include <string.h>
 
 #include "base/tensor/format.h"
+#include "base/text.h"
 
-static inline bool decodes(vkml_arena *arena, const vkml_tensor_format *format, vkml_decoding from,
-                           vkml_tensor *tensor, vkml_error *err)
+static inline bool decodes(vkml_arena *arena, const vkml_tensor_format *format, vkml_bytes file,
+                           const char *name, vkml_tensor *tensor, vkml_error *err)
 {
-    from.index = format->read_index ? format->read_index(arena, from.file, err) : NULL;
-    return (from.index || !format->read_index) && format->decode(arena, &from, tensor, err);
+    const vkml_tensor_entry whole = {.bytes = file}, *entry = &whole;
+    vkml_tensor_index index = {0};
+    if (format->read_index) {
+        entry = format->read_index(arena, file, &index, err) ? vkml_index_find(&index, name, err)
+                                                             : NULL;
+    }
+    return entry && !entry->shard && format->decode(arena, entry, VKML_DTYPE_NONE, tensor, err);
 }
 
 static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
@@ -26,9 +32,8 @@ static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
     VKML_EACH(const vkml_bytes, piece, &encoding.pieces) {
         vkml_text_append(&file, piece->data, piece->size_bytes);
     }
-    vkml_decoding from = {.file = {file.data, file.length}, .name = named->name};
     vkml_tensor again;
-    if (!decodes(arena, format, from, &again, &err)) {
+    if (!decodes(arena, format, (vkml_bytes){file.data, file.length}, named->name, &again, &err)) {
         return strstr(err.message, "repeated key") != NULL; /* names that differ in bad UTF-8 */
     }
     return again.dtype == named->tensor.dtype &&
@@ -41,8 +46,8 @@ static inline void fuzz_format(const vkml_tensor_format *format, vkml_bytes file
     vkml_arena arena = {0};
     vkml_error err;
     vkml_named_tensor named = {.name = name};
-    if (decodes(&arena, format, (vkml_decoding){.file = file, .name = name}, &named.tensor, &err)) {
-        if (!survives(&arena, format, file, &named)) {
+    if (decodes(&arena, format, file, name, &named.tensor, &err)) {
+        if (!survives(&arena, format->encode ? format : &vkml_npy_format, file, &named)) {
             abort();
         }
         vkml_tensor_convert(&arena, &named.tensor, VKML_I16, &err);

@@ -1,5 +1,5 @@
 /* tests/cli/test_data_files.py holds the formats against NumPy, safetensors and Pillow. */
-#include "base/tensor/tensor.h"
+#include "base/tensor/format.h"
 
 #include "tests/unit/scratch.h"
 
@@ -36,7 +36,7 @@ static void test_conversion(void)
 
 static bool load(const char *path, const char *name, vkml_dtype dtype, vkml_tensor *tensor)
 {
-    const vkml_tensor_file *file = vkml_tensor_open(&arena, path, &err);
+    vkml_tensor_file *file = vkml_tensor_open(&arena, path, &err);
     return file && vkml_tensor_read(&arena, file, name, dtype, tensor, &err);
 }
 
@@ -45,7 +45,7 @@ static void check_round_trip(const char *path, vkml_dtype dtype, vkml_shape shap
     static const char bytes[] = "some twenty-four bytes..";
     vkml_named_tensor saved = {"x", {dtype, shape, bytes}};
     vkml_tensor loaded;
-    REQUIRE(vkml_tensor_save(path, &saved, 1, false, &err));
+    REQUIRE(vkml_tensor_save(path, &saved, 1, &err));
     REQUIRE(load(path, NULL, dtype, &loaded));
     CHECK_STR(vkml_shape_format(&loaded.shape).text, vkml_shape_format(&shape).text);
     CHECK_BYTES(loaded.data, bytes, vkml_tensor_size_bytes(&saved.tensor));
@@ -81,7 +81,7 @@ static void test_files(void)
     check_refused("a.bin", NULL, "12 bytes are not a whole number of f64");
     check_refused("a.NPY", "x", "no named tensors");
     check_refused("a.safetensors", "X", "did you mean 'x'?");
-    check_refused("a.npz", NULL, "must end in one of .npy");
+    check_refused("a.csv", NULL, "must end in one of .npy");
     check_cut_short("b.npy", 136);
     check_cut_short("a.safetensors", 8 + 64 + 7);
     check_cut_short("a.png", 60);
@@ -96,8 +96,8 @@ static void test_merging(void)
                                 {"b", {VKML_U8, {1, {1}}, "d"}}};
     vkml_named_tensor replacement = {"b", {VKML_U32, {1, {1}}, "wxyz"}};
     vkml_tensor tensor;
-    REQUIRE(vkml_tensor_save("m.safetensors", both, 2, true, &err));
-    REQUIRE(vkml_tensor_save("m.safetensors", &replacement, 1, true, &err));
+    REQUIRE(vkml_tensor_save("m.safetensors", both, 2, &err));
+    REQUIRE(vkml_tensor_save("m.safetensors", &replacement, 1, &err));
     REQUIRE(load("m.safetensors", "a\"", VKML_DTYPE_NONE, &tensor));
     CHECK_BYTES(tensor.data, "abc", 3);
     REQUIRE(load("m.safetensors", "b", VKML_DTYPE_NONE, &tensor));
@@ -106,8 +106,8 @@ static void test_merging(void)
     check_refused("m.safetensors", NULL, "holds 2 tensors");
 
     scratch_write("other.safetensors", "not what its name says");
-    CHECK(!vkml_tensor_save("other.safetensors", &replacement, 1, true, &err));
-    CHECK(!vkml_tensor_save("m.npy", both, 2, false, &err));
+    CHECK(!vkml_tensor_save("other.safetensors", &replacement, 1, &err));
+    CHECK(!vkml_tensor_save("m.npy", both, 2, &err));
 }
 
 int main(void)
