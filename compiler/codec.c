@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#include "compiler/spirv/layout.h"
-
 typedef struct {
     vkml_text *output; /* NULL when reading */
     const unsigned char *input;
@@ -14,6 +12,7 @@ typedef struct {
     vkml_error *err;
     bool failed;                           /* from then on, everything reads as zero */
     VKML_LIST(const vkml_type *) pointers; /* so far; only these can be met a second time */
+    VKML_LIST(vkml_type *) types;          /* so far, for a draft's resources to refer to */
 } codec;
 
 static void require(codec *c, bool condition)
@@ -110,6 +109,13 @@ static void *pass_optional(codec *c, const void *address, size_t size_bytes)
     return c->failed ? NULL : object;
 }
 
+static void pass_number(codec *c, vkml_number *number)
+{
+    PASS(c, number->real);
+    PASS(c, number->magnitude);
+    PASS_SMALL(c, number->exact, true);
+}
+
 static void pass_slot(codec *c, vkml_slot *slot)
 {
     PASS(c, slot->set);
@@ -118,7 +124,7 @@ static void pass_slot(codec *c, vkml_slot *slot)
     PASS_SMALL(c, slot->live, true);
 }
 
-static void pass_resource(codec *c, vkml_type *type)
+static void pass_binding(codec *c, vkml_type *type)
 {
     pass_slot(c, &type->slot);
     pass_slot(c, &type->counter);
@@ -175,12 +181,15 @@ static void pass_type(codec *c, const vkml_type **address, unsigned depth)
     if (type->kind == VKML_TYPE_POINTER && !VKML_APPEND(c->arena, &c->pointers, type, c->err)) {
         c->failed = true;
     }
+    if (!VKML_APPEND(c->arena, &c->types, type, c->err)) {
+        c->failed = true;
+    }
     pass_string(c, &type->name);
     PASS(c, type->size_bytes);
     PASS_SMALL(c, type->dtype, VKML_DTYPE_COUNT - 1);
     PASS(c, type->count);
     PASS(c, type->stride_bytes);
-    pass_resource(c, type);
+    pass_binding(c, type);
     pass_type(c, &type->element, depth + 1);
     PASS_EACH(c, vkml_field, field, &type->fields) {
         pass_string(c, &field->name);
@@ -190,9 +199,7 @@ static void pass_type(codec *c, const vkml_type **address, unsigned depth)
     }
     PASS_EACH(c, vkml_enumerator, enumerator, &type->enumerators) {
         pass_string(c, &enumerator->name);
-        PASS(c, enumerator->value.real);
-        PASS(c, enumerator->value.magnitude);
-        PASS_SMALL(c, enumerator->value.exact, true);
+        pass_number(c, &enumerator->value);
     }
     require(c, is_whole(type));
 }
@@ -234,6 +241,30 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
     PASS_SMALL(c, kernel->prints, true);
 }
 
+static void pass_constants(codec *c, vkml_kernel *kernel)
+{
+    PASS_EACH(c, vkml_constant, constant, &kernel->constants) {
+        pass_string(c, &constant->name);
+        PASS(c, constant->id);
+        pass_type(c, &constant->type, 0);
+        require(c, constant->type != NULL);
+        PASS_SMALL(c, constant->live, true);
+        pass_number(c, &constant->value);
+    }
+}
+
+static void pass_pointers(codec *c, vkml_kernel *kernel)
+{
+    PASS_EACH(c, vkml_pointer, pointer, &kernel->pointers) {
+        pass_slot(c, &pointer->block);
+        PASS(c, pointer->offset_bytes);
+        PASS_SMALL(c, pointer->reads, true);
+        PASS_SMALL(c, pointer->writes, true);
+    }
+    PASS_SMALL(c, kernel->pointers_are_traced, true);
+    PASS_SMALL(c, kernel->is_relocatable, true);
+}
+
 static void pass_kernel(codec *c, vkml_kernel *kernel)
 {
     pass_string(c, &kernel->path);
@@ -251,11 +282,30 @@ static void pass_kernel(codec *c, vkml_kernel *kernel)
         require(c, named->type != NULL);
     }
     PASS(c, kernel->bindless_set);
+    pass_constants(c, kernel);
+    pass_pointers(c, kernel);
     pass_needs(c, kernel);
     pass_string(c, &kernel->warnings);
     pass_string(c, &kernel->link_warnings);
     pass_strings(c, &kernel->files);
     pass_strings(c, &kernel->specializable);
+}
+
+static void pass_resource(codec *c, vkml_resource *resource)
+{
+    size_t number = 0;
+    while (c->output && number < c->types.count && c->types.items[number] != resource->type) {
+        number++;
+    }
+    bool is_counter = c->output && resource->slot == &resource->type->counter;
+    pass_string(c, &resource->name);
+    PASS(c, number);
+    PASS_SMALL(c, is_counter, true);
+    require(c, number < c->types.count);
+    if (!c->output && !c->failed) {
+        resource->type = c->types.items[number];
+        resource->slot = is_counter ? &resource->type->counter : &resource->type->slot;
+    }
 }
 
 static void pass_error(codec *c, vkml_error *error)
@@ -280,15 +330,18 @@ static void pass_result(codec *c, vkml_result *result)
         PASS_SMALL(c, source->found, true);
         PASS(c, source->digest);
     }
-    vkml_kernel *kernel = pass_optional(c, (const void *)&result->kernel, sizeof *kernel);
+    vkml_draft *draft = pass_optional(c, (const void *)&result->draft, sizeof *draft);
     vkml_error *error =
-        kernel ? NULL : pass_optional(c, (const void *)&result->error, sizeof *error);
-    if (kernel) {
-        pass_kernel(c, kernel);
+        draft ? NULL : pass_optional(c, (const void *)&result->error, sizeof *error);
+    if (draft) {
+        pass_kernel(c, &draft->kernel);
+        PASS_EACH(c, vkml_resource, resource, &draft->resources) {
+            pass_resource(c, resource);
+        }
     } else if (error) {
         pass_error(c, error);
     }
-    require(c, (kernel || error) && c->left_bytes == 0);
+    require(c, (draft || error) && c->left_bytes == 0);
 }
 
 void vkml_result_encode(const vkml_result *result, vkml_text *text)

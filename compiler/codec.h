@@ -5,12 +5,13 @@
 
 #include "compiler/compiler.h"
 #include "compiler/sources.h"
+#include "compiler/spirv/draft.h"
 
 /* What a request came to, and what that depended on. */
 typedef struct {
     vkml_source_list sources;
-    const vkml_kernel *kernel;
-    const vkml_error *error; /* if there is no kernel */
+    vkml_draft *draft;       /* finished already, unless it has specialization constants */
+    const vkml_error *error; /* if there is no draft */
 } vkml_result;
 
 /* Requests that differ give different bytes. */

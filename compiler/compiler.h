@@ -11,7 +11,7 @@ typedef struct {
     int64_t id; /* -1 leaves it to Slang */
 } vkml_conformance;
 
-/* All that decides a kernel, and so its key in the cache. Zero is the default everywhere. */
+/* All that decides a kernel. Zero is the default everywhere. */
 typedef struct {
     const char *path;
     const char *text;  /* stands in for the contents of `path` */
@@ -48,6 +48,16 @@ void vkml_compiler_destroy(vkml_compiler *compiler);
 const vkml_kernel *vkml_compile(vkml_compiler *compiler, const vkml_request *request,
                                 vkml_arena *arena, vkml_error *err);
 
+/* Gives `kernels[i]` for each request, and compiles the misses on several threads. Every event
+ * comes on the calling thread, progress among them. `*failed` is the first request that fails, or
+ * `count`. Each source is read once, so one long list is cheaper than many short ones. */
+bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, size_t count,
+                       vkml_arena *arena, const vkml_kernel **kernels, size_t *failed,
+                       vkml_error *err);
+
+/* Without a limit it takes a thread for each core, up to 8. */
+void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count);
+
 /* A generic parameter or a link-time constant or type that has no default. */
 typedef struct {
     const char *name;
@@ -75,7 +85,7 @@ const char *vkml_compiler_disassemble(vkml_compiler *compiler, const vkml_kernel
 /* Starts Slang now, so that the first miss does not wait for it. */
 bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err);
 
-/* The time spent inside Slang and SPIRV-Tools so far. */
+/* The time spent inside front ends and SPIRV-Tools so far, summed over the threads. */
 uint64_t vkml_compiler_busy_ns(const vkml_compiler *compiler);
 
 /* The releases in use, as "2026.12", which last as long as the compiler. NULL, with the reason, for

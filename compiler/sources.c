@@ -24,19 +24,29 @@ static bool load(vkml_arena *arena, vkml_source *source, vkml_error *err)
     return true;
 }
 
+bool vkml_sources_add(vkml_sources *sources, vkml_source source, vkml_error *err)
+{
+    vkml_source *seen = vkml_map_make(sources->arena, &sources->by_path, source.path,
+                                      strlen(source.path), sizeof *seen, err);
+    if (!seen || seen->path) {
+        return seen != NULL;
+    }
+    *seen = source;
+    return VKML_APPEND(sources->arena, &sources->seen, source, err);
+}
+
 bool vkml_sources_look(vkml_sources *sources, const char *path, vkml_source *source,
                        vkml_error *err)
 {
-    VKML_EACH(const vkml_source, seen, &sources->seen) {
-        if (strcmp(seen->path, path) == 0) {
-            *source = *seen;
-            return true;
-        }
+    const vkml_source *seen = vkml_map_get(&sources->by_path, path, strlen(path));
+    if (seen) {
+        *source = *seen;
+        return true;
     }
     vkml_emit(sources->events, VKML_EVENT_FILE_READ, "%s", path);
     *source = (vkml_source){.path = vkml_arena_copy(sources->arena, path, strlen(path), err)};
     return source->path && load(sources->arena, source, err) &&
-           VKML_APPEND(sources->arena, &sources->seen, *source, err);
+           vkml_sources_add(sources, *source, err);
 }
 
 bool vkml_sources_read(vkml_sources *sources, const char *path, vkml_source *source,

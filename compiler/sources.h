@@ -5,6 +5,7 @@
 
 #include "base/events.h"
 #include "base/file.h"
+#include "base/map.h"
 
 typedef struct {
     uint64_t low, high;
@@ -31,6 +32,7 @@ typedef struct {
     vkml_arena *arena;
     const vkml_events *events; /* hears of each path before it is read */
     vkml_source_list seen;
+    vkml_map by_path;
 } vkml_sources;
 
 /* Finding no file is a result; one that cannot be read is an error. */
@@ -40,6 +42,9 @@ bool vkml_sources_look(vkml_sources *sources, const char *path, vkml_source *sou
 /* Like vkml_sources_look, but the file must be there. */
 bool vkml_sources_read(vkml_sources *sources, const char *path, vkml_source *source,
                        vkml_error *err);
+
+/* Takes over what another list saw at a path, unless this one has looked there. */
+bool vkml_sources_add(vkml_sources *sources, vkml_source source, vkml_error *err);
 
 /* Whether every path still holds what an earlier compilation saw. */
 bool vkml_sources_match(vkml_sources *sources, const vkml_source_list *earlier);

@@ -1,5 +1,6 @@
 /* A kernel's layout and needs as JSON, for --reflect. */
 #include <cjson/cJSON.h>
+#include <math.h>
 
 #include "cli/describe/describe.h"
 
@@ -68,15 +69,22 @@ static void add_strings(builder *b, cJSON *parent, const char *key, const vkml_s
     }
 }
 
+static void add_place(builder *b, cJSON *object, vkml_slot slot)
+{
+    if (slot.push_constants) {
+        add(b, object, "push_constants", cJSON_CreateTrue());
+    } else {
+        add_number(b, object, "set", slot.set);
+        add_number(b, object, "binding", slot.binding);
+    }
+}
+
 /* Of a slot that the SPIR-V lacks, reflection's place means nothing. */
 static void add_slot(builder *b, cJSON *object, vkml_slot slot)
 {
     add(b, object, "used", cJSON_CreateBool(slot.live));
-    if (slot.live && slot.push_constants) {
-        add(b, object, "push_constants", cJSON_CreateTrue());
-    } else if (slot.live) {
-        add_number(b, object, "set", slot.set);
-        add_number(b, object, "binding", slot.binding);
+    if (slot.live) {
+        add_place(b, object, slot);
     }
 }
 
@@ -200,6 +208,34 @@ static void add_needs(builder *b, cJSON *root, const vkml_kernel *kernel)
     }
 }
 
+static void add_pointers(builder *b, cJSON *root, const vkml_kernel *kernel)
+{
+    cJSON *pointers = add(b, root, "pointers", cJSON_CreateArray());
+    VKML_EACH(const vkml_pointer, pointer, &kernel->pointers) {
+        cJSON *item = add(b, pointers, NULL, cJSON_CreateObject());
+        add_place(b, item, pointer->block);
+        add_number(b, item, "offset", pointer->offset_bytes);
+        add(b, item, "read", cJSON_CreateBool(pointer->reads));
+        add(b, item, "written", cJSON_CreateBool(pointer->writes));
+    }
+    add(b, root, "pointers_traced", cJSON_CreateBool(kernel->pointers_are_traced));
+}
+
+static void add_constants(builder *b, cJSON *root, const vkml_kernel *kernel)
+{
+    cJSON *constants = add(b, root, "constants", cJSON_CreateArray());
+    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
+        cJSON *item = add(b, constants, NULL, cJSON_CreateObject());
+        add_string(b, item, "name", constant->name);
+        add_number(b, item, "id", constant->id);
+        add_string(b, item, "type", constant->type->name);
+        add(b, item, "used", cJSON_CreateBool(constant->live));
+        if (constant->live && isfinite(constant->value.real)) {
+            add(b, item, "value", cJSON_CreateRaw(vkml_number_format(constant->value).text));
+        }
+    }
+}
+
 cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_error *err)
 {
     builder b = {.arena = arena, .err = err};
@@ -208,7 +244,9 @@ cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_err
     add_string(&b, root, "spirv_entry", kernel->spirv_entry);
     add_strings(&b, root, "files", &kernel->files);
     add_strings(&b, root, "specializable", &kernel->specializable);
+    add_constants(&b, root, kernel);
     add_needs(&b, root, kernel);
+    add_pointers(&b, root, kernel);
     add_type(&b, root, "globals", kernel->globals);
     add_type(&b, root, "parameters", kernel->parameters);
     cJSON *targets = add(&b, root, "targets", cJSON_CreateArray());

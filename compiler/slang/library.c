@@ -96,26 +96,44 @@ static bool find_functions(void *library, const char *path, sl_api *api, vkml_er
     return true;
 }
 
-bool vkml_slang_load(vkml_slang *slang, const char *path, vkml_error *err)
+static bool load_functions(sl_api *api, vkml_error *err)
 {
-    if (slang->loaded) {
-        return true;
-    }
+    vkml_arena scratch = {0};
+    const char *path = vkml_slang_find(&scratch, err);
     /* Never closed: Slang leaves destructors behind that run at exit. */
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
-        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot load Slang: %s",
-                         dlerror());
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (path && !library) {
+        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot load Slang: %s", dlerror());
     }
-    slang->loaded =
-        check_release(library, path, err) && find_functions(library, path, &slang->api, err);
-    return slang->loaded;
+    bool loaded =
+        library && check_release(library, path, err) && find_functions(library, path, api, err);
+    vkml_arena_release(&scratch);
+    return loaded;
+}
+
+static void stop(void *object)
+{
+    vkml_slang *slang = object;
+    vkml_slang_release(slang->global);
+    slang->global = NULL;
+}
+
+vkml_slang *vkml_slang_load(vkml_toolchain *toolchain, vkml_error *err)
+{
+    vkml_slang loaded = {0};
+    if (toolchain->slang || !load_functions(&loaded.api, err)) {
+        return toolchain->slang;
+    }
+    vkml_slang *slang = vkml_arena_copy(&toolchain->arena, &loaded, sizeof loaded, err);
+    toolchain->slang =
+        slang && vkml_arena_defer(&toolchain->arena, stop, slang, err) ? slang : NULL;
+    return toolchain->slang;
 }
 
 bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
 {
     if (with_glsl && !slang->has_glsl) {
-        vkml_slang_finish(slang);
+        stop(slang);
         slang->has_glsl = true;
     }
     sl_global_desc desc = {.size_bytes = sizeof desc,
@@ -126,12 +144,6 @@ bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
                          slang->api.version());
     }
     return true;
-}
-
-void vkml_slang_finish(vkml_slang *slang)
-{
-    vkml_slang_release(slang->global);
-    slang->global = NULL;
 }
 
 void vkml_slang_release(void *object)

@@ -1,5 +1,4 @@
-#include "compiler/slang/program.h"
-
+/* Slang as a front end: from an open session to SPIR-V and a draft of its layout. */
 #include <string.h>
 #include <strings.h>
 
@@ -222,12 +221,11 @@ static bool generate(vkml_session *session, sl_component *linked, vkml_kernel *k
     return kernel->spirv != NULL;
 }
 
-bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *err)
+static bool build(vkml_session *session, vkml_draft *draft, vkml_error *err)
 {
     vkml_kernel *kernel = &draft->kernel;
     vkml_strings names = {0};
-    *draft =
-        (vkml_draft){.kernel = {.path = session->request->path, .warnings = session->warnings}};
+    kernel->warnings = session->warnings;
     kernel->entry = list_entries(session, &names, err) ? choose_entry(session, &names, err) : NULL;
     sl_component *entry = kernel->entry ? find_entry(session, &names, kernel->entry, err) : NULL;
     vkml_knobs knobs = {0};
@@ -244,8 +242,8 @@ bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *er
     sl_program *program = linked->methods->layout(linked, 0, &session->said);
     if (!vkml_session_check(session, program != NULL, err) ||
         !vkml_knobs_of_program(session, program, &knobs, err) ||
-        !vkml_specialize_constants(session, &knobs, &draft->constants, err) ||
-        !vkml_reflect(session, program, kernel, &draft->claims, err)) {
+        !vkml_specialize_constants(session, &knobs, kernel, err) ||
+        !vkml_reflect(session, program, kernel, &draft->resources, err)) {
         return false;
     }
     VKML_EACH(const vkml_knob, knob, &knobs) {
@@ -257,9 +255,8 @@ bool vkml_program_build(vkml_session *session, vkml_draft *draft, vkml_error *er
     return kernel->link_warnings != NULL;
 }
 
-bool vkml_program_outline(vkml_session *session, vkml_outline *outline, vkml_error *err)
+static bool list_outline(vkml_session *session, vkml_outline *outline, vkml_error *err)
 {
-    *outline = (vkml_outline){0};
     if (!list_entries(session, &outline->entries, err)) {
         return false;
     }
@@ -284,3 +281,23 @@ bool vkml_program_outline(vkml_session *session, vkml_outline *outline, vkml_err
     }
     return true;
 }
+
+static bool accepts(const vkml_unit *unit)
+{
+    (void)unit;
+    return true;
+}
+
+static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+{
+    vkml_session session;
+    return vkml_session_open(&session, unit, err) && build(&session, draft, err);
+}
+
+static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
+{
+    vkml_session session;
+    return vkml_session_open(&session, unit, err) && list_outline(&session, found, err);
+}
+
+const vkml_frontend vkml_slang_frontend = {accepts, compile, outline};

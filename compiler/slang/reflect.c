@@ -14,7 +14,7 @@ typedef struct {
     vkml_session *session;
     const sl_api *api;
     sl_program *program;
-    vkml_claims *claims;
+    vkml_resources *resources;
     VKML_LIST(known_pointer) pointers; /* shared, which ends the recursion of linked types */
     vkml_error *err;
 } reflector;
@@ -62,11 +62,12 @@ static bool reflect_element(reflector *r, vkml_type *type, place at, sl_layout *
     return type->element != NULL;
 }
 
-static bool claim(reflector *r, vkml_type *type, vkml_slot *slot, place at)
+static bool add_resource(reflector *r, vkml_type *type, vkml_slot *slot, place at)
 {
     slot->set = at.set;
     slot->binding = at.binding;
-    return VKML_APPEND(r->session->arena, r->claims, ((vkml_claim){at.name, type, slot}), r->err);
+    return VKML_APPEND(r->session->arena, r->resources, ((vkml_resource){at.name, type, slot}),
+                       r->err);
 }
 
 static vkml_type *new_type(reflector *r, vkml_type value)
@@ -277,9 +278,9 @@ static bool reflect_handle(reflector *r, vkml_type *type, place at)
     type->kind = VKML_TYPE_HANDLE;
     type->name = vkml_slang_type_name(r->session, at.declared, r->err);
     /* What it leads to is in the heap, and has no slot. */
-    size_t claim_count = r->claims->count;
+    size_t resource_count = r->resources->count;
     bool reflected = type->name && (!layout || reflect_element(r, type, at, layout, target));
-    r->claims->count = claim_count;
+    r->resources->count = resource_count;
     return reflected;
 }
 
@@ -303,7 +304,7 @@ static bool reflect_block(reflector *r, vkml_type *type, place at, const char *c
     }
     /* Without data it has no binding, and must not take that of its first resource. */
     return r->api->layout_size(contents.layout, SL_UNIT_BYTES) == 0 ||
-           claim(r, type, &type->slot, enter_variable(r, at, container));
+           add_resource(r, type, &type->slot, enter_variable(r, at, container));
 }
 
 static bool reflect_buffer(reflector *r, vkml_type *type, place at, sl_type *own)
@@ -317,7 +318,7 @@ static bool reflect_buffer(reflector *r, vkml_type *type, place at, sl_type *own
     }
     place counter_at = counter ? enter_variable(r, at, counter) : at;
     counter_at.name = "";
-    return !counter || claim(r, type, &type->counter, counter_at);
+    return !counter || add_resource(r, type, &type->counter, counter_at);
 }
 
 static bool reflect_texture(reflector *r, vkml_type *type, sl_type *own)
@@ -343,7 +344,7 @@ static bool reflect_resource(reflector *r, vkml_type *type, place at, sl_type *o
     unsigned shape = r->api->type_shape(own) & SL_SHAPE_MASK;
     type->writable = r->api->type_access(own) > SL_ACCESS_READ;
     type->kind = shape == SL_SHAPE_BYTE_BUFFER ? VKML_TYPE_BUFFER : VKML_TYPE_OPAQUE;
-    if (!claim(r, type, &type->slot, at)) {
+    if (!add_resource(r, type, &type->slot, at)) {
         return false;
     }
     if (shape == SL_SHAPE_STRUCTURED_BUFFER) {
@@ -367,7 +368,7 @@ static bool reflect_other(reflector *r, vkml_type *type, place at, unsigned kind
         return true;
     }
     type->size_bytes = 0;
-    return claim(r, type, &type->slot, at);
+    return add_resource(r, type, &type->slot, at);
 }
 
 static bool fill_type(reflector *r, vkml_type *type, place at, sl_type *own)
@@ -462,11 +463,11 @@ static bool reflect_named_type(reflector *r, const vkml_conformance *asked, vkml
 }
 
 bool vkml_reflect(vkml_session *session, sl_program *program, vkml_kernel *kernel,
-                  vkml_claims *claims, vkml_error *err)
+                  vkml_resources *resources, vkml_error *err)
 {
     const sl_api *api = session->api;
     reflector r = {
-        .session = session, .api = api, .program = program, .claims = claims, .err = err};
+        .session = session, .api = api, .program = program, .resources = resources, .err = err};
     sl_entry_layout *entry = api->program_entry(program, 0);
     uint64_t wave_size = 0;
     api->entry_wave_size(entry, &wave_size);
@@ -479,8 +480,8 @@ bool vkml_reflect(vkml_session *session, sl_program *program, vkml_kernel *kerne
         return false;
     }
     /* A type that is only asked about is bound nowhere. */
-    vkml_claims unbound = {0};
-    r.claims = &unbound;
+    vkml_resources unbound = {0};
+    r.resources = &unbound;
     VKML_EACH(const vkml_conformance, asked, &session->request->types) {
         vkml_named_type *named = VKML_PUSH(session->arena, &kernel->types, err);
         if (!named || !reflect_named_type(&r, asked, named)) {

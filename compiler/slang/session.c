@@ -325,26 +325,36 @@ static bool load_main(vkml_session *session, vkml_bytes text, vkml_error *err)
     return session->warnings != NULL;
 }
 
-bool vkml_session_open(vkml_session *session, vkml_slang *slang, const vkml_request *request,
-                       vkml_bytes text, vkml_sources *sources, vkml_error *err)
+static bool open_with(vkml_session *session, vkml_slang *slang, vkml_unit *unit, bool with_glsl,
+                      vkml_error *err)
 {
     *session = (vkml_session){.slang = slang,
                               .api = &slang->api,
-                              .request = request,
-                              .sources = sources,
-                              .arena = sources->arena,
-                              .skip_validation = request->skip_validation,
-                              .log.arena = sources->arena};
+                              .request = unit->request,
+                              .sources = &unit->sources,
+                              .arena = unit->sources.arena,
+                              .log.arena = unit->sources.arena};
     vkml_strings flags = {0};
     vkml_strings references = {0};
-    if (!sort_flags(session, &flags, &references, err) || !create(session, &flags, err) ||
-        !load_main(session, text, err)) {
+    if (!vkml_slang_start(slang, with_glsl, err) ||
+        !sort_flags(session, &flags, &references, err) || !create(session, &flags, err) ||
+        !load_main(session, unit->text, err)) {
         return false;
     }
+    unit->skip_validation |= session->skip_validation;
     VKML_EACH(const char *const, path, &references) {
         if (!load_reference(session, *path, err)) {
             return false;
         }
     }
     return true;
+}
+
+/* Slang's GLSL module adds an eighth to its start, so it waits for a source that imports it. */
+bool vkml_session_open(vkml_session *session, vkml_unit *unit, vkml_error *err)
+{
+    vkml_slang *slang = vkml_slang_load(unit->toolchain, err);
+    return slang && (open_with(session, slang, unit, unit->request->as_slang_test, err) ||
+                     (!slang->has_glsl && strstr(err->message, "[E38201]") &&
+                      open_with(session, slang, unit, true, err)));
 }

@@ -24,9 +24,8 @@ typedef struct {
     const char *warnings; /* those from loading it */
 } vkml_session;
 
-/* Applies the request's options, and loads its file, which holds `text`. */
-bool vkml_session_open(vkml_session *session, vkml_slang *slang, const vkml_request *request,
-                       vkml_bytes text, vkml_sources *sources, vkml_error *err);
+/* Starts Slang if need be, applies the request's options, and loads its file. */
+bool vkml_session_open(vkml_session *session, vkml_unit *unit, vkml_error *err);
 
 /* Follows each call that was given `&session->said`: its diagnostics are logged if it `succeeded`,
  * else they become the error. */

@@ -50,28 +50,6 @@ typedef struct {
     vkml_number number;
 } reading;
 
-static bool read_number(const vkml_type *scalar, const char *text, vkml_number *number)
-{
-    static const struct {
-        const char *text;
-        double value;
-    } words[] = {{"false", 0}, {"true", 1}, {"inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
-    const char *dot = strrchr(text, '.');
-    VKML_EACH(const vkml_enumerator, enumerator, &scalar->enumerators) {
-        if (strcmp(enumerator->name, dot ? dot + 1 : text) == 0) {
-            *number = enumerator->value;
-            return true;
-        }
-    }
-    for (size_t i = 0; i < VKML_COUNT(words); i++) {
-        if (strcmp(words[i].text, text) == 0) {
-            *number = vkml_number_from_double(words[i].value);
-            return true;
-        }
-    }
-    return *text && vkml_number_scan(text, number) == strlen(text);
-}
-
 static bool fail_value(const vkml_session *session, const vkml_knob *knob, const char *text,
                        vkml_error *err)
 {
@@ -92,12 +70,11 @@ static bool read_setting(const vkml_session *session, const vkml_knob *knob, con
         !vkml_slang_type_scalar(session, type, &value->scalar, err)) {
         return false;
     }
-    bool is_number = read_number(&value->scalar, text, &value->number);
+    bool is_number = vkml_setting_number(&value->scalar, text, &value->number);
     value->is_number = is_number && value->scalar.dtype;
     uint64_t bits = 0;
     bool fits = value->is_number ? vkml_dtype_store(value->scalar.dtype, value->number, &bits)
-                                 : *text && knob->kind != VKML_KNOB_CONSTANT &&
-                                       !(is_number && knob->about.is_type);
+                                 : *text && !(is_number && knob->about.is_type);
     return fits || fail_value(session, knob, text, err);
 }
 
@@ -309,18 +286,22 @@ static bool fail_unknown(const vkml_session *session, const vkml_knobs *knobs, c
     return false;
 }
 
-static uint64_t bits_of(const reading *value)
+static bool add_constant(const vkml_session *session, const vkml_knob *knob, vkml_kernel *kernel,
+                         vkml_error *err)
 {
-    uint64_t bits = 0;
-    if (vkml_dtype_about(value->scalar.dtype)->is_float) {
-        vkml_dtype_store(value->scalar.dtype, value->number, &bits);
-        return bits;
+    vkml_type *type = VKML_NEW(session->arena, vkml_type, 1, err);
+    if (!type ||
+        !vkml_slang_type_scalar(session, session->api->var_type(knob->variable), type, err)) {
+        return false;
     }
-    return value->number.real < 0 ? -value->number.magnitude : value->number.magnitude;
+    type->name = knob->about.bound;
+    type->kind = type->dtype ? VKML_TYPE_SCALAR : VKML_TYPE_OPAQUE;
+    vkml_constant constant = {.name = knob->about.name, .id = knob->id, .type = type};
+    return VKML_APPEND(session->arena, &kernel->constants, constant, err);
 }
 
 bool vkml_specialize_constants(const vkml_session *session, const vkml_knobs *knobs,
-                               vkml_constants *constants, vkml_error *err)
+                               vkml_kernel *kernel, vkml_error *err)
 {
     VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
         if (!vkml_knobs_have(knobs, setting->name)) {
@@ -328,12 +309,7 @@ bool vkml_specialize_constants(const vkml_session *session, const vkml_knobs *kn
         }
     }
     VKML_EACH(const vkml_knob, knob, knobs) {
-        const char *setting = vkml_knob_setting(knob, session->request);
-        reading value;
-        if (knob->kind == VKML_KNOB_CONSTANT && setting &&
-            (!read_setting(session, knob, setting, &value, err) ||
-             !VKML_APPEND(session->arena, constants, ((vkml_constant){knob->id, bits_of(&value)}),
-                          err))) {
+        if (knob->kind == VKML_KNOB_CONSTANT && !add_constant(session, knob, kernel, err)) {
             return false;
         }
     }

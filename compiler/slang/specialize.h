@@ -3,7 +3,7 @@
 #define VKML_COMPILER_SLANG_SPECIALIZE_H
 
 #include "compiler/slang/knobs.h"
-#include "compiler/spirv/layout.h"
+#include "compiler/spirv/draft.h"
 
 /* The value of one generic parameter among `knobs`, as Slang text. */
 const char *vkml_specialize_argument(const vkml_session *session, const vkml_knobs *knobs,
@@ -17,10 +17,10 @@ bool vkml_specialize_entry(vkml_session *session, const vkml_knobs *knobs, sl_co
 bool vkml_specialize_externs(vkml_session *session, const vkml_knobs *knobs, vkml_components *parts,
                              vkml_error *err);
 
-/* Lists the values of specialization constants. As those are the last knobs to be known, this also
+/* Lists the kernel's specialization constants. As those are the last knobs to be known, this also
  * refuses any setting that names none. */
 bool vkml_specialize_constants(const vkml_session *session, const vkml_knobs *knobs,
-                               vkml_constants *constants, vkml_error *err);
+                               vkml_kernel *kernel, vkml_error *err);
 
 /* After a failed link: if the cause is an `extern` without a value, says so in place of Slang. */
 void vkml_specialize_explain(const vkml_session *session, const vkml_knobs *knobs, vkml_error *err);

@@ -98,6 +98,23 @@ typedef struct {
     bool workgroup_scope;
 } vkml_coopmat;
 
+/* A specialization constant. */
+typedef struct {
+    const char *name;
+    uint32_t id;
+    const vkml_type *type; /* a scalar or an enum */
+    bool live;             /* the SPIR-V has it */
+    vkml_number value;     /* that the SPIR-V has for it */
+} vkml_constant;
+
+/* A pointer in a uniform or push-constant block, and what is done through it and through all that
+ * derives from it. Either flag may be set without need, but neither is missing. */
+typedef struct {
+    vkml_slot block;
+    uint64_t offset_bytes;
+    bool reads, writes;
+} vkml_pointer;
+
 /* A type that the request asked about. */
 typedef struct {
     const char *name;
@@ -115,6 +132,13 @@ typedef struct {
     const vkml_type *globals, *parameters;
     VKML_LIST(vkml_named_type) types;
     uint32_t bindless_set;
+    VKML_LIST(vkml_constant) constants;
+
+    VKML_LIST(vkml_pointer) pointers;
+    /* It touches no memory by address but through those. A kernel that follows a pointer from a
+     * buffer, stores one, or makes one of a number may touch any. */
+    bool pointers_are_traced;
+    bool is_relocatable; /* and it could not tell if their memory were moved */
 
     /* What it asks of a device, read from the SPIR-V. */
     uint32_t group_size[3];
@@ -132,5 +156,8 @@ typedef struct {
     vkml_strings files;         /* every source file that was read */
     vkml_strings specializable; /* the names that a request's `specialize` may set */
 } vkml_kernel;
+
+/* What the kernel may do through a pointer that is put at `offset_bytes` of a block. */
+vkml_pointer vkml_kernel_pointer(const vkml_kernel *kernel, vkml_slot block, uint64_t offset_bytes);
 
 #endif

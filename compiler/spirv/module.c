@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "compiler/spirv/constants.h"
-
 enum {
     MAX_BOUND = 0x3FFFFF, /* the specification's limit */
 };
@@ -234,6 +232,18 @@ bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
         annotate(module, instruction);
     }
     return true;
+}
+
+void vkml_spirv_update(vkml_spirv_module *module)
+{
+    VKML_EACH(vkml_spirv_id, id, &module->ids) {
+        if (id->opcode == SpvOpFunction) {
+            break;
+        }
+        id->opcode = vkml_opcode(id->definition);
+        id->size_bytes = dense_size(module, id);
+        id->is_known = vkml_spirv_evaluate(module, id, &id->value);
+    }
 }
 
 void vkml_spirv_hide_language(const vkml_spirv_module *module)

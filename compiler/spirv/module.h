@@ -26,6 +26,7 @@ enum {
     VKML_OP_COOPVEC_LOAD = 5302,
     VKML_OP_COOPVEC_STORE = 5303,
     VKML_OP_COOPMAT_LOAD_TENSOR = 5367,
+    VKML_OP_COOPMAT_STORE_TENSOR = 5368,
 };
 
 /* Points to an instruction's first word. */
@@ -79,6 +80,13 @@ typedef struct {
 /* The index belongs to the arena, and points into `words`. */
 bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
                       vkml_spirv_module *module, vkml_error *err);
+
+/* Works the values and sizes out again, after constants have been changed in place. */
+void vkml_spirv_update(vkml_spirv_module *module);
+
+/* Works out an integer or boolean constant from the ids before it. False, with a value of 0, for
+ * anything else. */
+bool vkml_spirv_evaluate(const vkml_spirv_module *module, const vkml_spirv_id *id, uint64_t *value);
 
 /* Enough for VKML_EACH_INSTRUCTION, of words that have been indexed before. */
 static inline vkml_spirv_module vkml_spirv_unindexed(const uint32_t *words, size_t count)

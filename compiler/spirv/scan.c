@@ -305,7 +305,7 @@ static bool scan_instruction(vkml_arena *arena, const vkml_spirv_module *module,
         kernel->prints |= strcmp(vkml_string_at(instruction, 2), "NonSemantic.DebugPrintf") == 0;
         return true;
     case SpvOpEntryPoint:
-        if (vkml_word(instruction, 1) == SpvExecutionModelGLCompute && !kernel->spirv_entry) {
+        if (vkml_word(instruction, 1) == SpvExecutionModelGLCompute && !*kernel->spirv_entry) {
             kernel->spirv_entry = vkml_string_at(instruction, 3);
         }
         return true;
@@ -357,7 +357,7 @@ bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_ke
         }
     }
     vkml_loc at = {.path = kernel->path};
-    if (!kernel->spirv_entry) {
+    if (!*kernel->spirv_entry) {
         return vkml_fail(err, VKML_ERR_INPUT, at, "'%s' is not a compute entry point",
                          kernel->entry);
     }

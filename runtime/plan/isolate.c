@@ -59,7 +59,7 @@ static bool copy(vkml_plan *plan, const vkml_enclosure *moved, bool back, vkml_e
 
 bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err)
 {
-    if (!plan->kernels[dispatch->kernel].relocatable) {
+    if (!plan->desc->kernels.items[dispatch->kernel]->is_relocatable) {
         return true;
     }
     vkml_arena *arena = &plan->isolated.arena;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/spirv/addresses.h"
 #include "compiler/spirv/atomics.h"
 #include "runtime/plan/private/state.h"
 
@@ -26,14 +25,6 @@ bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
     return ok;
 }
 
-static const vkml_kernel *prepare_for_checks(vkml_plan *plan, size_t index, vkml_error *err)
-{
-    const vkml_kernel *kernel = plan->desc->kernels.items[index];
-    return vkml_kernel_is_relocatable(kernel, &plan->kernels[index].relocatable, err)
-               ? vkml_kernel_expose_atomics(kernel, &plan->arena, err)
-               : NULL;
-}
-
 static bool build_pipelines(vkml_plan *plan, vkml_error *err)
 {
     vkml_device_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
@@ -50,7 +41,7 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
         vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry,
                            kernel->path);
-        kernel = mode.checked ? prepare_for_checks(plan, i, err) : kernel;
+        kernel = mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
         plan->kernels[i].pipeline =
             kernel ? vkml_pipeline_create(plan->device, &plan->arena, kernel,
                                           plan->kernels[i].unbounded_count, err)

@@ -221,3 +221,40 @@ def test_the_command_shows_and_clears_only_its_own(vkml):
     assert entries(vkml) == strangers
     xdg = vkml("cache", env={"VKML_CACHE_DIR": None, "XDG_CACHE_HOME": vkml.dir}, code=0)
     assert xdg.out.startswith(f"{vkml.dir}/vkml:")
+
+
+CONSTANTS = """
+import size;
+groupshared float staged[LENGTH];
+[numthreads(LENGTH, 1, 1)] void main(RWStructuredBuffer<float> rows, uint i: SV_GroupIndex)
+{
+    staged[i] = rows[i];
+    GroupMemoryBarrierWithGroupSync();
+    rows[i] = staged[0];
+}
+"""
+
+
+def test_a_new_value_of_a_specialization_constant_is_a_hit(vkml):
+    vkml.write("k.slang", CONSTANTS)
+    vkml.write("size.slang", "[SpecializationConstant] public const int LENGTH = 2;")
+    assert build(vkml, "-s", "LENGTH=9") == (9, False)
+    assert build(vkml) == (2, True)
+    warm = vkml("compile", "k.slang", "--json", "-s", "LENGTH=5", env={"LD_DEBUG": "files"}, code=0)
+    assert "libslang" not in warm.err and "libSPIRV-Tools" not in warm.err
+    assert warm.out == vkml("compile", "k.slang", "--json", "-s", "LENGTH=5", "--no-cache").out
+    assert warm.json()["kernels"][0]["shared_bytes"] == 20
+    assert "type int, not '1.5'" in vkml("compile", "k.slang", "-s", "LENGTH=1.5", code=2).err
+    assert "at least 1" in vkml("compile", "k.slang", "-s", "LENGTH=0", code=2).err
+
+
+def test_a_constant_that_changes_its_kind(vkml):
+    vkml.write("k.slang", KERNEL.format("import size;"))
+    for declaration, is_patched in [
+        ("[SpecializationConstant] public const int SIZE = 2;", True),
+        ("public extern static const int SIZE = 2;", False),
+    ]:
+        vkml.write("size.slang", declaration)
+        assert build(vkml, "-s", "SIZE=3") == (3, False)
+        assert build(vkml, "-s", "SIZE=4") == (4, is_patched)
+        assert build(vkml, "-s", "SIZE=3") == (3, True)

@@ -1,15 +1,11 @@
-/* All that reads SPIR-V: the index, specialization, the scans, and the settling of a layout. */
-#include "compiler/spirv/addresses.h"
-#include "compiler/spirv/constants.h"
-#include "compiler/spirv/scan.h"
-#include "compiler/spirv/settle.h"
+/* All that reads SPIR-V: the index, specialization, the scans, and the reconciling of a layout. */
+#include "compiler/spirv/draft.h"
 
 /* Against a draft of what the seed has:
  *
  *     struct Node { float2x2 m; Node* next; float2 pairs[2]; };
  *     void main(uniform Node node, RWStructuredBuffer<float> out) */
-static void settle(vkml_arena *arena, const vkml_spirv_module *module, vkml_kernel *kernel,
-                   vkml_error *err)
+static void finish(vkml_arena *arena, vkml_kernel kernel, vkml_error *err)
 {
     vkml_type scalar = {.kind = VKML_TYPE_SCALAR, .name = "", .size_bytes = 4, .dtype = VKML_F32};
     vkml_type vector = {
@@ -28,10 +24,12 @@ static void settle(vkml_arena *arena, const vkml_spirv_module *module, vkml_kern
         .kind = VKML_TYPE_STRUCT, .name = "", .size_bytes = 40, .fields = {&parameter, 1, 0}};
     vkml_type block = {.kind = VKML_TYPE_BLOCK, .element = &scope, .slot.push_constants = true};
     vkml_type buffer = {.kind = VKML_TYPE_BUFFER, .name = "", .element = &scalar};
-    vkml_claim claims[] = {{"entryPointParams", &block, &block.slot},
-                           {"entryPointParams.out", &buffer, &buffer.slot}};
-    (void)vkml_spirv_settle(arena, module, &(vkml_claims){claims, VKML_COUNT(claims), 0}, kernel,
-                            err);
+    vkml_resource resources[] = {{"entryPointParams", &block, &block.slot},
+                                 {"entryPointParams.out", &buffer, &buffer.slot}};
+    kernel.constants.items = &(vkml_constant){.name = "N", .type = &scalar};
+    kernel.constants.count = 1;
+    vkml_draft draft = {kernel, {resources, VKML_COUNT(resources), 0}};
+    (void)vkml_draft_finish(arena, &draft, &(vkml_settings){&(vkml_setting){"N", "3"}, 1, 0}, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
@@ -39,18 +37,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     vkml_arena arena = {0};
     vkml_error err;
     vkml_spirv_module module;
-    vkml_kernel kernel = {.entry = "main"};
     size_t count = size_bytes / sizeof(uint32_t);
     const uint32_t *words = vkml_arena_copy(&arena, data, count * sizeof *words, &err);
-    if (words && vkml_spirv_index(&arena, words, count, &module, &err)) {
-        vkml_spirv_specialize(&module, &(vkml_constants){&(vkml_constant){0, 3}, 1, 0});
-        if (vkml_spirv_index(&arena, words, count, &module, &err) &&
-            vkml_spirv_scan(&arena, &module, &kernel, &err)) {
-            settle(&arena, &module, &kernel, &err);
-            bool relocatable = false;
-            (void)vkml_kernel_is_relocatable(&(vkml_kernel){.spirv = words, .spirv_words = count},
-                                             &relocatable, &err);
-        }
+    vkml_kernel kernel = {.entry = "main", .spirv_entry = "", .spirv = words, .spirv_words = count};
+    if (words && vkml_spirv_index(&arena, words, count, &module, &err) &&
+        vkml_spirv_trace_pointers(&arena, &module, &kernel, &err)) {
+        finish(&arena, kernel, &err);
     }
     vkml_arena_release(&arena);
     return 0;

@@ -2,6 +2,7 @@
 #include "compiler/compiler.h"
 
 #include <malloc.h>
+#include <pthread.h>
 
 #include "compiler/codec.h"
 #include "tests/unit/scratch.h"
@@ -13,7 +14,9 @@ static const char kernel_source[] = "import first;\n"
                                     "void main(uniform Node* node) { node.next.m = node.m; }\n";
 
 typedef struct {
-    unsigned hits;
+    pthread_t thread;
+    unsigned hits, misses, reads;
+    uint64_t done, total;
     const char *trigger; /* first.slang is edited when this file is about to be read */
 } observer;
 
@@ -27,6 +30,13 @@ static void set_size(const char *path, const char *name, int value)
 static void observe(void *context, const vkml_event *event)
 {
     observer *o = context;
+    CHECK(pthread_equal(o->thread, pthread_self()));
+    if (event->kind == VKML_EVENT_PROGRESS) {
+        o->done = event->done;
+        o->total = event->total;
+    }
+    o->reads += event->kind == VKML_EVENT_FILE_READ && strcmp(event->text, "many.slang") == 0;
+    o->misses += event->kind == VKML_EVENT_DETAIL && vkml_starts_with(event->text, "cache miss");
     o->hits += event->kind == VKML_EVENT_DETAIL && vkml_starts_with(event->text, "cache hit");
     if (event->kind == VKML_EVENT_FILE_READ && o->trigger && strcmp(event->text, o->trigger) == 0) {
         o->trigger = NULL;
@@ -86,10 +96,11 @@ static void test_results_survive_their_bytes(vkml_compiler *compiler)
 {
     vkml_arena arena = {0};
     vkml_error err;
-    vkml_result result = {
-        .kernel = vkml_compile(compiler, &(vkml_request){.path = "k.slang"}, &arena, &err)};
-    REQUIRE(result.kernel);
-    const vkml_type *pointer = result.kernel->parameters->element->fields.items[0].type;
+    const vkml_kernel *kernel =
+        vkml_compile(compiler, &(vkml_request){.path = "k.slang"}, &arena, &err);
+    REQUIRE(kernel);
+    vkml_result result = {.draft = &(vkml_draft){.kernel = *kernel}};
+    const vkml_type *pointer = kernel->parameters->element->fields.items[0].type;
     CHECK(pointer->element->fields.items[0].type == pointer);
 
     vkml_text bytes = {.arena = &arena};
@@ -103,6 +114,62 @@ static void test_results_survive_their_bytes(vkml_compiler *compiler)
             size_bytes == bytes.length);
         vkml_arena_release(&scratch);
     }
+    vkml_arena_release(&arena);
+}
+
+static void test_many_at_once(vkml_compiler *compiler, observer *o)
+{
+    enum {
+        KINDS = 3,
+        COUNT = 10 * KINDS
+    };
+    scratch_write("many.slang", "[SpecializationConstant] const int Y = 1;\n"
+                                "extern static const int X;\n"
+                                "[numthreads(X, Y, 1)] void main() {}\n");
+    vkml_arena arena = {0};
+    vkml_error err;
+    vkml_setting settings[COUNT][2];
+    vkml_request requests[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        settings[i][0] = (vkml_setting){"X", vkml_format(&arena, &err, "%d", 1 + i % KINDS)};
+        settings[i][1] = (vkml_setting){"Y", vkml_format(&arena, &err, "%d", 1 + i / KINDS)};
+        requests[i] = (vkml_request){.path = "many.slang", .specialize = {settings[i], 2, 0}};
+    }
+    vkml_compiler_limit_threads(compiler, KINDS);
+    for (int is_warm = 0; is_warm <= 1; is_warm++) {
+        const vkml_kernel *kernels[COUNT];
+        size_t failed = 0;
+        *o = (observer){.thread = o->thread};
+        REQUIRE(vkml_compile_many(compiler, requests, COUNT, &arena, kernels, &failed, &err));
+        for (int i = 0; i < COUNT; i++) {
+            CHECK_UINT(kernels[i]->group_size[0], 1 + i % KINDS);
+            CHECK_UINT(kernels[i]->group_size[1], 1 + i / KINDS);
+        }
+        CHECK_UINT(o->misses, is_warm ? 0 : KINDS);
+        CHECK_UINT(o->done, is_warm ? 0 : COUNT);
+        CHECK(!is_warm || o->reads == 1);
+    }
+    vkml_arena_release(&arena);
+}
+
+/* The later ones fail sooner: one without a compiler, and one before it is parsed. */
+static void test_the_first_error_counts(vkml_compiler *compiler)
+{
+    const vkml_request requests[] = {
+        {.path = "k.slang"},
+        {.path = "late.slang",
+         .text = "extern static const int N; [numthreads(N, 1, 1)] void f(){}"},
+        {.path = "early.slang", .text = "}"},
+        {.path = "missing.slang"},
+    };
+    vkml_arena arena = {0};
+    vkml_error err;
+    const vkml_kernel *kernels[VKML_COUNT(requests)];
+    size_t failed = 0;
+    CHECK(!vkml_compile_many(compiler, requests, VKML_COUNT(requests), &arena, kernels, &failed,
+                             &err));
+    CHECK_UINT(failed, 1);
+    CHECK_STR(err.path, "late.slang");
     vkml_arena_release(&arena);
 }
 
@@ -160,7 +227,7 @@ int main(void)
     scratch_enter();
     REQUIRE(setenv("VKML_CACHE_DIR", "cache", true) == 0);
     scratch_write("k.slang", kernel_source);
-    observer o = {0};
+    observer o = {.thread = pthread_self()};
     vkml_events events = {observe, &o};
     vkml_error err;
     vkml_compiler *compiler = vkml_compiler_create(true, &events, &err);
@@ -170,6 +237,8 @@ int main(void)
     test_an_edit_during_compilation(compiler, &o);
     test_memory_stays_flat(compiler);
     test_results_survive_their_bytes(compiler);
+    test_many_at_once(compiler, &o);
+    test_the_first_error_counts(compiler);
     test_every_member_is_in_the_key();
 
     vkml_compiler_destroy(compiler);

@@ -8,7 +8,6 @@
 typedef struct {
     vkml_pipeline *pipeline;
     uint32_t unbounded_count; /* the length of each of its unbounded arrays */
-    bool relocatable;         /* in a checked plan: its pointers may lead to copies */
 } vkml_plan_kernel;
 
 /* An image and the span that it mirrors are made alike only when the other is needed. */

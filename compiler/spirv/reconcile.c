@@ -1,7 +1,7 @@
-#include "compiler/spirv/settle.h"
-
+/* Holds a layout from reflection against the SPIR-V, which has the last word. */
 #include <string.h>
 
+#include "compiler/spirv/draft.h"
 #include "compiler/spirv/offsets.h"
 
 typedef struct {
@@ -30,10 +30,10 @@ static bool is_at(const vkml_spirv_id *id, const vkml_slot *slot)
                : !slot->push_constants && id->set == slot->set && id->binding == slot->binding;
 }
 
-static bool matches(const vkml_spirv_id *id, const vkml_claim *claim, evidence needed)
+static bool matches(const vkml_spirv_id *id, const vkml_resource *resource, evidence needed)
 {
-    return (!(needed & BY_NAME) || (*id->name && strcmp(id->name, claim->name) == 0)) &&
-           (!(needed & BY_PLACE) || is_at(id, claim->slot));
+    return (!(needed & BY_NAME) || (*id->name && strcmp(id->name, resource->name) == 0)) &&
+           (!(needed & BY_PLACE) || is_at(id, resource->slot));
 }
 
 static vkml_texel_format format_of(uint32_t image_format)
@@ -81,7 +81,8 @@ static vkml_texel_format format_of(uint32_t image_format)
     return image_format < VKML_COUNT(formats) ? formats[image_format] : (vkml_texel_format){0};
 }
 
-static bool settle_type(vkml_offsets *offsets, const vkml_claim *claim, const vkml_spirv_id *id)
+static bool reconcile_type(vkml_offsets *offsets, const vkml_resource *resource,
+                           const vkml_spirv_id *id)
 {
     enum {
         IMAGE_FORMAT = 8
@@ -89,12 +90,12 @@ static bool settle_type(vkml_offsets *offsets, const vkml_claim *claim, const vk
     uint64_t count = 0;
     const vkml_spirv_id *held =
         vkml_spirv_unarray(offsets->module, vkml_spirv_held(offsets->module, id), &count);
-    vkml_type *type = claim->type;
-    offsets->parameter = claim->name;
+    vkml_type *type = resource->type;
+    offsets->parameter = resource->name;
     if (held->opcode == SpvOpTypeImage) {
         type->format = format_of(vkml_word(held->definition, IMAGE_FORMAT));
     }
-    if (claim->slot != &type->slot || !type->element) {
+    if (resource->slot != &type->slot || !type->element) {
         return true;
     }
     if (type->kind == VKML_TYPE_BLOCK) {
@@ -104,26 +105,27 @@ static bool settle_type(vkml_offsets *offsets, const vkml_claim *claim, const vk
 }
 
 static bool take(vkml_offsets *offsets, variable_list *variables, variable *found,
-                 const vkml_claim *claim)
+                 const vkml_resource *resource)
 {
-    *claim->slot = (vkml_slot){.set = found->id->set,
-                               .binding = found->id->binding,
-                               .push_constants = is_push_block(found->id),
-                               .live = true};
+    *resource->slot = (vkml_slot){.set = found->id->set,
+                                  .binding = found->id->binding,
+                                  .push_constants = is_push_block(found->id),
+                                  .live = true};
     found->taken = true;
     VKML_EACH(variable, view, variables) {
-        view->taken |= matches(view->id, claim, BY_NAME | BY_PLACE);
+        view->taken |= matches(view->id, resource, BY_NAME | BY_PLACE);
     }
-    return settle_type(offsets, claim, found->id);
+    return reconcile_type(offsets, resource, found->id);
 }
 
-static bool match_all(vkml_offsets *offsets, variable_list *variables, const vkml_claims *claims,
-                      evidence needed)
+static bool match_all(vkml_offsets *offsets, variable_list *variables,
+                      const vkml_resources *resources, evidence needed)
 {
-    VKML_EACH(const vkml_claim, claim, claims) {
+    VKML_EACH(const vkml_resource, resource, resources) {
         VKML_EACH(variable, candidate, variables) {
-            if (!claim->slot->live && !candidate->taken && matches(candidate->id, claim, needed) &&
-                !take(offsets, variables, candidate, claim)) {
+            if (!resource->slot->live && !candidate->taken &&
+                matches(candidate->id, resource, needed) &&
+                !take(offsets, variables, candidate, resource)) {
                 return false;
             }
         }
@@ -131,17 +133,17 @@ static bool match_all(vkml_offsets *offsets, variable_list *variables, const vkm
     return true;
 }
 
-static bool is_claimed(const vkml_claims *claims, const vkml_spirv_id *id)
+static bool is_reflected(const vkml_resources *resources, const vkml_spirv_id *id)
 {
-    VKML_EACH(const vkml_claim, claim, claims) {
-        if (claim->slot->live && is_at(id, claim->slot)) {
+    VKML_EACH(const vkml_resource, resource, resources) {
+        if (resource->slot->live && is_at(id, resource->slot)) {
             return true;
         }
     }
     return false;
 }
 
-static bool check_variables(const variable_list *variables, const vkml_claims *claims,
+static bool check_variables(const variable_list *variables, const vkml_resources *resources,
                             const vkml_kernel *kernel, vkml_error *err)
 {
     const vkml_spirv_id *push_block = NULL;
@@ -156,7 +158,7 @@ static bool check_variables(const variable_list *variables, const vkml_claims *c
         }
         push_block = is_push_block(v->id) ? v->id : push_block;
         bool is_heap = !is_push_block(v->id) && v->id->set == kernel->bindless_set;
-        if (!is_heap && !is_claimed(claims, v->id)) {
+        if (!is_heap && !is_reflected(resources, v->id)) {
             return vkml_fail(err, VKML_ERR_COMPILE, at,
                              "the SPIR-V has a parameter '%s', at set %u and binding %u, that "
                              "Slang's reflection lacks, so nothing can be bound to it",
@@ -166,9 +168,11 @@ static bool check_variables(const variable_list *variables, const vkml_claims *c
     return true;
 }
 
-bool vkml_spirv_settle(vkml_arena *arena, const vkml_spirv_module *module,
-                       const vkml_claims *claims, vkml_kernel *kernel, vkml_error *err)
+bool vkml_spirv_reconcile(vkml_arena *arena, const vkml_spirv_module *module, vkml_draft *draft,
+                          vkml_error *err)
 {
+    vkml_kernel *kernel = &draft->kernel;
+    const vkml_resources *resources = &draft->resources;
     variable_list variables = {0};
     VKML_EACH(const vkml_spirv_id, id, &module->ids) {
         if (id->opcode == SpvOpVariable && (id->has_binding || is_push_block(id)) &&
@@ -177,15 +181,15 @@ bool vkml_spirv_settle(vkml_arena *arena, const vkml_spirv_module *module,
         }
     }
     vkml_offsets offsets = {.arena = arena, .module = module, .path = kernel->path, .err = err};
-    if (!match_all(&offsets, &variables, claims, BY_NAME | BY_PLACE) ||
-        !match_all(&offsets, &variables, claims, BY_NAME) ||
-        !match_all(&offsets, &variables, claims, BY_PLACE)) {
+    if (!match_all(&offsets, &variables, resources, BY_NAME | BY_PLACE) ||
+        !match_all(&offsets, &variables, resources, BY_NAME) ||
+        !match_all(&offsets, &variables, resources, BY_PLACE)) {
         return false;
     }
-    VKML_EACH(const vkml_claim, claim, claims) {
-        if (claim->slot->live && claim->slot->push_constants && claim->type->element) {
-            kernel->push_bytes = (uint32_t)vkml_round_up(claim->type->element->size_bytes, 4);
+    VKML_EACH(const vkml_resource, resource, resources) {
+        if (resource->slot->live && resource->slot->push_constants && resource->type->element) {
+            kernel->push_bytes = (uint32_t)vkml_round_up(resource->type->element->size_bytes, 4);
         }
     }
-    return check_variables(&variables, claims, kernel, err);
+    return check_variables(&variables, resources, kernel, err);
 }

@@ -1,4 +1,5 @@
-#include "compiler/spirv/constants.h"
+/* The values of constants, which the sizes of groups and of arrays need. */
+#include "compiler/spirv/module.h"
 
 static uint64_t low_bits(uint64_t value, uint64_t size_bytes)
 {
@@ -129,29 +130,5 @@ bool vkml_spirv_evaluate(const vkml_spirv_module *module, const vkml_spirv_id *i
     }
     default:
         return false;
-    }
-}
-
-static void set_default(const vkml_spirv_id *id, uint64_t bits)
-{
-    uint32_t *words = (uint32_t *)id->definition;
-    if (id->opcode == SpvOpSpecConstantTrue || id->opcode == SpvOpSpecConstantFalse) {
-        words[0] =
-            (words[0] & ~SpvOpCodeMask) | (bits ? SpvOpSpecConstantTrue : SpvOpSpecConstantFalse);
-    }
-    for (uint32_t i = 3; id->opcode == SpvOpSpecConstant && i < vkml_word_count(words); i++) {
-        words[i] = (uint32_t)bits;
-        bits >>= 32;
-    }
-}
-
-void vkml_spirv_specialize(const vkml_spirv_module *module, const vkml_constants *constants)
-{
-    VKML_EACH(const vkml_spirv_id, id, &module->ids) {
-        VKML_EACH(const vkml_constant, constant, constants) {
-            if (id->has_constant_id && id->constant_id == constant->id) {
-                set_default(id, constant->bits);
-            }
-        }
     }
 }

@@ -1,0 +1,128 @@
+#include "compiler/frontend.h"
+
+#include <string.h>
+
+#include "compiler/codec.h"
+
+static const vkml_frontend *const frontends[] = {
+    &vkml_slang_frontend, /* accepts anything */
+};
+
+const vkml_frontend *vkml_frontend_of(const vkml_unit *unit)
+{
+    size_t i = 0;
+    while (i + 1 < VKML_COUNT(frontends) && !frontends[i]->accepts(unit)) {
+        i++;
+    }
+    return frontends[i];
+}
+
+bool vkml_unit_read(vkml_unit *unit, vkml_sources *sources, vkml_error *err)
+{
+    const vkml_request *request = unit->request;
+    vkml_source source = {.contents = {request->text, request->text ? strlen(request->text) : 0}};
+    bool found = request->text || (vkml_sources_read(sources, request->path, &source, err) &&
+                                   vkml_sources_add(&unit->sources, source, err));
+    unit->text = source.contents;
+    unit->skip_validation = request->skip_validation;
+    return found;
+}
+
+const vkml_spirv_tools *vkml_toolchain_tools(vkml_toolchain *toolchain, vkml_error *err)
+{
+    if (!toolchain->tools) {
+        toolchain->tools = vkml_spirv_tools_load(&toolchain->arena, err);
+    }
+    return toolchain->tools;
+}
+
+static bool encode(vkml_unit *unit, vkml_result result, vkml_bytes *entry, vkml_error *err)
+{
+    vkml_text bytes = {.arena = unit->sources.arena};
+    result.sources = unit->sources.seen;
+    vkml_result_encode(&result, &bytes);
+    *entry = (vkml_bytes){vkml_text_finish(&bytes, err), bytes.length};
+    return entry->data != NULL;
+}
+
+static bool list_files(const vkml_unit *unit, vkml_kernel *kernel, vkml_error *err)
+{
+    VKML_EACH(const vkml_source, source, &unit->sources.seen) {
+        if (source->found && !VKML_APPEND(unit->sources.arena, &kernel->files, source->path, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool inspect(vkml_unit *unit, vkml_kernel *kernel, vkml_error *err)
+{
+    vkml_arena *arena = unit->sources.arena;
+    vkml_spirv_module module;
+    if (!vkml_spirv_index(arena, kernel->spirv, kernel->spirv_words, &module, err)) {
+        return false;
+    }
+    vkml_error not_loaded;
+    const vkml_spirv_tools *tools = vkml_toolchain_tools(unit->toolchain, &not_loaded);
+    if (!tools || vkml_spirv_tools_outdated(tools)) {
+        vkml_spirv_hide_language(&module);
+    }
+    return list_files(unit, kernel, err) && vkml_spirv_trace_pointers(arena, &module, kernel, err);
+}
+
+/* A draft with specialization constants is kept as it is, to be finished again with other values.
+ * Any other is finished once and for all. */
+static const vkml_kernel *finish(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+{
+    vkml_arena *arena = unit->sources.arena;
+    vkml_result copy = {.draft = draft};
+    vkml_bytes bytes;
+    if (draft->kernel.constants.count &&
+        (!encode(unit, copy, &bytes, err) || !vkml_result_decode(arena, bytes, &copy, err))) {
+        return NULL;
+    }
+    return vkml_draft_finish(arena, copy.draft, &unit->request->specialize, err)
+               ? &copy.draft->kernel
+               : NULL;
+}
+
+/* Without a validator that can be trusted, the kernel gets a warning and its chance. */
+static bool validate(vkml_unit *unit, const vkml_kernel *kernel, const char **warnings,
+                     vkml_error *err)
+{
+    const vkml_spirv_tools *tools = vkml_toolchain_tools(unit->toolchain, err);
+    if (unit->skip_validation || (tools && vkml_spirv_validate(tools, kernel, err))) {
+        return true;
+    }
+    if (tools && !vkml_spirv_tools_outdated(tools)) {
+        return false;
+    }
+    *warnings = vkml_format(unit->sources.arena, err, "%swarning: %s: %s\n", *warnings,
+                            tools ? "the validator is outdated, and may be wrong"
+                                  : "the SPIR-V is not validated",
+                            err->message);
+    return *warnings != NULL;
+}
+
+static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+{
+    if (!vkml_frontend_of(unit)->compile(unit, draft, err) || !inspect(unit, &draft->kernel, err)) {
+        return false;
+    }
+    const vkml_kernel *finished = finish(unit, draft, err);
+    return finished && validate(unit, finished, &draft->kernel.link_warnings, err);
+}
+
+bool vkml_unit_build(vkml_unit *unit, vkml_bytes *entry, vkml_error *err)
+{
+    vkml_draft draft = {
+        .kernel = {
+            .path = unit->request->path, .spirv_entry = "", .warnings = "", .link_warnings = ""}};
+    if (compile(unit, &draft, err)) {
+        return encode(unit, (vkml_result){.draft = &draft}, entry, err);
+    }
+    /* A suite of tests may hold some that never compile, and a warm run should not wait for those.
+     */
+    return unit->request->as_slang_test && err->status == VKML_ERR_COMPILE &&
+           encode(unit, (vkml_result){.error = err}, entry, err);
+}

@@ -1,0 +1,47 @@
+/* A kernel while it is being made. A front end drafts it: the SPIR-V, and the layout as its
+ * reflection has it. What the SPIR-V itself says then finishes it, once for each set of values that
+ * its specialization constants are given. */
+#ifndef VKML_COMPILER_SPIRV_DRAFT_H
+#define VKML_COMPILER_SPIRV_DRAFT_H
+
+#include "compiler/spirv/kernel.h"
+#include "compiler/spirv/module.h"
+
+/* How deep types may nest, through pointers too. */
+#define VKML_MAX_TYPE_DEPTH 200
+
+/* A slot as reflection has it, to be looked for in the SPIR-V. */
+typedef struct {
+    const char *name; /* what the SPIR-V is likely to call the variable */
+    vkml_type *type;
+    vkml_slot *slot; /* the type's `slot` or `counter` */
+} vkml_resource;
+
+typedef VKML_LIST(vkml_resource) vkml_resources;
+
+/* Unlike a finished kernel's, its words and types are writable. */
+typedef struct {
+    vkml_kernel kernel;
+    vkml_resources resources;
+} vkml_draft;
+
+/* Makes `draft->kernel` whole, in place, with the settings that name its specialization constants.
+ * The other settings are passed over. */
+bool vkml_draft_finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings *settings,
+                       vkml_error *err);
+
+/* Reads a setting's number, "true", "false", or the name of a case of `scalar`. */
+bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number *number);
+
+/* Fills in the kernel's members from `pointers` to `is_relocatable`, which hold whatever values the
+ * specialization constants get. */
+bool vkml_spirv_trace_pointers(vkml_arena *arena, const vkml_spirv_module *module,
+                               vkml_kernel *kernel, vkml_error *err);
+
+/* The step of vkml_draft_finish that gives each slot its `live` flag and true place, each type
+ * under a live slot the offsets, strides and formats that the module states, and the kernel its
+ * `push_bytes`. Refuses what cannot be made to agree. */
+bool vkml_spirv_reconcile(vkml_arena *arena, const vkml_spirv_module *module, vkml_draft *draft,
+                          vkml_error *err);
+
+#endif
