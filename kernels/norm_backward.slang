@@ -69,9 +69,9 @@ struct Terms<T : IElement, W : IElement>
     Pack g(Slot at) { return WEIGHTED ? dy[at] * weight[at] : dy[at]; }
     Projections project(Slot at) { return { g(at).sum(), dot(g(at), n(at)) }; }
 
-    Pack dx(Slot at, Projections sums)
+    Pack dx(Slot at, Projections sums, uint columns)
     {
-        return (g(at) - sums.constant / COLUMNS - n(at) * (sums.normalized / COLUMNS)) * rstd;
+        return (g(at) - sums.constant / columns - n(at) * (sums.normalized / columns)) * rstd;
     }
 }
 
@@ -80,9 +80,9 @@ struct Terms<T : IElement, W : IElement>
 void project<T : IElement, W : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections,
-    uniform uint rows)
+    uniform uint rows, uniform uint columns)
 {
-    var row = Row(group, thread, rows);
+    var row = Row(group, thread, rows, columns);
     if (!row.remains())
         return;
     let terms = Terms<T, W>(row, inputs, row.readVector(weight, false));
@@ -91,11 +91,11 @@ void project<T : IElement, W : IElement>(
         projections[row.index()] = sums;
 }
 
-void storeShare(float* shares, uint group, uint thread, Slot at, Pack ofTeam)
+void storeShare(float* share, uint thread, Slot at, Pack ofTeam)
 {
     let ofGroup = sumTeams(ofTeam, thread);
     if (thread < THREADS && at.inside)
-        Stored<float>.store(shares + uint64_t(group) * COLUMNS + at.column, ofGroup);
+        Stored<float>.store(share + at.column, ofGroup);
 }
 
 // The groups in x take the rows in turns, and each writes a row of the shares. y is the tile.
@@ -104,10 +104,11 @@ void storeShare(float* shares, uint group, uint thread, Slot at, Pack ofTeam)
 void backward<T : IElement, W : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform Inputs<T> inputs, uniform W* weight, uniform Projections* projections, uniform T* dx,
-    uniform float* weight_shares, uniform float* bias_shares, uniform uint rows)
+    uniform float* weight_shares, uniform float* bias_shares,
+    uniform uint rows, uniform uint columns)
 {
-    let tile = group.y % tileCount();
-    var row = Row(group, thread, rows);
+    var row = Row(group, thread, rows, columns);
+    let tile = group.y % row.tileCount();
     let weights = row.readVector(weight, WEIGHTED && PREFETCH);
 
     Pack dweight[PACKS], dbias[PACKS];
@@ -123,7 +124,7 @@ void backward<T : IElement, W : IElement>(
 
         // The other tiles pass through first, since the team's own then stays in registers.
         let others = row.scan<Projections>(
-            tile + 1, PROJECTED ? 0 : tileCount() - 1, (Slot at) => terms.project(at));
+            tile + 1, PROJECTED ? 0 : row.tileCount() - 1, (Slot at) => terms.project(at));
         let own = terms.hold(row, tile);
         let ours = row.scan<Projections>(tile, 1, (Slot at) => own.project(at));
         let sums = PROJECTED ? projections[row.index()] : row.merge(others.merge(ours));
@@ -135,16 +136,17 @@ void backward<T : IElement, W : IElement>(
             let at = row.slot(tile, i);
             dweight[i] = dweight[i] + own.dy[at] * own.n(at);
             dbias[i] = dbias[i] + own.dy[at];
-            row.store(dx, at, own.dx(at, sums));
+            row.store(dx, at, own.dx(at, sums, row.columns));
         }
     }
 
+    let share = uint64_t(group.x) * row.columns;
     [ForceUnroll] for (int i = 0; i < PACKS; i++)
     {
         if (SUM_WEIGHT)
-            storeShare(weight_shares, group.x, thread, row.slot(tile, i), dweight[i]);
+            storeShare(weight_shares + share, thread, row.slot(tile, i), dweight[i]);
         if (SUM_BIAS)
-            storeShare(bias_shares, group.x, thread, row.slot(tile, i), dbias[i]);
+            storeShare(bias_shares + share, thread, row.slot(tile, i), dbias[i]);
     }
 }
 
@@ -155,7 +157,7 @@ void backward<T : IElement, W : IElement>(
 void gather<W : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
     uniform float* weight_shares, uniform float* bias_shares, uniform uint share_count,
-    uniform W* dweight, uniform W* dbias)
+    uniform W* dweight, uniform W* dbias, uniform uint columns)
 {
     let shares = group.y == 0 ? weight_shares : bias_shares;
     let sums = group.y == 0 ? dweight : dbias;
@@ -163,18 +165,18 @@ void gather<W : IElement>(
         return;
 
     let column = groupIndex(group) * THREADS + thread % THREADS;
-    let start = shares + min(column, COLUMNS - 1);
+    let start = shares + min(column, columns - 1);
     float ofTeam = 0;
     for (uint first = thread / THREADS; first < share_count; first += PACKS * GROUP_ROWS)
     {
         [ForceUnroll] for (int i = 0; i < PACKS; i++)
         {
             let share = first + i * GROUP_ROWS;
-            let value = start[uint64_t(min(share, share_count - 1)) * COLUMNS];
+            let value = start[uint64_t(min(share, share_count - 1)) * columns];
             ofTeam += share < share_count ? value : 0;
         }
     }
     let total = sumTeams(ofTeam, thread).sum();
-    if (thread < THREADS && column < COLUMNS)
+    if (thread < THREADS && column < columns)
         sums[column] = W.fromFloat(total);
 }

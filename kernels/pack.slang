@@ -57,12 +57,16 @@ public struct Stored<T : IElement>
 {
     static const int PER_WORD = 4 / sizeof(T), PER_BLOCK = 4 * PER_WORD;
 
-    uint4 blocks[2]; // the second is for f32 weights beside 16-bit rows; a lone element is a float
+    // The second is for f32 weights beside 16-bit rows. 16-bit weights beside f32 rows fill half of
+    // the first, and a lone element is held as a float.
+    uint4 blocks[2];
 
     public __init(T* address)
     {
         if (WIDTH == 1)
             blocks[0].x = asuint((*address).toFloat());
+        if (WIDTH == PER_BLOCK / 2)
+            blocks[0].xy = loadAligned<8>((uint2*)address);
         [ForceUnroll] for (int i = 0; i < WIDTH / PER_BLOCK; i++)
             blocks[i] = loadAligned<16>((uint4*)address + i);
     }
@@ -80,6 +84,7 @@ public struct Stored<T : IElement>
 
     public static void store(T* address, Pack pack)
     {
+        static_assert(WIDTH == 1 || WIDTH >= PER_BLOCK, "only whole blocks can be stored");
         if (WIDTH == 1)
             *address = T.fromFloat(pack.values[0]);
         [ForceUnroll] for (int i = 0; i < WIDTH / PER_BLOCK; i++)

@@ -6,17 +6,17 @@ import row;
 [numthreads(GROUP_SIZE, 1, 1)]
 void reduce<R : IReduction, T : IElement, Y : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform T* x, uniform Y* y, uniform uint rows)
+    uniform T* x, uniform Y* y, uniform uint rows, uniform uint columns)
 {
-    let parts = WorkgroupCount().y;
-    let part = group.y;
-    let share = (tileCount() + parts - 1) / parts;
-    let first = min(part * share, tileCount());
-    let count = min(share, tileCount() - first);
-
-    var row = Row(group, thread, rows);
+    var row = Row(group, thread, rows, columns);
     if (!row.remains())
         return;
+    let parts = WorkgroupCount().y;
+    let part = group.y;
+    let share = (row.tileCount() + parts - 1) / parts;
+    let first = min(part * share, row.tileCount());
+    let count = min(share, row.tileCount() - first);
+
     let xs = row.read(x);
     let total = row.merge(row.scan<R>(first, count, (Slot at) => R(xs[at])));
     if (row.leads())

@@ -16,14 +16,15 @@ public extern static const int PACKS = 1;
 // floats instead, which saves arithmetic but can take twice the registers.
 public extern static const bool COMPACT = true;
 
-// The length of a row, a multiple of WIDTH. Only the driver compiles again for a new one.
+// The length of a row, where the compiler may take it as given. With 0, one kernel serves all.
 [SpecializationConstant]
-public const uint COLUMNS = 1;
+const uint COLUMNS = 0;
+
+// Whether a row is known to fit in one tile.
+[SpecializationConstant]
+const bool ONE_TILE = false;
 
 static const int TILE = THREADS * PACKS * WIDTH;
-
-public uint tileCount() { return (COLUMNS + TILE - 1) / TILE; }
-bool oneTile() { return tileCount() == 1; }
 
 // Where one of a thread's packs lies in its row.
 public struct Slot
@@ -58,14 +59,18 @@ public struct Row
     uint first; // the row of the group's first team
     uint thread, rows;
     uint passes; // made over this row so far
+    public uint columns; // a multiple of WIDTH
 
-    public __init(uint3 group, uint thread, uint rows)
+    public __init(uint3 group, uint thread, uint rows, uint columns)
     {
         this.first = groupIndex(group) * GROUP_ROWS;
         this.thread = thread;
         this.rows = rows;
         this.passes = 0;
+        this.columns = COLUMNS > 0 ? COLUMNS : columns;
     }
+
+    public uint tileCount() { return ONE_TILE ? 1 : (columns + TILE - 1) / TILE; }
 
     // False if the whole group is past the last row.
     public bool remains() { return first < rows; }
@@ -90,14 +95,14 @@ public struct Row
     {
         let column = tile * TILE + (index * THREADS + thread % THREADS) * WIDTH;
         Slot at;
-        at.inside = COLUMNS % TILE == 0 || column < COLUMNS;
+        at.inside = COLUMNS > 0 && COLUMNS % TILE == 0 || column < columns;
         at.column = at.inside ? column : 0;
         at.index = index;
         at.zero = COMPACT ? (rows >> 31) * passes : 0; // there are fewer than 2^31 rows
         return at;
     }
 
-    T* start<T>(T* matrix) { return matrix + uint64_t(index()) * COLUMNS; }
+    T* start<T>(T* matrix) { return matrix + uint64_t(index()) * columns; }
 
     // Loads one tile into registers, unless that is done. The result serves for that tile only.
     public Source<T> hold<T : IElement>(Source<T> source, uint tile)
@@ -117,7 +122,7 @@ public struct Row
         Source<T> source;
         source.start = vector;
         source.held = false;
-        return held && oneTile() ? hold(source, 0) : source;
+        return held && ONE_TILE ? hold(source, 0) : source;
     }
 
     public Source<T> read<T : IElement>(T* matrix) { return readVector(start(matrix), true); }
@@ -128,9 +133,10 @@ public struct Row
         var total = S.empty();
         [loop] for (uint done = 0; done < count; done++)
         {
+            let tile = ONE_TILE ? 0 : firstTile + done;
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
             {
-                let at = slot((firstTile + done) % tileCount(), i);
+                let at = slot(tile < tileCount() ? tile : tile - tileCount(), i);
                 let merged = total.merge(summarize(at));
                 total = at.inside ? merged : total;
             }
@@ -174,14 +180,28 @@ public struct Row
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
             {
                 packs[i] = compute(slot(tile, i));
-                if (oneTile())
+                if (ONE_TILE)
                     store(matrix, slot(tile, i), packs[i]);
             }
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
             {
-                if (!oneTile())
+                if (!ONE_TILE)
                     store(matrix, slot(tile, i), packs[i]);
             }
         }
+    }
+
+    // Sets the row of two matrices at once, so that either may be one that both formulas read.
+    public void write<T : IElement>(
+        T* matrix, IFunc<Pack, Slot> compute, T* other, IFunc<Pack, Slot> computeOther)
+    {
+        [loop] for (int tile = tileCount() - 1; tile >= 0; tile--)
+            [ForceUnroll] for (int i = 0; i < PACKS; i++)
+            {
+                let at = slot(tile, i);
+                let pack = compute(at);
+                store(other, at, computeOther(at));
+                store(matrix, at, pack);
+            }
     }
 }

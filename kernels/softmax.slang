@@ -28,9 +28,9 @@ struct Normalizer : ISummary
 [numthreads(GROUP_SIZE, 1, 1)]
 void forward<T : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform T* x, uniform T* y, uniform uint rows)
+    uniform T* x, uniform T* y, uniform uint rows, uniform uint columns)
 {
-    var row = Row(group, thread, rows);
+    var row = Row(group, thread, rows, columns);
     if (!row.remains())
         return;
     let xs = row.read(x);
@@ -43,9 +43,9 @@ void forward<T : IElement>(
 [numthreads(GROUP_SIZE, 1, 1)]
 void backward<T : IElement>(
     uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
-    uniform T* y, uniform T* dy, uniform T* dx, uniform uint rows)
+    uniform T* y, uniform T* dy, uniform T* dx, uniform uint rows, uniform uint columns)
 {
-    var row = Row(group, thread, rows);
+    var row = Row(group, thread, rows, columns);
     if (!row.remains())
         return;
     let ys = row.read(y);

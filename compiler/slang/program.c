@@ -6,6 +6,7 @@
 #include "compiler/slang/example.h"
 #include "compiler/slang/reflect.h"
 #include "compiler/slang/specialize.h"
+#include "compiler/spirv/bfloat16.h"
 
 /* By its attributes, since a generic entry point has no layout to ask. */
 static bool is_compute(const vkml_session *session, sl_function *function)
@@ -216,9 +217,10 @@ static bool generate(vkml_session *session, sl_component *linked, vkml_kernel *k
         return false;
     }
     size_t size_bytes = code->methods->size(code);
-    kernel->spirv = vkml_arena_copy(session->arena, code->methods->data(code), size_bytes, err);
-    kernel->spirv_words = size_bytes / sizeof *kernel->spirv;
-    return kernel->spirv != NULL;
+    uint32_t *words = vkml_arena_copy(session->arena, code->methods->data(code), size_bytes, err);
+    kernel->spirv = words;
+    kernel->spirv_words = size_bytes / sizeof *words;
+    return words && vkml_spirv_lower_bfloat16(session->arena, words, &kernel->spirv_words, err);
 }
 
 static bool build(vkml_session *session, vkml_draft *draft, vkml_error *err)

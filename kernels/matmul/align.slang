@@ -4,26 +4,31 @@ import matrix;
 
 static const uint THREADS = 128;
 
+// The `count` matrices have the batch's two axes, the inner one `inner_count` long.
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void main<T : INumber>(
-    uniform Batch<T> source, uniform T* target, uniform uint count, uniform uint rows,
-    uniform uint columns, uint2 id: SV_DispatchThreadID)
+void main<T : IReadable>(
+    uniform Batch<T> source, uniform uint64_t outer_stride, uniform T* target, uniform uint count,
+    uniform uint inner_count, uniform uint rows, uniform uint columns, uniform uint stride,
+    uint2 id: SV_DispatchThreadID)
 {
     static const int SIZE = Packet<T>.SIZE;
     let width = (columns + SIZE - 1) / SIZE;
     let packets = rows * width;
     for (uint item = id.y; item < count; item += MAX_GROUPS)
-        for (uint packet = id.x; packet < packets; packet += MAX_GROUPS * THREADS)
+    {
+        let start = source.start(uint2(item % inner_count, item / inner_count), outer_stride);
+        for (uint index = id.x; index < packets; index += MAX_GROUPS * THREADS)
         {
-            let row = source.item(item) + packet / width * source.stride;
-            T elements[SIZE];
+            let row = source.data + start + index / width * stride;
+            Packet<T> packet = { uint4(0) };
             [ForceUnroll] for (int i = 0; i < SIZE; i++)
             {
-                let column = packet % width * SIZE + i;
-                elements[i] = column < columns ? row[column] : T.fromFloat(0);
+                let column = index % width * SIZE + i;
+                packet.put(i, column < columns ? row[column].toBits() : 0);
             }
-            let address = (uint4*)target + (uint64_t(item) * packets + packet);
-            storeAligned<16>(address, bit_cast<uint4>(elements));
+            let address = target + (uint64_t(item) * packets + index) * SIZE;
+            storeWords<Packet<T>.BYTES>((uint*)address, packet.bits);
         }
+    }
 }

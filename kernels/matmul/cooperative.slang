@@ -7,10 +7,10 @@ static const int SLICES_SIZE = SliceA.SIZE + SliceB.SIZE;
 groupshared uint4 memory[SLICES_SIZE > STRIPS_SIZE ? SLICES_SIZE : STRIPS_SIZE];
 
 // One thread's share of a slice of both operands.
-struct Stages<T : INumber>
+struct Stages<T : INumber, W : IReadable>
 {
     typealias A = Stage<T, A_ALONG_K, TILE_M, THREADS, InOrder>;
-    typealias B = Stage<T, B_ALONG_K, TILE_N, THREADS, InOrder>;
+    typealias B = Stage<W, B_ALONG_K, TILE_N, THREADS, InOrder>;
     A a;
     B b;
 
@@ -21,7 +21,7 @@ struct Stages<T : INumber>
     }
 
     [mutating]
-    void fetch<U : INumber, F : IActivation>(Tile<T, U, F> tile, uint k)
+    void fetch<U : IElement>(Tile<T, W, U> tile, uint k)
     {
         a.fetch(tile.a, tile.within(k));
         b.fetch(tile.b, tile.within(k));
@@ -29,8 +29,8 @@ struct Stages<T : INumber>
 
     void share()
     {
-        publish(a, memory, 0);
-        publish(b, memory, SliceA.SIZE);
+        publish<T>(a, memory, 0);
+        publish<T>(b, memory, SliceA.SIZE);
     }
 }
 
@@ -51,17 +51,18 @@ Step<T, ACROSS> loadStep<T : INumber>(Place place, int step)
 
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void main<T : INumber, U : INumber, F : IActivation>(
-    uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
+void main<T : INumber, W : IReadable, U : IElement>(
+    uniform Product<T, W, U> product, uniform ConstantBuffer<Extras<W>> extras,
+    uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
-    Tile<T, U, F> tile;
-    if (!product.find(group, tile))
+    Tile<T, W, U> tile;
+    if (!product.find(group, readExtras(extras), tile))
         return;
 
-    Stages<T> ahead[STAGES];
+    Stages<T, W> ahead[STAGES];
     [ForceUnroll] for (int s = 0; s < STAGES; s++)
     {
-        ahead[s] = Stages<T>(thread);
+        ahead[s] = Stages<T, W>(thread);
         ahead[s].fetch(tile, s * TILE_K);
     }
     ahead[0].share();

@@ -25,8 +25,8 @@ Step<T, 2> loadTurn<T : INumber>(int turn, Rows<T> rows, uint slice, Place place
 
 // A subgroup's patch of the tile. `a` and `b` come with the first slice.
 [ForceInline]
-Patch multiply<T : INumber, U : INumber, F : IActivation>(
-    Tile<T, U, F> tile, Place place, inout Rows<T> a, inout Columns<T> b)
+Patch multiply<T : INumber, W : IReadable, U : IElement>(
+    Tile<T, W, U> tile, Place place, inout Rows<T> a, inout Columns<T, W> b)
 {
     // Products lag one turn behind their loads, so that there is work to do right after a barrier.
     // The next slice of A is fetched a packet in each turn, or before them where turns are few.
@@ -62,55 +62,57 @@ Patch multiply<T : INumber, U : INumber, F : IActivation>(
 }
 
 // For a driver with another layout: slow, but right.
-void multiplyByElements<T : INumber, U : INumber, F : IActivation>(Tile<T, U, F> tile, uint thread)
+void multiplyByElements<T : INumber, W : IReadable, U : IElement>(Tile<T, W, U> tile, uint thread)
 {
-    [loop] for (uint index = thread; index < TILE_M * TILE_N; index += THREADS)
+    [loop] for (uint index = thread; index < TILE_M * TILE_N / SUMS_PER_ELEMENT; index += THREADS)
     {
-        let row = index / TILE_N;
-        let column = index % TILE_N;
-        if (!tile.c.matrix.holds(row, column))
+        let row = index * SUMS_PER_ELEMENT / TILE_N;
+        let column = index * SUMS_PER_ELEMENT % TILE_N;
+        if (!tile.c.holds(row, column))
             continue;
-        float sum = 0;
+        float sums[SUMS_PER_ELEMENT] = {};
         [loop] for (uint k = 0; k < tile.depth; k++)
-            sum += tile.a.element(row, k) * tile.b.element(column, k);
-        tile.c.store(row, column, sum);
+            [ForceUnroll] for (int i = 0; i < SUMS_PER_ELEMENT; i++)
+                sums[i] += tile.a.element(row, k) * tile.b.element(column + i, k);
+        tile.c.store(row, column, sums);
     }
 }
 
-bool findNext<T : INumber, U : INumber, F : IActivation>(
-    Product<T, U, F> product, inout uint2 group, inout Tile<T, U, F> tile)
+bool findNext<T : INumber, W : IReadable, U : IElement>(
+    Product<T, W, U> product, Extras<W> extras, inout uint2 group, inout Tile<T, W, U> tile)
 {
     group.x += WorkgroupCount().x;
-    return PERSISTENT && product.find(group, tile);
+    return PERSISTENT && product.find(group, extras, tile);
 }
 
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void main<T : INumber, U : INumber, F : IActivation>(
-    uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
+void main<T : INumber, W : IReadable, U : IElement>(
+    uniform Product<T, W, U> product, uniform ConstantBuffer<Extras<W>> extras,
+    uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
     static_assert(DEEP > 0 && ACROSS >= 2, "the tile is too small for this method");
-    Tile<T, U, F> tile;
-    if (!product.find(group, tile))
+    Tile<T, W, U> tile;
+    if (!product.find(group, readExtras(extras), tile))
         return;
 
     let place = Place(thread);
     Rows<T> a;
-    var b = Columns<T>(thread);
+    var b = Columns<T, W>(thread);
     b.fetch(tile.b, 0);
     a.fetchAll(tile.a, place, 0);
     if (!layoutHolds<T>(memory, SliceB.SIZE, thread))
     {
         do
             multiplyByElements(tile, thread);
-        while (findNext(product, group, tile));
+        while (findNext(product, readExtras(extras), group, tile));
         return;
     }
     [loop] for (;;)
     {
         let patch = multiply(tile, place, a, b);
         let c = tile.c;
-        let more = findNext(product, group, tile);
+        let more = findNext(product, readExtras(extras), group, tile);
         if (more)
         {
             b.fetch(tile.b, 0);

@@ -44,16 +44,17 @@ public struct Slice<bool ALONG_K, int LINES>
 public typealias SliceA = Slice<A_ALONG_K, TILE_M>;
 public typealias SliceB = Slice<B_ALONG_K, TILE_N>;
 
-// Puts a thread's packets in the slice that begins at memory[slice].
+// Puts a thread's packets, as numbers of the type T, in the slice that begins at memory[slice].
 [ForceInline]
-public void publish<T : INumber, bool ALONG_K, int LINES, int TEAM, Order : IOrder, int N>(
-    Stage<T, ALONG_K, LINES, TEAM, Order> stage, __ref groupshared uint4[N] memory, uint slice)
+public void publish<T : INumber, S : IReadable, bool ALONG_K, int LINES, Order : IOrder, int N>(
+    Stage<S, ALONG_K, LINES, THREADS, Order> stage, __ref groupshared uint4[N] memory, uint slice)
 {
     static const int STRIDE = Slice<ALONG_K, LINES>.STRIDE;
     let first = slice + stage.start.x * STRIDE + stage.start.y;
     if (stage.busy)
         [ForceUnroll] for (int i = 0; i < stage.COUNT; i++)
-            memory[first + (stage.step(i).x * STRIDE + stage.step(i).y)] = stage.packets[i].bits;
+            memory[first + (stage.step(i).x * STRIDE + stage.step(i).y)] =
+                stage.packets[i].bitsAs<T>();
 }
 
 // Sums leave in strips of one or two matrices, through shared memory: a matrix's own Store would
@@ -112,8 +113,8 @@ public struct Patch
 
     // Adds up the parts and writes them. The whole group calls this, and it overwrites `memory`.
     [ForceInline]
-    public void store<U : INumber, F : IActivation, int N>(
-        Result<U, F> c, Place place, __ref groupshared uint4[N] memory)
+    public void store<U : IElement, int N>(
+        Result<U> c, Place place, __ref groupshared uint4[N] memory)
     {
         static const int WIDTH = STRIP * SIDE / 8; // in runs of 8 sums, one for a lane at a time
         let strips = place.patch * PARTS * STRIP_SIZE;
@@ -133,12 +134,13 @@ public struct Patch
                 if (PARTS * LANES > SIDE * WIDTH && y >= SIDE)
                     break;
                 let at = strips + y * STRIP_STRIDE + 2 * x;
-                float4 run[2] = { asfloat(memory[at]), asfloat(memory[at + 1]) };
+                float4 low = asfloat(memory[at]), high = asfloat(memory[at + 1]);
                 for (int other = 1; other < PARTS; other++)
                 {
-                    run[0] += asfloat(memory[at + other * STRIP_SIZE]);
-                    run[1] += asfloat(memory[at + other * STRIP_SIZE + 1]);
+                    low += asfloat(memory[at + other * STRIP_SIZE]);
+                    high += asfloat(memory[at + other * STRIP_SIZE + 1]);
                 }
+                float run[8] = { low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w };
                 c.store(place.row + i * SIDE + y, place.column + j * SIDE + 8 * x, run);
             }
             syncParts();

@@ -33,20 +33,23 @@ public struct LaneOrder : IOrder
 }
 
 // One packet from each of a lane's lines: its share of REACH matrices that follow along k.
-public struct Share<T : INumber>
+public struct Share<S : IReadable>
 {
     public static const int COUNT = OWN_LINES;
-    public Packet<T> packets[COUNT];
+    public Packet<S> packets[COUNT];
 
     // Packet i, `deep` packets into the span, has the line and the k start(lane) + step(i, deep).
     public static uint2 start(uint lane) { return uint2(lane / LANES_K, lane % LANES_K * SPAN); }
     public static uint2 step(int i, int deep) { return uint2(i * LANES_LINE, deep * 8); }
 
-    public Fragment<T, USE> fragment<CoopMatMatrixUse USE>(int index)
+    public Fragment<T, USE> fragment<T : INumber, CoopMatMatrixUse USE>(int index)
     {
         Fragment<T, USE> result;
         [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
-            result[e] = packets[e / OWN_K][index * OWN_K + e % OWN_K];
+        {
+            let elements = bit_cast<T[8]>(packets[e / OWN_K].bitsAs<T>());
+            result[e] = elements[index * OWN_K + e % OWN_K];
+        }
         return result;
     }
 }

@@ -1,4 +1,4 @@
-// A matrix in device memory, read and written 16 bytes at a time.
+// A matrix in device memory, read and written up to 16 bytes at a time.
 module matrix;
 __exported import "../element";
 
@@ -8,18 +8,62 @@ public typealias INumber = IElement & IFloatingPointCoopElement;
 // The groups that every device allows in one dimension of a dispatch.
 public static const uint MAX_GROUPS = 65535;
 
-// 16 bytes of neighbours in a row: the most that a thread moves with one instruction.
-public struct Packet<T : INumber>
+// 4, 8 or 16 bytes, from an address that is a multiple of that.
+uint4 loadWords<int BYTES>(uint* address)
 {
-    public static const int SIZE = 16 / sizeof(T);
+    if (BYTES == 16)
+        return loadAligned<16>((uint4*)address);
+    return BYTES == 8 ? uint4(loadAligned<8>((uint2*)address), 0, 0) : uint4(*address, 0, 0, 0);
+}
+
+// 8 or 16 bytes, likewise.
+public void storeWords<int BYTES>(uint* address, uint4 words)
+{
+    if (BYTES == 16)
+        storeAligned<16>((uint4*)address, words);
+    else
+        storeAligned<8>((uint2*)address, words.xy);
+}
+
+// The neighbours in a row that a thread moves with one instruction: 4 floats, or 8 of another type.
+public struct Packet<T : IReadable>
+{
+    public static const int SIZE = sizeof(T) == 4 ? 4 : 8;
+    public static const int BYTES = SIZE * sizeof(T);
+    static const int PER_WORD = 4 / sizeof(T), BITS = 8 * sizeof(T);
     public uint4 bits;
 
-    public __subscript(int i)->T { get { return bit_cast<T[SIZE]>(bits)[i]; } }
-    public float widen(int i) { return this[i].toFloat(); }
+    public float widen(int i) { return T.unpack(bits[i / PER_WORD], i % PER_WORD); }
+
+    static int shift(int i) { return i % PER_WORD * BITS; }
+    uint get(int i) { return (bits[i / PER_WORD] >> shift(i)) & (~0u >> (32 - BITS)); }
+
+    // Sets an element that is still zero.
+    [mutating]
+    public void put(int i, uint element) { bits[i / PER_WORD] |= element << shift(i); }
+
+    // The first halves of two packets, an element from each in turn.
+    public static Packet<T> interleave(Packet<T> even, Packet<T> odd)
+    {
+        Packet<T> packet = { uint4(0) };
+        [ForceUnroll] for (int i = 0; i < SIZE; i++)
+            packet.put(i, i % 2 == 0 ? even.get(i / 2) : odd.get(i / 2));
+        return packet;
+    }
+
+    // The bits of the same numbers in a 16-bit type N. T must be that type, or int8_t.
+    public uint4 bitsAs<N : IElement>()
+    {
+        var words = bits;
+        if (sizeof(T) == 1)
+            [ForceUnroll] for (int word = 0; word < SIZE / 2; word++)
+                words[word] = N.pack(widen(2 * word), widen(2 * word + 1));
+        return words;
+    }
 }
 
 // Rows lie `stride` elements apart. INSIDE promises that no access goes beyond an edge.
-public struct Matrix<T : INumber, bool INSIDE>
+public struct Matrix<T : IReadable, bool INSIDE>
 {
     public T* data;
     public uint rows, columns, stride;
@@ -27,50 +71,73 @@ public struct Matrix<T : INumber, bool INSIDE>
     public bool holds(uint row, uint column) { return INSIDE || row < rows && column < columns; }
     public T* at(uint row, uint column) { return data + (row * stride + column); }
 
-    // The packet at `start + step`, each a row and a column, or zeros beyond the edges. A step that
-    // is the same for all threads costs them no register. Rows must be whole, aligned packets.
-    public Packet<T> load(uint2 start, uint2 step)
+    // The first COUNT elements of a packet, from `start + step`, each a row and a column; or zeros
+    // beyond the edges. A step that is the same for all threads costs them no register. Rows must
+    // be whole, aligned runs of COUNT.
+    public Packet<T> load<int COUNT>(uint2 start, uint2 step)
     {
         let address = at(start.x, start.y) + (step.x * stride + step.y);
         var bits = uint4(0);
         if (holds(start.x + step.x, start.y + step.y))
-            bits = loadAligned<16>((uint4*)address);
+            bits = loadWords<COUNT * sizeof(T)>((uint*)address);
         return { bits };
     }
 
-    // Rounds and writes QUADS x 4 neighbours, but none beyond the edges. ALIGNED promises that rows
-    // are whole, aligned packets.
-    public void store<bool ALIGNED, int QUADS>(uint row, uint column, float4 values[QUADS])
+    // COUNT neighbours, with zeros beyond the edges. ALIGNED promises whole, aligned runs of 4.
+    public float[COUNT] read<bool ALIGNED, int COUNT>(uint row, uint column)
     {
-        static const int SIZE = Packet<T>.SIZE;
-        let address = at(row, column);
-        if (!ALIGNED || 4 * QUADS < SIZE)
-        {
-            for (int i = 0; i < 4 * QUADS && holds(row, column + i); i++)
-                address[i] = T.fromFloat(values[i / 4][i % 4]);
-            return;
-        }
-        [ForceUnroll] for (int first = 0; first < 4 * QUADS; first += SIZE)
-        {
-            var bits = uint4(0);
-            [ForceUnroll] for (int word = 0; word < 4; word++)
+        float values[COUNT] = {};
+        if (ALIGNED && COUNT >= 4)
+            [ForceUnroll] for (int first = 0; first + 4 <= COUNT; first += 4)
             {
-                let low = first + word * SIZE / 4;
-                let high = low + SIZE / 4 - 1;
-                bits[word] = T.pack(values[low / 4][low % 4], values[high / 4][high % 4]);
+                let packet = load<4>(uint2(row, column), uint2(0, first));
+                [ForceUnroll] for (int i = 0; i < 4; i++)
+                    values[first + i] = packet.widen(i);
             }
-            if (holds(row, column + first))
-                storeAligned<16>((uint4*)(address + first), bits);
-        }
+        else
+            [ForceUnroll] for (int i = 0; i < COUNT; i++)
+                if (holds(row, column + i))
+                    values[i] = at(row, column)[i].toFloat();
+        return values;
     }
 }
 
-// Matrices of one shape in a buffer. All three distances count elements.
+public extension<T : IElement, bool INSIDE> Matrix<T, INSIDE>
+{
+    // Rounds and writes COUNT neighbours, but none beyond the edges. ALIGNED promises that rows are
+    // whole, aligned packets.
+    public void write<bool ALIGNED, int COUNT>(uint row, uint column, float values[COUNT])
+    {
+        static const int PER_WORD = 4 / sizeof(T);
+        static const int RUN = COUNT >= 8 ? Packet<T>.SIZE : 4;
+        let address = at(row, column);
+        if (ALIGNED && COUNT >= 4)
+            [ForceUnroll] for (int first = 0; first + RUN <= COUNT; first += RUN)
+            {
+                var words = uint4(0);
+                [ForceUnroll] for (int word = 0; word < RUN / PER_WORD; word++)
+                {
+                    let low = first + word * PER_WORD;
+                    words[word] = T.pack(values[low], values[low + PER_WORD - 1]);
+                }
+                if (holds(row, column + first))
+                    storeWords<RUN * sizeof(T)>((uint*)(address + first), words);
+            }
+        else
+            for (int i = 0; i < COUNT && holds(row, column + i); i++)
+                address[i] = T.fromFloat(values[i]);
+    }
+}
+
+// Matrices of one shape in a buffer. Distances count elements.
 public struct Batch<T>
 {
     public T* data;
     public uint64_t offset, batch_stride;
-    public uint stride;
 
-    public T* item(uint index) { return data + (offset + index * batch_stride); }
+    // Where a matrix begins, by its place along the batch's inner and outer axes.
+    public uint64_t start(uint2 item, uint64_t outerStride)
+    {
+        return offset + item.x * batch_stride + item.y * outerStride;
+    }
 }

@@ -51,25 +51,25 @@ public struct Rows<T : INumber>
 
     public FragmentA<T> fragment(int i, int step)
     {
-        return shares[i][step / REACH].fragment<USE_A>(step % REACH);
+        return shares[i][step / REACH].fragment<T, USE_A>(step % REACH);
     }
 }
 
 // A thread's share of the tile's columns of B. Where each k is a row in memory, the rows are simply
 // fetched in order. Otherwise the subgroups make matrices, as they do of A, and store those.
-public struct Columns<T : INumber>
+public struct Columns<T : INumber, W : IReadable>
 {
     static const int SHARES = TILE_N / SIDE * PARTS * DEEP;
     static const int SUBGROUPS = THREADS / LANES;
     static const int COUNT = (SHARES + SUBGROUPS - 1) / SUBGROUPS;
 
-    Stage<T, B_ALONG_K, TILE_N, THREADS, LaneOrder> rows;
-    Share<T> shares[COUNT];
+    Stage<W, B_ALONG_K, TILE_N, THREADS, LaneOrder> rows;
+    Share<W> shares[COUNT];
     uint thread;
 
     public __init(uint thread)
     {
-        rows = Stage<T, B_ALONG_K, TILE_N, THREADS, LaneOrder>(thread);
+        rows = Stage<W, B_ALONG_K, TILE_N, THREADS, LaneOrder>(thread);
         shares = {};
         this.thread = thread;
     }
@@ -86,7 +86,7 @@ public struct Columns<T : INumber>
     }
 
     [mutating]
-    public void fetch(Operand<T, B_ALONG_K> b, uint slice)
+    public void fetch(Operand<W, B_ALONG_K> b, uint slice)
     {
         if (!B_ALONG_K)
         {
@@ -98,10 +98,10 @@ public struct Columns<T : INumber>
         {
             if (!locate(i, column, k, deep))
                 continue;
-            let start = uint2(column, slice + k) + Share<T>.start(thread % LANES);
-            [ForceUnroll] for (int p = 0; p < Share<T>.COUNT; p++)
+            let start = uint2(column, slice + k) + Share<W>.start(thread % LANES);
+            [ForceUnroll] for (int p = 0; p < Share<W>.COUNT; p++)
             {
-                let step = Share<T>.step(p, deep);
+                let step = Share<W>.step(p, deep);
                 shares[i].packets[p] = b.load(start.x, start.y, step.x, step.y);
             }
         }
@@ -113,7 +113,7 @@ public struct Columns<T : INumber>
     {
         if (!B_ALONG_K)
         {
-            publish(rows, memory, slice);
+            publish<T>(rows, memory, slice);
             return;
         }
         uint column, k, deep;
@@ -122,7 +122,7 @@ public struct Columns<T : INumber>
                 [ForceUnroll] for (int step = 0; step < REACH; step++)
                 {
                     let at = slice + SliceB.at(column, k + (deep * REACH + step) * SIDE);
-                    shares[i].fragment<USE_B>(step).Store<BY_COLUMNS>(memory, at, SliceB.STRIDE);
+                    shares[i].fragment<T, USE_B>(step).Store<BY_COLUMNS>(memory, at, SliceB.STRIDE);
                 }
     }
 }

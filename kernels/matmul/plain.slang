@@ -14,7 +14,7 @@ static const int B_START = 2 * TILE_K * A_STRIDE;
 groupshared float4 memory[B_START + 2 * TILE_K * B_STRIDE];
 
 // Puts a thread's packets in the slice that begins at memory[slice].
-void publish<T : INumber, bool ALONG_K, int LINES, int TEAM>(
+void publish<T : IReadable, bool ALONG_K, int LINES, int TEAM>(
     Stage<T, ALONG_K, LINES, TEAM, InOrder> stage, uint slice)
 {
     static const int SIZE = Packet<T>.SIZE;
@@ -53,16 +53,17 @@ struct Step
 
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void main<T : INumber, U : INumber, F : IActivation>(
-    uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
+void main<T : IReadable, W : IReadable, U : IElement>(
+    uniform Product<T, W, U> product, uniform ConstantBuffer<Extras<W>> extras,
+    uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
     static_assert(PATCH_M >= 4 && PATCH_N >= 4, "a patch must hold at least one block");
-    Tile<T, U, F> tile;
-    if (!product.find(group, tile))
+    Tile<T, W, U> tile;
+    if (!product.find(group, readExtras(extras), tile))
         return;
 
     var a = Stage<T, A_ALONG_K, TILE_M, THREADS, InOrder>(thread);
-    var b = Stage<T, B_ALONG_K, TILE_N, THREADS, InOrder>(thread);
+    var b = Stage<W, B_ALONG_K, TILE_N, THREADS, InOrder>(thread);
     a.fetch(tile.a, 0);
     b.fetch(tile.b, 0);
     publish(a, 0);
@@ -100,6 +101,7 @@ void main<T : INumber, U : INumber, F : IActivation>(
         [ForceUnroll] for (int j = 0; j < PATCH_N / 4; j++)
         {
             let row = (y + i / 4 * PATCHES_M) * 4 + i % 4;
-            tile.c.store<1>(row, (x + j * PATCHES_N) * 4, { sums[i][j] });
+            let block = sums[i][j];
+            tile.c.store<4>(row, (x + j * PATCHES_N) * 4, { block.x, block.y, block.z, block.w });
         }
 }

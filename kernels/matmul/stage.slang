@@ -16,7 +16,7 @@ public struct InOrder : IOrder
 
 // One thread's share of a slice of LINES x TILE_K. The slice keeps the rows that it has in memory:
 // lines, or else k, which are then fetched in `Order`.
-public struct Stage<T : INumber, bool ALONG_K, int LINES, int THREADS, Order : IOrder>
+public struct Stage<T : IReadable, bool ALONG_K, int LINES, int THREADS, Order : IOrder>
 {
     static const int SIZE = Packet<T>.SIZE;
     static const int ROWS = ALONG_K ? LINES : TILE_K;

@@ -10,22 +10,24 @@ static const int THREADS = PATCHES * PARTS;
 static const int TEAM = THREADS < LANES ? THREADS : PATCHES > LANES ? PATCHES : LANES;
 groupshared float memory[THREADS / TEAM][TILE_M * TILE_N];
 
-// LINES lines of an operand, one packet deep.
-struct Block<T : INumber, bool ALONG_K, int LINES>
+// DEPTH elements of each of LINES lines of an operand.
+struct Block<T : IReadable, bool ALONG_K, int LINES, int DEPTH>
 {
-    static const int COUNT = ALONG_K ? LINES : Packet<T>.SIZE;
+    static const int SIZE = Packet<T>.SIZE;
+    static const int COUNT = LINES * DEPTH / SIZE;
     Packet<T> packets[COUNT];
 
     __init(Operand<T, ALONG_K> from, uint line, uint k)
     {
-        static_assert(ALONG_K || LINES == Packet<T>.SIZE, "a patch must be one packet wide");
+        static_assert(ALONG_K || LINES == SIZE, "a patch must be one packet wide");
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
-            packets[i] = ALONG_K ? from.load(line, k, i, 0) : from.load(line, k, 0, i);
+            packets[i] = ALONG_K ? from.load(line, k, i % LINES, i / LINES * SIZE)
+                                 : from.load(line, k, 0, i);
     }
 
     float element(int line, int k)
     {
-        return ALONG_K ? packets[line].widen(k) : packets[k].widen(line);
+        return ALONG_K ? packets[k / SIZE * LINES + line].widen(k % SIZE) : packets[k].widen(line);
     }
 }
 
@@ -38,13 +40,14 @@ float addTeam(float sum)
 
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void main<T : INumber, U : INumber, F : IActivation>(
-    uniform Product<T, U, F> product, uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
+void main<T : IReadable, W : IReadable, U : IElement>(
+    uniform Product<T, W, U> product, uniform ConstantBuffer<Extras<W>> extras,
+    uint2 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
-    static const int DEPTH = Packet<T>.SIZE;
+    static const int DEPTH = Packet<T>.SIZE > Packet<W>.SIZE ? Packet<T>.SIZE : Packet<W>.SIZE;
     static_assert(PARTS * DEPTH == TILE_K, "each part of a slice must be one packet deep");
-    Tile<T, U, F> tile;
-    if (!product.find(group, tile))
+    Tile<T, W, U> tile;
+    if (!product.find(group, readExtras(extras), tile))
         return;
 
     let part = thread / PATCHES;
@@ -55,8 +58,8 @@ void main<T : INumber, U : INumber, F : IActivation>(
         [ForceUnroll] for (int s = 0; s < STAGES; s++)
         {
             let k = first + s * TILE_K;
-            let b = Block<T, B_ALONG_K, PATCH_N>(tile.b, column, k);
-            let a = Block<T, A_ALONG_K, PATCH_M>(tile.a, row, k);
+            let b = Block<W, B_ALONG_K, PATCH_N, DEPTH>(tile.b, column, k);
+            let a = Block<T, A_ALONG_K, PATCH_M, DEPTH>(tile.a, row, k);
             [ForceUnroll] for (int e = 0; e < DEPTH; e++)
                 [ForceUnroll] for (int i = 0; i < PATCH_M; i++)
                     [ForceUnroll] for (int j = 0; j < PATCH_N; j++)
@@ -71,11 +74,13 @@ void main<T : INumber, U : INumber, F : IActivation>(
                 memory[thread / TEAM][(row + i) * TILE_N + column + j] = sum;
         }
     GroupMemoryBarrierWithGroupSync();
-    for (uint index = thread; index < TILE_M * TILE_N; index += THREADS)
+    for (uint element = thread; element < TILE_M * TILE_N / SUMS_PER_ELEMENT; element += THREADS)
     {
-        float sum = 0;
+        let index = element * SUMS_PER_ELEMENT;
+        float totals[SUMS_PER_ELEMENT] = {};
         for (int team = 0; team < THREADS / TEAM; team++)
-            sum += memory[team][index];
-        tile.c.store(index / TILE_N, index % TILE_N, sum);
+            [ForceUnroll] for (int i = 0; i < SUMS_PER_ELEMENT; i++)
+                totals[i] += memory[team][index + i];
+        tile.c.store(index / TILE_N, index % TILE_N, totals);
     }
 }

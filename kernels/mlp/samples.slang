@@ -1,7 +1,7 @@
 // Brings the user's samples into the type and the row length that a method reads.
 import "../element";
 
-static const int THREADS = 256;
+static const int THREADS = 128; // which every device allows
 
 struct Rows
 {

@@ -243,6 +243,21 @@ def test_the_table(everything):
     assert ["transform", "float2x3", "32", "24", "8", "by", "columns"] in rows
 
 
+@pytest.mark.parametrize(
+    ("body", "needs_type"),
+    [
+        ("x[1] = x[0];", False),
+        ("x[1] = bit_cast<BFloat16>(uint16_t(bit_cast<uint16_t>(x[0]) ^ 0x8000));", False),
+        ("y[0] = float(x[0]);", True),
+        ("x[0] = BFloat16(y[0]);", True),
+    ],
+)
+def test_bf16_that_is_only_stored_needs_no_such_type(vkml, body, needs_type):
+    source = f"[numthreads(1, 1, 1)] void main(uniform BFloat16* x, uniform float* y) {{ {body} }}"
+    vkml.write("k.slang", source)
+    assert ("shaderBFloat16Type" in vkml("compile", "k.slang", code=0).out) == needs_type
+
+
 def test_narrow_floats_and_cooperative_matrices(vkml):
     vkml.write(
         "k.slang",

@@ -32,6 +32,8 @@ class Call:
     want: np.ndarray
     params: dict = field(default_factory=dict)
     slices: dict = field(default_factory=dict)
+    dtypes: dict = field(default_factory=dict)  # for those that NumPy lacks
+    aliases: dict = field(default_factory=dict)
 
 
 def normal(shape, dtype, salt=0):
@@ -56,13 +58,52 @@ def dense(m, n, k, dtype=F16, out=None, a_batch=(), b_batch=(), bias=False, **pa
     return Call(buffers, ACTIVATIONS[params.get("activation", "none")](want), params)
 
 
+def layer(m, n, k, dtype=F16, weights="f16", gated=False, residual=False, bias=False, **params):
+    """As `dense`, with all that a network's layer may add to the product."""
+    call = Call({"a": normal((m, k), dtype, 1)}, np.zeros(0), params)
+
+    def linear(name, bias_name, salt):
+        matrix = normal((k, n), F32, salt) / F32(math.sqrt(k))
+        if weights == "i8":
+            scales = call.buffers[f"{name}_scale"] = np.abs(matrix).max(0) / 127
+            stored = np.round(matrix / scales).astype(np.int8)
+        elif weights == "bf16":
+            scales, stored = 1, (matrix.view(np.uint32) & 0xFFFF0000).view(F32)
+            call.dtypes[name] = "bf16"
+        else:
+            scales, stored = 1, matrix.astype(F16)
+        call.buffers[name] = stored.T.copy() if params.get("transpose_b") else stored
+        if bias:
+            call.buffers[bias_name] = normal((n,), F16, salt + 1)
+        sums = params.get("scale", 1) * product(call.buffers["a"], stored) * scales
+        return sums + call.buffers.get(bias_name, 0)
+
+    activate = ACTIVATIONS[params.get("activation", "none")]
+    sums = linear("b", "bias", 2)
+    call.want = activate(linear("gate", "gate_bias", 4)) * sums if gated else activate(sums)
+    call.buffers["c"] = np.full((m, n), np.nan, dtype)
+    if residual:
+        call.buffers["residual"] = normal((m, n), dtype, 6)
+        call.want = call.want + call.buffers["residual"]
+    return call
+
+
+def in_place(call):
+    call.buffers["c"] = call.buffers.pop("residual")
+    call.aliases["residual"] = "c"
+    return call
+
+
 def check(vkml, calls, **params):
     """Sums are in f32, so an element may be off by their error and one rounding to its type."""
     job = {"buffers": {}, "steps": [], "save": {}}
     for i, call in enumerate(calls):
         for name, values in call.buffers.items():
             job["buffers"][f"{name}{i}"] = {"file": vkml.write(f"{name}{i}.npy", values).name}
+        for name, dtype in call.dtypes.items():
+            job["buffers"][f"{name}{i}"]["dtype"] = dtype
         args = {name: f"{name}{i}{call.slices.get(name, '')}" for name in call.buffers}
+        args |= {name: args[other] for name, other in call.aliases.items()}
         job["steps"].append(
             {"job": "vkml/matmul.json", "params": params | call.params, "args": args}
         )
@@ -142,6 +183,51 @@ def test_batches_and_broadcasts(vkml):
     batches = [((3,), (3,)), ((), (3,)), ((3,), (1,)), ((2, 3), (2, 3))]
     calls = [dense(19, 5, k, a_batch=a, b_batch=b) for a, b in batches for k in (9, 16)]
     check(vkml, calls)
+
+
+@pytest.mark.parametrize("k", [8, 5], ids=["in place", "copied"])
+def test_an_outer_batch_axis(vkml, k):
+    """Scores of heads that lie side by side, and a b that the heads of a sequence share."""
+    sequences, heads, tokens = 2, 3, 5
+    q, keys = (normal((sequences, tokens, heads, k), F16, salt) for salt in (1, 2))
+    flat = {"a": q.reshape(sequences, tokens, -1), "b": keys.reshape(sequences, tokens, -1)}
+    want = product(q.transpose(0, 2, 1, 3), keys.transpose(0, 2, 3, 1))
+    params = {"batch": heads, "k": k, "a_batch_stride": k, "b_batch_stride": k, "transpose_b": 1}
+    calls = [Call(flat | {"c": np.zeros(want.shape, F16)}, want, params)]
+    for b_batch in [(sequences, 1), ()]:
+        calls.append(dense(5, 5, k, a_batch=(sequences, heads), b_batch=b_batch, transpose_b=1))
+    check(vkml, calls, outer_batch=sequences)
+
+
+def test_a_decoder_with_bf16_weights(vkml):
+    options = {"dtype": F32, "weights": "bf16", "transpose_b": 1}
+    swiglu = [
+        layer(1, n, k, gated=True, activation="silu", **options) for n, k in [(33, 77), (7, 12)]
+    ]
+    check(vkml, [*swiglu, in_place(layer(1, 24, 200, residual=True, scale=0.5, **options))])
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype", "weights", "transposed"),
+    [
+        ("cooperative", F16, "i8", 0),
+        ("direct", F16, "i8", 1),
+        ("plain", F32, "f16", 0),
+        ("thin", F32, "i8", 0),
+    ],
+)
+def test_all_that_a_layer_adds(vkml, request, method, dtype, weights, transposed):
+    if method in ("cooperative", "direct"):
+        request.getfixturevalue("coopmat")
+    options = {"gated": True, "residual": True, "bias": True, "activation": "gelu", "scale": -1.5}
+    sizes = [(2, 40, 72), (2, 8, 5)] if method == "thin" else RAGGED
+    calls = [layer(*each, dtype, weights, transpose_b=transposed, **options) for each in sizes]
+    check(vkml, [in_place(calls[0]), *calls[1:]], method=method)
+
+
+def test_a_gated_product_that_is_split(vkml):
+    options = {"gated": True, "residual": True, "bias": True, "activation": "silu", "scale": 2}
+    check(vkml, [layer(17, 19, 100, weights="i8", splits=3, transpose_b=1, **options)])
 
 
 def test_more_groups_than_one_dimension_takes(vkml):
@@ -239,6 +325,14 @@ def test_the_layout_test_tells_a_right_guess_from_a_wrong_one(vkml, run, holds):
     vkml.run_job(job, code=0)
 
 
+def product_argument(m, n, k, b="b"):
+    """What a kernel takes for the dense buffers a, b and c."""
+    a, b, c = ({"data": name, "offset": 0, "batch_stride": 0} for name in ("a", b, "c"))
+    output = {"c": c, "stride": n, "scale": 1, "bias": None, "residual": None}
+    sizes = {"m": m, "n": n, "k": k, "batch": 1, "splits": 1, "split_depth": k}
+    return {"a": a, "b": b, "output": output, "a_stride": k, "b_stride": n} | sizes
+
+
 def test_lanes_that_fetch_packets_in_reverse_hold_them_in_order(vkml):
     """A whole direct kernel with two packets to a lane's line takes a minute to compile."""
     vkml.write(
@@ -247,31 +341,26 @@ def test_lanes_that_fetch_packets_in_reverse_hold_them_in_order(vkml):
         import fragments;
         import operands;
         [shader("compute")] [numthreads(8, 1, 1)]
-        void main(uniform Product<half, half, Identity> product, uint thread : SV_GroupIndex)
+        void main(uniform Product<half, half, half> product, uint thread : SV_GroupIndex)
         {
-            Tile<half, half, Identity> tile;
-            product.find(0, tile);
+            Tile<half, half, half> tile;
+            product.find(0, {}, tile);
             Rows<half> rows;
             rows.fetchAll(tile.a, Place(thread), 0);
             let ordered = rows.inOrder(Place(thread));
             [ForceUnroll] for (int step = 0; step < 16; step++)
-                ordered.fragment(0, step).Store<BY_ROWS>(product.c.data, 8 * step, 128);
+                ordered.fragment(0, step).Store<BY_ROWS>(product.output.c.data, 8 * step, 128);
         }
         """,
     )
     a = np.arange(8 * 128, dtype=F16).reshape(8, 128)
-    matrices = {
-        name: {"data": data, "offset": 0, "batch_stride": 0, "stride": 128}
-        for name, data in {"a": "a", "b": None, "c": "c"}.items()
-    }
-    sizes = {"m": 8, "n": 8, "k": 128, "batch": 1, "splits": 1, "split_depth": 128}
     job = {
         "buffers": {"a": {"data": a}, "c": {"shape": [8, 128]}},
         "kernel": "probe.slang",
         "compile": {"include": [str(vkml.root / "kernels/matmul")]},
         "specialize": {"SIDE": 8, "LANES": 8, "TILE_M": 8, "PATCH_M": 8, "TILE_K": 128},
         "groups": 1,
-        "args": {"product": matrices | sizes | {"bias": None}},
+        "args": {"product": product_argument(8, 128, 128, b=None)},
         # Lane q has the k from 16q on, and gives one of them to each of 16 matrices.
         "expect": {"c": {"data": a.reshape(8, 8, 16).mT.reshape(8, 128), "ulp": 0}},
     }
@@ -281,27 +370,22 @@ def test_lanes_that_fetch_packets_in_reverse_hold_them_in_order(vkml):
 def test_direct_is_right_under_another_layout(vkml):
     m, n, k = 11, 8, 24
     a, b = normal((m, k), F16), normal((k, n), F16)
-    matrices = {
-        name: {"data": name, "offset": 0, "batch_stride": 0, "stride": stride}
-        for name, stride in {"a": k, "b": n, "c": n}.items()
-    }
-    sizes = {"m": m, "n": n, "k": k, "batch": 1, "splits": 1, "split_depth": k}
     tile = {"TILE_M": 8, "TILE_N": 16, "TILE_K": 32, "PATCH_M": 8, "PATCH_N": 16}
-    types = {"T": "half", "U": "float", "F": "Identity"}
+    types = {"T": "half", "W": "half", "U": "float"}
     job = {
         "buffers": {"a": {"data": a}, "b": {"data": b}, "c": {"shape": [m, n]}},
         "kernel": "vkml/matmul/direct.slang",
         "specialize": types | tile | {"SIDE": 8, "LANES": 8, "RUN": 2, "PERSISTENT": True},
         "groups": 1,
-        "args": {"product": matrices | sizes | {"bias": None}},
+        "args": {"product": product_argument(m, n, k)},
         "expect": {"c": product(a, b)},
     }
     vkml.run_job(job, code=0)
 
 
-def test_bf16_compiles(vkml):
-    """The software device cannot run it."""
-    types = ["-s", "T=BFloat16", "-s", "U=BFloat16", "-s", "F=Identity"]
+def test_bf16_matrices_compile(vkml):
+    """The software device cannot run them."""
+    types = ["-s", "T=BFloat16", "-s", "W=BFloat16", "-s", "U=BFloat16"]
     result = vkml("compile", vkml.root / "kernels/matmul/direct.slang", *types, code=0)
     assert "shaderBFloat16CooperativeMatrix" in result.out
 
@@ -316,15 +400,19 @@ def refusal(vkml, changes, params):
 @pytest.mark.parametrize(
     ("changes", "params", "message"),
     [
-        ({"b": ("f32", [4, 5])}, {}, "a and b must both be"),
-        ({"a": ("i32", [3, 4]), "b": ("i32", [4, 5])}, {}, "a and b must both be"),
-        ({"c": ("f64", [3, 5])}, {}, "c must be f32 or"),
+        ({"a": ("i8", [3, 4])}, {}, "f16, bf16 or f32"),
+        ({"b": ("i32", [4, 5])}, {}, "i8"),
+        ({"c": ("f64", [3, 5])}, {}, "f16, bf16 or f32"),
         ({"b": ("f16", [6, 5])}, {}, "a gives k = 4, but b gives k = 6"),
         ({}, {"transpose_b": 1}, "a gives k = 4, but b gives k = 5"),
         ({"c": ("f16", [5, 3])}, {}, "the product is 3 x 5, but c is 5 x 3"),
         ({"a": ("f16", [2, 3, 4])}, {}, "as many or one, not 2 and 1"),
         ({"bias": ("f16", [3])}, {}, "bias must be 5 elements"),
-        ({"bias": ("f32", [5])}, {}, "of the dtype of c"),
+        ({"b_scale": ("f32", [4])}, {}, "b_scale must be 5 elements"),
+        ({"residual": ("f32", [3, 5])}, {}, "residual must"),
+        ({"gate": ("f16", [4, 4])}, {}, "gate must"),
+        ({"gate": ("f16", [4, 5]), "bias": ("f16", [5])}, {}, "gate_bias"),
+        ({"a": ("f16", [3, 3, 4]), "c": ("f16", [3, 3, 5])}, {"outer_batch": 2}, "equal parts"),
         ({}, {"activation": "swish"}, "not 'swish'"),
         ({}, {"a_offset": -1}, "must not be negative"),
         ({}, {"k": 5}, "more than the strides"),

@@ -64,13 +64,7 @@ class Job:
 
     def run(self, *flags, code=0, **keys):
         job = {"buffers": self.buffers, "steps": self.steps, "expect": self.expect} | keys
-        if self.dtype == "bf16":
-            job["requires"] = "has('bf16')"
-        result = self.vkml.run_job(job, *flags)
-        if result.code == 77 and self.dtype == "bf16":
-            pytest.skip("the device has no bf16")
-        assert result.code == code, result.text
-        return result
+        return self.vkml.run_job(job, *flags, code=code)
 
 
 def softmax(x):
@@ -152,14 +146,37 @@ def add_all(job, shape, weight_dtype=None):
         ("f32", (2, 3, 67)),
         ("f32", (70001, 1)),
         ("f16", (37, 1000)),
-        ("bf16", (37, 1000)),
-        ("bf16", (3, 67)),
     ],
     ids=str,
 )
 def test_any_shape(module_vkml, dtype, shape):
     job = Job(module_vkml, dtype)
     add_all(job, shape)
+    job.run()
+
+
+@pytest.mark.parametrize("columns", [1000, 67])
+def test_bf16_needs_no_such_type_of_the_device(module_vkml, columns):
+    job = Job(module_vkml, "bf16")
+    x = normal((3, columns), "bf16")
+    add_softmax(job, x)
+    add_norm(job, x, "layer_norm")
+    job.run()
+
+
+@pytest.mark.parametrize(("kind", "columns"), [("layer_norm", 67), ("rms_norm", 24)])
+def test_norm_with_a_residual(module_vkml, kind, columns):
+    """Under bf16 weights; and then in place, with each result over one of the inputs."""
+    x, residual = (normal((5, columns), "f32", seed) for seed in (0, 1))
+    weight = normal(columns, "bf16", 2)
+    mean, rstd = statistics(x + residual, kind)
+    y = (x + residual - mean) * rstd * weight
+    job = Job(module_vkml, "f32")
+    args = {"x": job.input(x), "residual": job.input(residual), "weight": job.input(weight, "bf16")}
+    job.call(kind, y=job.output(y), **args)
+    job.call(kind, y=args["x"], sum=args["residual"], **args)
+    job.check(args["x"], y)
+    job.check(args["residual"], x + residual)
     job.run()
 
 
@@ -230,7 +247,6 @@ def test_f16_is_summed_in_f32(module_vkml):
 
 
 def test_bf16_rounds_to_nearest_even(module_vkml):
-    """Packing takes only integers, so this runs on devices without bf16 too."""
     cases = {
         0x3F807FFF: 0x3F80,
         0x3F808000: 0x3F80,  # ties
@@ -377,7 +393,8 @@ ADAM = {"weights": VECTOR, "gradients": VECTOR, "m": VECTOR, "v": VECTOR, "step"
         ("softmax", {"x": MATRIX, "y": MATRIX}, {"threads": 48}, "power of two"),
         ("softmax_backward", {"y": MATRIX, "dy": VECTOR, "dx": MATRIX}, {}, "dy and dx must"),
         ("layer_norm", {"x": MATRIX, "y": MATRIX, "weight": COLUMN}, {}, "for each column"),
-        ("layer_norm", {"x": MATRIX, "y": MATRIX, "bias": ("f16", 8)}, {}, "or f32"),
+        ("layer_norm", {"x": MATRIX, "y": MATRIX, "bias": ("i32", 8)}, {}, "or f32"),
+        ("rms_norm", {"x": MATRIX, "y": MATRIX, "residual": VECTOR}, {}, "residual"),
         ("rms_norm", {"x": MATRIX, "y": MATRIX, "rstd": VECTOR}, {}, "for each row"),
         ("layer_norm_backward", BACKWARD | {"mean": VECTOR}, {}, "for each row"),
         ("layer_norm_backward", BACKWARD | {"dbias": COLUMN}, {}, "for each column"),
