@@ -10,10 +10,16 @@ enum {
 };
 
 typedef struct {
+    void (*work)(void *context, size_t index, size_t thread);
+    void *context;
+    size_t count;
+    atomic_size_t next, helpers;
+} tasks;
+
+typedef struct {
     void (*work)(void *context, uint64_t begin, uint64_t end);
     void *context;
     uint64_t count;
-    _Atomic uint64_t next;
 } loop;
 
 size_t vkml_core_count(void)
@@ -22,30 +28,50 @@ size_t vkml_core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
-static void *take_ranges(void *shared)
+static void take_tasks(tasks *t, size_t thread)
 {
-    loop *l = shared;
-    for (uint64_t begin; (begin = atomic_fetch_add(&l->next, RANGE_ITEMS)) < l->count;) {
-        l->work(l->context, begin, vkml_min(begin + RANGE_ITEMS, l->count));
+    for (size_t index; (index = atomic_fetch_add(&t->next, 1)) < t->count;) {
+        t->work(t->context, index, thread);
     }
+}
+
+static void *help(void *shared)
+{
+    tasks *t = shared;
+    take_tasks(t, atomic_fetch_add(&t->helpers, 1) + 1);
     return NULL;
+}
+
+void vkml_parallel_each(size_t count, size_t threads,
+                        void (*work)(void *context, size_t index, size_t thread), void *context)
+{
+    tasks t = {.work = work, .context = context, .count = count};
+    size_t wanted = vkml_min(vkml_min(count, threads), MAX_THREADS);
+
+    /* The tasks of a thread that cannot start fall to the others. */
+    pthread_t helpers[MAX_THREADS];
+    size_t started = 0;
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, help, &t) == 0) {
+        started++;
+    }
+    take_tasks(&t, 0);
+    while (started) {
+        pthread_join(helpers[--started], NULL);
+    }
+}
+
+static void take_range(void *context, size_t index, size_t thread)
+{
+    (void)thread;
+    const loop *l = context;
+    uint64_t begin = (uint64_t)index * RANGE_ITEMS;
+    l->work(l->context, begin, vkml_min(begin + RANGE_ITEMS, l->count));
 }
 
 void vkml_parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, uint64_t end),
                        void *context)
 {
-    loop l = {.work = work, .context = context, .count = count};
     uint64_t ranges = vkml_divide_up(count, RANGE_ITEMS);
-    size_t wanted = ranges > 1 ? vkml_min(vkml_min(ranges, MAX_THREADS), vkml_core_count()) - 1 : 0;
-
-    /* The ranges of a thread that cannot start fall to the others. */
-    pthread_t threads[MAX_THREADS];
-    size_t started = 0;
-    while (started < wanted && pthread_create(&threads[started], NULL, take_ranges, &l) == 0) {
-        started++;
-    }
-    take_ranges(&l);
-    while (started) {
-        pthread_join(threads[--started], NULL);
-    }
+    vkml_parallel_each(ranges, ranges > 1 ? vkml_core_count() : 1, take_range,
+                       &(loop){work, context, count});
 }

@@ -1,4 +1,4 @@
-/* Loops over large arrays, shared among the processor's cores. */
+/* Loops that are shared among the processor's cores. */
 #ifndef VKML_BASE_PARALLEL_H
 #define VKML_BASE_PARALLEL_H
 
@@ -11,5 +11,10 @@ size_t vkml_core_count(void);
  * count is large, and returns when all are done. An item should cost nanoseconds. */
 void vkml_parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, uint64_t end),
                        void *context);
+
+/* Calls `work` for each index below `count`, taken in order by at most `threads` threads, and
+ * returns when all are done. `thread` numbers them, and the caller's own is 0. */
+void vkml_parallel_each(size_t count, size_t threads,
+                        void (*work)(void *context, size_t index, size_t thread), void *context);
 
 #endif

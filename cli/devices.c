@@ -5,7 +5,7 @@
 #include "cli/describe/describe.h"
 #include "cli/print.h"
 #include "cli/worker.h"
-#include "runtime/vulkan/device.h"
+#include "runtime/device/gpu.h"
 
 enum {
     LABEL_COLUMNS = 22,
@@ -13,22 +13,22 @@ enum {
 };
 
 /* A double cannot hold the limits that stand for "none". */
-static bool add_property(cJSON *device, const vkml_device_property *property)
+static bool add_property(cJSON *device, const vkml_gpu_property *property)
 {
     double number = (double)vkml_min(property->number, UINT64_C(1) << 49);
     return property->text ? cJSON_AddStringToObject(device, property->name, property->text)
                           : cJSON_AddNumberToObject(device, property->name, number);
 }
 
-static bool add_device(cJSON *list, const vkml_device_info *info, size_t index)
+static bool add_device(cJSON *list, const vkml_gpu_info *info, size_t index)
 {
     cJSON *device = vkml_field_add_item(list);
     bool ok = cJSON_AddNumberToObject(device, "index", (double)index);
-    VKML_EACH(const vkml_device_property, property, &info->properties) {
+    VKML_EACH(const vkml_gpu_property, property, &info->properties) {
         ok = ok && add_property(device, property);
     }
     cJSON *features = cJSON_AddObjectToObject(device, "features");
-    VKML_EACH(const vkml_device_feature, feature, &info->features) {
+    VKML_EACH(const vkml_gpu_feature, feature, &info->features) {
         ok = ok && cJSON_AddBoolToObject(features, feature->name, feature->present);
     }
     cJSON *coopmats = cJSON_AddArrayToObject(device, "coopmats");
@@ -41,10 +41,10 @@ static bool add_device(cJSON *list, const vkml_device_info *info, size_t index)
 
 static bool list_devices(vkml_task *task, vkml_error *err)
 {
-    vkml_device_infos infos = {0};
+    vkml_gpu_infos infos = {0};
     vkml_emit(vkml_context_events(task->context), VKML_EVENT_ACTIVITY, "listing the devices");
-    const vkml_device_info *chosen = NULL;
-    if (!vkml_device_list(task->arena, &infos, err) ||
+    const vkml_gpu_info *chosen = NULL;
+    if (!vkml_gpu_list(task->arena, vkml_context_events(task->context), &infos, err) ||
         (task->options->device && !(chosen = vkml_context_device_info(task->context, err)))) {
         return false;
     }

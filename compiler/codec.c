@@ -224,6 +224,7 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
         PASS_SMALL(c, descriptor->kind, VKML_DESCRIPTOR_ACCELERATION_STRUCTURE);
         PASS_SMALL(c, descriptor->writes, true);
         PASS_SMALL(c, descriptor->reads, true);
+        PASS(c, descriptor->image_uses);
     }
     PASS_EACH(c, uint32_t, capability, &kernel->capabilities) {
         PASS(c, *capability);

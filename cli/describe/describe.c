@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "runtime/vulkan/info.h"
+#include "runtime/device/info.h"
 
 const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_slot slot)
 {

@@ -82,13 +82,22 @@ typedef enum {
     VKML_DESCRIPTOR_ACCELERATION_STRUCTURE,
 } vkml_descriptor_kind;
 
+/* What a kernel does with an image that not every format allows. */
+enum {
+    VKML_IMAGE_USE_SAMPLES = 1 << 0,
+    VKML_IMAGE_USE_ATOMICS = 1 << 1,
+    VKML_IMAGE_USE_UNSTATED_READS = 1 << 2, /* of a writable one whose format it does not state */
+    VKML_IMAGE_USE_UNSTATED_WRITES = 1 << 3,
+};
+
 /* A binding that the SPIR-V has. The bindless heap may list one binding under several kinds. */
 typedef struct {
     uint32_t set, binding;
     uint32_t count; /* 0 is unbounded */
     vkml_descriptor_kind kind;
     bool writes;
-    bool reads; /* false only for a pure output */
+    bool reads;          /* false only for a pure output */
+    uint32_t image_uses; /* of a texture or texel buffer */
 } vkml_descriptor;
 
 /* A cooperative matrix product that the SPIR-V has, or that a device offers. */
@@ -97,6 +106,12 @@ typedef struct {
     vkml_dtype input, sum;
     bool workgroup_scope;
 } vkml_coopmat;
+
+static inline bool vkml_coopmats_equal(const vkml_coopmat *a, const vkml_coopmat *b)
+{
+    return a->m == b->m && a->n == b->n && a->k == b->k && a->input == b->input &&
+           a->sum == b->sum && a->workgroup_scope == b->workgroup_scope;
+}
 
 /* A specialization constant. */
 typedef struct {

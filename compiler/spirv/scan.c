@@ -6,6 +6,7 @@
 enum {
     IMAGE_DIM = 3,
     IMAGE_SAMPLED = 7,
+    IMAGE_FORMAT = 8,
     IMAGE_IS_STORAGE = 2,
 };
 
@@ -19,6 +20,7 @@ enum {
 
 typedef struct {
     bool reads, writes;
+    uint32_t image; /* as `image_uses`, were its format not stated */
 } usage;
 
 /* Follows each id back to the variable whose memory it stands for. */
@@ -43,10 +45,11 @@ static bool derives(const vkml_spirv_module *module, uint32_t opcode, uint32_t t
     case SpvOpPtrAccessChain:
     case SpvOpCopyObject:
     case SpvOpImageTexelPointer:
+    case SpvOpSampledImage:
         return true;
     case SpvOpLoad:
-        return vkml_spirv_unarray(module, vkml_spirv_get(module, type_id), &count)->opcode ==
-               SpvOpTypeImage;
+        opcode = vkml_spirv_unarray(module, vkml_spirv_get(module, type_id), &count)->opcode;
+        return opcode == SpvOpTypeImage || opcode == SpvOpTypeSampledImage;
     default:
         return false;
     }
@@ -125,6 +128,33 @@ static void mark_writes(tracker *t, vkml_instruction instruction)
     }
 }
 
+static void mark_image_use(tracker *t, vkml_instruction instruction)
+{
+    uint32_t use = 0, image = vkml_word(instruction, 3);
+    switch (vkml_opcode(instruction)) {
+    case SpvOpImageSampleImplicitLod:
+    case SpvOpImageSampleExplicitLod:
+    case SpvOpImageSparseSampleImplicitLod:
+    case SpvOpImageSparseSampleExplicitLod:
+        use = VKML_IMAGE_USE_SAMPLES;
+        break;
+    case SpvOpImageTexelPointer:
+        use = VKML_IMAGE_USE_ATOMICS;
+        break;
+    case SpvOpImageRead:
+    case SpvOpImageSparseRead:
+        use = VKML_IMAGE_USE_UNSTATED_READS;
+        break;
+    case SpvOpImageWrite:
+        use = VKML_IMAGE_USE_UNSTATED_WRITES;
+        image = vkml_word(instruction, 1);
+        break;
+    default:
+        return;
+    }
+    t->uses[t->roots[vkml_spirv_place(t->module, image)]].image |= use;
+}
+
 /* For each place in the index, how that variable may be used. */
 static const usage *find_uses(vkml_arena *arena, const vkml_spirv_module *module, vkml_error *err)
 {
@@ -149,6 +179,7 @@ static const usage *find_uses(vkml_arena *arena, const vkml_spirv_module *module
         in_code |= vkml_opcode(instruction) == SpvOpLabel;
         if (in_code) {
             mark_writes(&t, instruction);
+            mark_image_use(&t, instruction);
         }
     }
     return t.uses;
@@ -202,11 +233,16 @@ static bool add_descriptor(vkml_arena *arena, const vkml_spirv_module *module,
                              .kind = descriptor_kind(module, variable, type)};
     added.writes = use.writes && is_writable(added.kind);
     added.reads = use.reads || !added.writes;
+    added.image_uses = use.image;
+    if (vkml_word(type->definition, IMAGE_FORMAT) != SpvImageFormatUnknown) {
+        added.image_uses &= VKML_IMAGE_USE_SAMPLES | VKML_IMAGE_USE_ATOMICS;
+    }
     VKML_EACH(vkml_descriptor, known, &kernel->descriptors) {
         if (known->set == added.set && known->binding == added.binding &&
             known->kind == added.kind) {
             known->reads |= added.reads;
             known->writes |= added.writes;
+            known->image_uses |= added.image_uses;
             known->count = known->count && added.count ? vkml_max(known->count, added.count) : 0;
             return true;
         }
@@ -260,9 +296,7 @@ static bool add_coopmat(vkml_arena *arena, const vkml_spirv_module *module,
         .workgroup_scope = vkml_spirv_operand(module, sum, SCOPE)->value == SpvScopeWorkgroup,
     };
     VKML_EACH(const vkml_coopmat, known, &kernel->coopmats) {
-        if (known->m == added.m && known->n == added.n && known->k == added.k &&
-            known->input == added.input && known->sum == added.sum &&
-            known->workgroup_scope == added.workgroup_scope) {
+        if (vkml_coopmats_equal(known, &added)) {
             return true;
         }
     }

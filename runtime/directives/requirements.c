@@ -58,11 +58,11 @@ static const feature features[] = {
 /* Any other name that starts like this is known, and never present on Vulkan. */
 static const char *const absent_families[] = {"cooperative-matrix-", "sm_6_"};
 
-static bool is_present(const vkml_device_info *device, const feature *f)
+static bool is_present(const vkml_gpu_info *device, const feature *f)
 {
     size_t needed = 0, met = 0;
     for (; needed < VKML_COUNT(f->needs) && f->needs[needed]; needed++) {
-        const vkml_device_feature *need = vkml_device_find_feature(device, f->needs[needed]);
+        const vkml_gpu_feature *need = vkml_gpu_find_feature(device, f->needs[needed]);
         met += need && need->present;
     }
     switch (f->present) {
@@ -97,7 +97,7 @@ static const feature *find_feature(const char *name, vkml_loc at, vkml_error *er
     return NULL;
 }
 
-bool vkml_require_features(const vkml_device_info *device, const vkml_strings *names, vkml_loc at,
+bool vkml_require_features(const vkml_gpu_info *device, const vkml_strings *names, vkml_loc at,
                            vkml_error *err)
 {
     const char *lacking = NULL;

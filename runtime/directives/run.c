@@ -15,7 +15,7 @@ static bool check_device(vkml_context *context, const vkml_test_settings *settin
     if (settings->features.count == 0) {
         return true;
     }
-    const vkml_device_info *device = vkml_context_device_info(context, err);
+    const vkml_gpu_info *device = vkml_context_device_info(context, err);
     return device && vkml_require_features(device, &settings->features, at, err);
 }
 

@@ -62,7 +62,7 @@ static bool read_space(const vkml_scope *scope, vkml_arena *arena, vkml_tune_spa
 static bool make_key(vkml_context *context, const vkml_job *job, const vkml_case_options *options,
                      vkml_arena *arena, vkml_tuning_key *key, vkml_error *err)
 {
-    const vkml_device_info *device = vkml_context_device_info(context, err);
+    const vkml_gpu_info *device = vkml_context_device_info(context, err);
     if (!device) {
         return false;
     }

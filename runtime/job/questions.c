@@ -118,27 +118,27 @@ static bool answer_buffer(const vkml_scope *scope, vkml_question question, const
 static bool answer_device(const vkml_scope *scope, vkml_question question, const char *name,
                           vkml_value *value, vkml_error *err)
 {
-    const vkml_device_info *info = vkml_context_device_info(scope->owner->context, err);
+    const vkml_gpu_info *info = vkml_context_device_info(scope->owner->context, err);
     if (!info) {
         return false;
     }
     vkml_suggestion suggestion = {.wrong = name};
     if (question == VKML_ASK_FEATURE) {
-        const vkml_device_feature *feature = vkml_device_find_feature(info, name);
+        const vkml_gpu_feature *feature = vkml_gpu_find_feature(info, name);
         if (feature) {
             *value = (vkml_value){.number = vkml_number_from_int(feature->present)};
             return true;
         }
-        VKML_EACH(const vkml_device_feature, known, &info->features) {
+        VKML_EACH(const vkml_gpu_feature, known, &info->features) {
             vkml_suggestion_offer(&suggestion, known->name);
         }
     } else {
-        const vkml_device_property *property = vkml_device_find_property(info, name);
+        const vkml_gpu_property *property = vkml_gpu_find_property(info, name);
         if (property) {
             *value = (vkml_value){property->text, vkml_number_from_uint(property->number)};
             return true;
         }
-        VKML_EACH(const vkml_device_property, known, &info->properties) {
+        VKML_EACH(const vkml_gpu_property, known, &info->properties) {
             vkml_suggestion_offer(&suggestion, known->name);
         }
     }

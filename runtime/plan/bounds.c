@@ -222,7 +222,7 @@ bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
                             const vkml_reaches *reaches, vkml_error *err)
 {
     vkml_fault fault;
-    if (vkml_device_take_fault(plan->device, &fault)) {
+    if (vkml_gpu_take_fault(plan->device, &fault)) {
         return tell_fault(plan, command, reaches, &fault, err);
     }
     VKML_EACH(const vkml_reach, reach, reaches) {

@@ -58,9 +58,10 @@ bool vkml_chore_prepare(vkml_chores *chores, vkml_chore which, vkml_error *err)
     const vkml_plan *plan = chores->plan;
     const vkml_kernel *kernel =
         vkml_compile(vkml_context_compiler(plan->context), &request, chores->arena, err);
-    if (kernel && vkml_device_check_kernel(plan->device, kernel, 1, err)) {
-        chores->pipelines[which] =
-            vkml_pipeline_create(plan->device, chores->arena, kernel, 1, err);
+    vkml_pipeline_request wanted = {kernel, .unbounded_count = 1};
+    if (kernel && vkml_gpu_check_kernel(vkml_gpu_about(plan->device), kernel, 1, err) &&
+        vkml_pipelines_create(plan->device, chores->arena, &wanted, 1, err)) {
+        chores->pipelines[which] = wanted.pipeline;
     }
     return chores->pipelines[which];
 }

@@ -4,7 +4,7 @@
 #define VKML_RUNTIME_PLAN_COMMANDS_H
 
 #include "compiler/spirv/kernel.h"
-#include "runtime/vulkan/sampler.h"
+#include "runtime/device/info.h"
 
 #define VKML_NO_BUFFER UINT32_MAX
 

@@ -9,7 +9,7 @@ struct vkml_context {
     vkml_arena arena; /* owns the context */
     vkml_context_options options;
     vkml_compiler *compiler;
-    vkml_device *device;
+    vkml_gpu *device;
 };
 
 vkml_context *vkml_context_create(const vkml_context_options *options, vkml_error *err)
@@ -39,7 +39,7 @@ void vkml_context_destroy(vkml_context *context)
     if (!context) {
         return;
     }
-    vkml_device_destroy(context->device);
+    vkml_gpu_destroy(context->device);
     vkml_compiler_destroy(context->compiler);
     vkml_arena arena = context->arena;
     vkml_arena_release(&arena);
@@ -55,26 +55,26 @@ vkml_compiler *vkml_context_compiler(const vkml_context *context)
     return context->compiler;
 }
 
-vkml_device *vkml_context_device(vkml_context *context, vkml_error *err)
+vkml_gpu *vkml_context_device(vkml_context *context, vkml_error *err)
 {
     const vkml_events *events = &context->options.events;
     if (!context->device) {
         vkml_emit(events, VKML_EVENT_ACTIVITY, "looking for a device");
-        context->device = vkml_device_choose(context->options.device, events, err);
+        context->device = vkml_gpu_choose(context->options.device, events, err);
         if (context->device) {
-            vkml_emit(events, VKML_EVENT_DEVICE, "%s", vkml_device_about(context->device)->name);
+            vkml_emit(events, VKML_EVENT_DEVICE, "%s", vkml_gpu_about(context->device)->name);
         }
     }
     return context->device;
 }
 
-const vkml_device_info *vkml_context_device_info(vkml_context *context, vkml_error *err)
+const vkml_gpu_info *vkml_context_device_info(vkml_context *context, vkml_error *err)
 {
-    const vkml_device *device = vkml_context_device(context, err);
-    return device ? vkml_device_about(device) : NULL;
+    const vkml_gpu *device = vkml_context_device(context, err);
+    return device ? vkml_gpu_about(device) : NULL;
 }
 
 uint64_t vkml_context_driver_ns(const vkml_context *context)
 {
-    return context->device ? vkml_device_driver_ns(context->device) : 0;
+    return context->device ? vkml_gpu_driver_ns(context->device) : 0;
 }

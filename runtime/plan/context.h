@@ -3,7 +3,7 @@
 #define VKML_RUNTIME_PLAN_CONTEXT_H
 
 #include "compiler/compiler.h"
-#include "runtime/vulkan/info.h"
+#include "runtime/device/info.h"
 
 typedef struct {
     const char *device; /* an index or part of a name; NULL for VKML_DEVICE, else the best */
@@ -21,7 +21,7 @@ const vkml_events *vkml_context_events(const vkml_context *context);
 vkml_compiler *vkml_context_compiler(const vkml_context *context);
 
 /* Chooses the device on the first call. The result lasts as long as the context. */
-const vkml_device_info *vkml_context_device_info(vkml_context *context, vkml_error *err);
+const vkml_gpu_info *vkml_context_device_info(vkml_context *context, vkml_error *err);
 
 /* The time spent so far inside Vulkan's loader and driver, waits for the device included. */
 uint64_t vkml_context_driver_ns(const vkml_context *context);

@@ -68,12 +68,11 @@ bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vk
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         ok = ok && add_targets(arena, binding->block, &targets, err);
     }
-    vkml_heap heap = {.device = plan->device, .arena = arena};
     for (size_t i = 0; ok && i < targets.count; i++) {
         vkml_enclosure moved = {.span = targets.items[i]};
         if (may_move(plan, dispatch, moved.span)) {
-            moved.gpu =
-                vkml_gpu_buffer_create_guarded(&heap, moved.span.size_bytes, &moved.surround, err);
+            moved.gpu = vkml_gpu_buffer_create_guarded(plan->device, arena, moved.span.size_bytes,
+                                                       &moved.surround, err);
             ok = moved.gpu && vkml_plan_fill_guards(plan, &moved, err) &&
                  copy(plan, &moved, false, err) &&
                  VKML_APPEND(arena, &plan->isolated.slices, moved, err);

@@ -27,29 +27,29 @@ bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
 
 static bool build_pipelines(vkml_plan *plan, vkml_error *err)
 {
-    vkml_device_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
-                             .checked = plan->mode == VKML_PLAN_CHECKED,
-                             .statistics = plan->mode == VKML_PLAN_FAST};
+    vkml_gpu_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
+                          .checked = plan->mode == VKML_PLAN_CHECKED,
+                          .statistics = plan->mode == VKML_PLAN_FAST};
     for (size_t i = 0; i < plan->desc->kernels.count; i++) {
-        vkml_device_mode_add(&mode, plan->desc->kernels.items[i]);
+        vkml_gpu_mode_add(&mode, plan->desc->kernels.items[i]);
     }
     /* The layer that serves printf would be timed with the kernel. */
     mode.prints &= plan->mode != VKML_PLAN_FAST;
-    plan->opened = vkml_device_open(plan->device, mode, err);
-    bool ok = plan->opened;
-    for (size_t i = 0; ok && i < plan->desc->kernels.count; i++) {
+    plan->opened = vkml_gpu_open(plan->device, mode, err);
+    size_t count = plan->desc->kernels.count;
+    vkml_pipeline_request *requests =
+        plan->opened ? VKML_NEW(&plan->arena, vkml_pipeline_request, count, err) : NULL;
+    bool ok = requests;
+    for (size_t i = 0; ok && i < count; i++) {
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
-        vkml_plan_announce(plan, "building the pipeline of '%s' in %s", kernel->entry,
-                           kernel->path);
-        kernel = mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
-        plan->kernels[i].pipeline =
-            kernel ? vkml_pipeline_create(plan->device, &plan->arena, kernel,
-                                          plan->kernels[i].unbounded_count, err)
-                   : NULL;
-        ok = vkml_plan_blame(plan, plan->kernels[i].pipeline, err);
-        if (!ok && err->status == VKML_ERR_UNSUPPORTED) {
-            vkml_error_move(err, (vkml_loc){.path = plan->desc->kernels.items[i]->path});
-        }
+        requests[i].kernel =
+            mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
+        requests[i].unbounded_count = plan->kernels[i].unbounded_count;
+        ok = requests[i].kernel;
+    }
+    ok = ok && vkml_pipelines_create(plan->device, &plan->arena, requests, count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        plan->kernels[i].pipeline = requests[i].pipeline;
     }
     return ok;
 }
@@ -59,7 +59,7 @@ static vkml_plan *prepare(vkml_context *context, const vkml_plan_desc *desc, vkm
                           vkml_error *err)
 {
     vkml_arena arena = {0};
-    vkml_device *device = vkml_context_device(context, err);
+    vkml_gpu *device = vkml_context_device(context, err);
     vkml_plan *plan = device ? VKML_NEW(&arena, vkml_plan, 1, err) : NULL;
     if (!plan) {
         return NULL;
@@ -70,7 +70,6 @@ static vkml_plan *prepare(vkml_context *context, const vkml_plan_desc *desc, vkm
                         .device = device,
                         .desc = desc,
                         .mode = mode,
-                        .heap = {.device = device, .arena = &plan->arena},
                         .poison = VKML_POISON};
     plan->kernels = VKML_NEW(&plan->arena, vkml_plan_kernel, desc->kernels.count, err);
     plan->buffers = VKML_NEW(&plan->arena, vkml_plan_buffer, desc->buffers.count, err);
@@ -97,10 +96,10 @@ static bool allocate(vkml_plan *plan, vkml_error *err)
     for (size_t i = 0; i < desc->buffers.count; i++) {
         vkml_plan_buffer *buffer = &plan->buffers[i];
         uint64_t size_bytes = desc->buffers.items[i].size_bytes;
-        buffer->gpu =
-            plan->mode == VKML_PLAN_CHECKED
-                ? vkml_gpu_buffer_create_guarded(&plan->heap, size_bytes, &buffer->surround, err)
-                : vkml_gpu_buffer_create(&plan->heap, size_bytes, err);
+        buffer->gpu = plan->mode == VKML_PLAN_CHECKED
+                          ? vkml_gpu_buffer_create_guarded(plan->device, &plan->arena, size_bytes,
+                                                           &buffer->surround, err)
+                          : vkml_gpu_buffer_create(plan->device, &plan->arena, size_bytes, err);
         if (!buffer->gpu) {
             return fail_to_allocate(&desc->buffers.items[i], err);
         }
@@ -109,17 +108,18 @@ static bool allocate(vkml_plan *plan, vkml_error *err)
         const vkml_image_desc *image = &desc->images.items[i];
         vkml_plan_buffer *buffer = &plan->buffers[image->texels.buffer];
         vkml_image_shape shape = vkml_image_desc_shape(image);
-        plan->mirrors[i] = (vkml_mirror){.desc = image,
-                                         .gpu = vkml_gpu_image_create(&plan->heap, &shape, err),
-                                         .stale = true,
-                                         .next = buffer->mirrors};
+        plan->mirrors[i] =
+            (vkml_mirror){.desc = image,
+                          .gpu = vkml_gpu_image_create(plan->device, &plan->arena, &shape, err),
+                          .stale = true,
+                          .next = buffer->mirrors};
         if (!plan->mirrors[i].gpu) {
             return fail_to_allocate(&desc->buffers.items[image->texels.buffer], err);
         }
         buffer->mirrors = &plan->mirrors[i];
     }
     return plan->mode != VKML_PLAN_CHECKED ||
-           (plan->nothing = vkml_gpu_buffer_create(&plan->heap, 1, err));
+           (plan->nothing = vkml_gpu_buffer_create(plan->device, &plan->arena, 1, err));
 }
 
 vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
@@ -141,7 +141,7 @@ void vkml_plan_destroy(vkml_plan *plan)
     /* Only a run that failed leaves work behind, and its error has been told. */
     if (plan->opened) {
         vkml_stream_finish(plan->device, &(vkml_error){0});
-        vkml_device_take_fault(plan->device, &(vkml_fault){0});
+        vkml_gpu_take_fault(plan->device, &(vkml_fault){0});
     }
     vkml_arena_release(&plan->scratch);
     vkml_arena arena = plan->arena;

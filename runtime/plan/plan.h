@@ -3,6 +3,7 @@
 #ifndef VKML_RUNTIME_PLAN_PLAN_H
 #define VKML_RUNTIME_PLAN_PLAN_H
 
+#include "runtime/device/gpu.h"
 #include "runtime/plan/commands.h"
 #include "runtime/plan/context.h"
 

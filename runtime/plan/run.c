@@ -1,16 +1,10 @@
-/* Walks a plan's commands, and decides when to submit and when to wait. */
+/* Walks a plan's commands, and decides when to wait. */
 #include <stdio.h>
 #include <string.h>
 
 #include "runtime/plan/private/state.h"
 
 enum {
-    /* Batches grow while the device keeps up, and shrink when one holds the host for long: that
-     * keeps progress moving, and each batch far from a desktop's watchdog. */
-    FIRST_BATCH_COMMANDS = 16,
-    LARGEST_BATCH_COMMANDS = 1024,
-    SHORT_WAIT_NS = 20 * 1000 * 1000,
-    LONG_WAIT_NS = 100 * 1000 * 1000,
     PROGRESS_NS = 200 * 1000 * 1000,
     /* A dispatch that runs for the first time is waited for, so that a crash or a hang has a name.
      * On a GPU each wait costs as much as twenty dispatches, so only the first few are. */
@@ -22,7 +16,6 @@ typedef struct {
     const vkml_run_options *options;
     bool timing;
     uint64_t solos_left;
-    uint32_t batch_commands, batch_limit;
     uint64_t done, total, progress_ns;
     char looped[160]; /* as many dispatches of the outermost loop as there is room to name */
     char oldest[256]; /* the first dispatch or loop that may still be running; or empty */
@@ -63,27 +56,14 @@ static void report_progress(runner *run)
 static bool finish(runner *run, vkml_error *err)
 {
     run->oldest[0] = '\0';
-    run->batch_commands = 0;
     bool ok = vkml_stream_finish(run->plan->device, err);
     report_progress(run);
     return vkml_plan_blame(run->plan, ok, err);
 }
 
-static bool submit_if_due(runner *run, vkml_error *err)
+static bool record(runner *run, const vkml_command *command, vkml_error *err)
 {
-    if (++run->batch_commands < run->batch_limit) {
-        return true;
-    }
-    run->batch_commands = 0;
-    uint64_t start_ns = vkml_now_ns();
-    bool ok = vkml_stream_submit(run->plan->device, err);
-    uint64_t wait_ns = vkml_now_ns() - start_ns;
-    if (wait_ns < SHORT_WAIT_NS && run->batch_limit < LARGEST_BATCH_COMMANDS) {
-        run->batch_limit *= 2;
-    } else if (wait_ns > LONG_WAIT_NS) {
-        run->batch_limit =
-            (uint32_t)vkml_max(run->batch_limit * (uint64_t)LONG_WAIT_NS / wait_ns, 1);
-    }
+    bool ok = vkml_plan_record(run->plan, command, err);
     report_progress(run);
     return vkml_plan_blame(run->plan, ok, err);
 }
@@ -161,7 +141,7 @@ static bool check_counts(runner *run, const vkml_command *command, vkml_error *e
     if (!finish(run, err) || !vkml_plan_read(run->plan, command->dispatch.counts, counts, err)) {
         return false;
     }
-    const uint32_t *limits = vkml_device_about(run->plan->device)->max_groups;
+    const uint32_t *limits = vkml_gpu_about(run->plan->device)->limits.groups;
     for (int axis = 0; axis < 3; axis++) {
         if (counts[axis] == VKML_POISON) {
             return vkml_fail(err, VKML_ERR_CHECK, command->origin,
@@ -204,7 +184,7 @@ static bool run_dispatch(runner *run, const vkml_command *command, place at, vkm
     if (!at.repeated || !run->oldest[0]) {
         announce(run, at.repeated ? at.loop : command);
     }
-    return vkml_plan_record(plan, command, err) && submit_if_due(run, err);
+    return record(run, command, err);
 }
 
 static bool run_commands(runner *run, const vkml_commands *commands, place at, vkml_error *err);
@@ -274,7 +254,7 @@ static bool run_command(runner *run, const vkml_command *command, place at, vkml
     case VKML_COMMAND_HOST:
         return run_host(run, command, at.pass, err);
     default:
-        return vkml_plan_record(run->plan, command, err) && submit_if_due(run, err);
+        return record(run, command, err);
     }
 }
 
@@ -294,11 +274,10 @@ bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error 
     runner run = {.plan = plan,
                   .options = options,
                   .solos_left =
-                      vkml_device_about(plan->device)->software ? UINT64_MAX : GPU_SOLO_DISPATCHES,
-                  .batch_limit = FIRST_BATCH_COMMANDS,
+                      vkml_gpu_about(plan->device)->software ? UINT64_MAX : GPU_SOLO_DISPATCHES,
                   .total = count_commands(&plan->desc->commands),
                   .progress_ns = vkml_now_ns()};
-    vkml_device_mute(plan->device, options->quiet);
+    vkml_gpu_mute(plan->device, options->quiet);
     bool ok = run_commands(&run, &plan->desc->commands, (place){0}, err) && finish(&run, err);
     vkml_arena_release(&run.spare);
     if (ok) {
@@ -309,10 +288,7 @@ bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error 
 
 bool vkml_plan_record_for_timing(vkml_plan *plan, vkml_error *err)
 {
-    runner run = {.plan = plan,
-                  .options = &(vkml_run_options){0},
-                  .timing = true,
-                  .batch_limit = LARGEST_BATCH_COMMANDS};
+    runner run = {.plan = plan, .options = &(vkml_run_options){0}, .timing = true};
     bool ok = run_commands(&run, &plan->desc->commands, (place){0}, err);
     vkml_arena_release(&run.spare);
     return ok;

@@ -89,15 +89,33 @@ static bool check_range(const vkml_plan *plan, const vkml_command *command,
                      command->name, name, binding->name, binding->span.offset_bytes, alignment);
 }
 
+/* Whether a texture that the dispatch samples is sure to meet a linear filter. */
+static bool is_filtered(const vkml_plan *plan, const vkml_dispatch *dispatch,
+                        const vkml_binding *texture, vkml_descriptor_kind kind)
+{
+    const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
+    VKML_EACH(const vkml_binding, it, &dispatch->arguments.bindings) {
+        const vkml_descriptor *descriptor = vkml_binding_descriptor(it, kernel);
+        bool may_serve = kind == VKML_DESCRIPTOR_COMBINED_IMAGE
+                             ? it == texture
+                             : descriptor && descriptor->kind == VKML_DESCRIPTOR_SAMPLER;
+        if (may_serve && (it->sampler.nearest || it->sampler.compare_less)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool check_format(const vkml_plan *plan, const vkml_command *command,
                          const vkml_binding *binding, vkml_texel_format format,
-                         vkml_descriptor_kind use, vkml_error *err)
+                         const vkml_descriptor *use, vkml_error *err)
 {
     if (!format.channels) {
         return vkml_fail(err, VKML_ERR_INPUT, command->origin, "'%s' needs a format",
                          binding->name);
     }
-    if (!vkml_device_check_format(plan->device, format, use, err)) {
+    bool filtered = is_filtered(plan, &command->dispatch, binding, use->kind);
+    if (!vkml_gpu_check_format(vkml_gpu_about(plan->device), format, use, filtered, err)) {
         vkml_error_append(err, " ('%s' of step '%s')", binding->name, command->name);
         vkml_error_move(err, command->origin);
         return false;
@@ -106,9 +124,11 @@ static bool check_format(const vkml_plan *plan, const vkml_command *command,
 }
 
 static bool check_binding(const vkml_plan *plan, const vkml_command *command,
-                          const vkml_binding *binding, vkml_descriptor_kind kind, vkml_error *err)
+                          const vkml_binding *binding, const vkml_descriptor *descriptor,
+                          vkml_error *err)
 {
-    const vkml_device_limits *limits = vkml_device_limits_of(plan->device);
+    vkml_descriptor_kind kind = descriptor->kind;
+    const vkml_gpu_limits *limits = &vkml_gpu_about(plan->device)->limits;
     if (kind == VKML_DESCRIPTOR_UNIFORM_BUFFER && binding->block &&
         binding->block->size_bytes > limits->uniform_range_bytes) {
         return vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
@@ -119,7 +139,7 @@ static bool check_binding(const vkml_plan *plan, const vkml_command *command,
     }
     if (vkml_descriptor_is_image(kind) && binding->image < plan->desc->images.count) {
         return check_format(plan, command, binding, plan->desc->images.items[binding->image].format,
-                            kind, err);
+                            descriptor, err);
     }
     if (!vkml_descriptor_is_span(kind) || vkml_span_is_null(binding->span)) {
         return true;
@@ -129,7 +149,7 @@ static bool check_binding(const vkml_plan *plan, const vkml_command *command,
                            limits->storage_alignment, err);
     }
     vkml_texel_format format = binding->format;
-    return check_format(plan, command, binding, format, kind, err) &&
+    return check_format(plan, command, binding, format, descriptor, err) &&
            check_range(plan, command, binding,
                        limits->texel_count * format.channels * vkml_dtype_size(format.dtype),
                        limits->texel_alignment, err);
@@ -144,7 +164,7 @@ static bool check_groups(const vkml_plan *plan, const vkml_command *command, vkm
                          "the group counts of step '%s' must start at a multiple of 4 bytes",
                          command->name);
     }
-    const uint32_t *limits = vkml_device_about(plan->device)->max_groups;
+    const uint32_t *limits = vkml_gpu_about(plan->device)->limits.groups;
     for (int axis = 0; axis < 3 && !vkml_dispatch_is_empty(dispatch); axis++) {
         if (dispatch->groups[axis] > limits[axis]) {
             return vkml_fail(err, VKML_ERR_UNSUPPORTED, command->origin,
@@ -212,7 +232,7 @@ bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command
                              binding->name, command->name);
         }
         bool writes_image = descriptor->writes && vkml_descriptor_is_image(descriptor->kind);
-        if (!check_binding(plan, command, binding, descriptor->kind, err) ||
+        if (!check_binding(plan, command, binding, descriptor, err) ||
             (writes_image && !check_sole_writer(plan, command, binding, err))) {
             return false;
         }
@@ -247,7 +267,7 @@ static bool check_kernels(vkml_plan *plan, vkml_error *err)
         uint32_t *count = &plan->kernels[i].unbounded_count;
         *count = *count ? *count : 1;
         vkml_error lack;
-        if (!vkml_device_check_kernel(plan->device, kernel, *count, &lack)) {
+        if (!vkml_gpu_check_kernel(vkml_gpu_about(plan->device), kernel, *count, &lack)) {
             return vkml_fail(err, lack.status, (vkml_loc){.path = kernel->path}, "'%s' %s",
                              kernel->entry, lack.message);
         }
@@ -257,7 +277,7 @@ static bool check_kernels(vkml_plan *plan, vkml_error *err)
 
 static bool check_memory(const vkml_plan *plan, vkml_error *err)
 {
-    const vkml_device_limits *limits = vkml_device_limits_of(plan->device);
+    const vkml_gpu_limits *limits = &vkml_gpu_about(plan->device)->limits;
     const vkml_buffer_desc *largest = NULL;
     uint64_t total_bytes = 0;
     VKML_EACH(const vkml_buffer_desc, buffer, &plan->desc->buffers) {
@@ -284,7 +304,7 @@ static bool check_images(const vkml_plan *plan, vkml_error *err)
     VKML_EACH(const vkml_image_desc, image, &plan->desc->images) {
         const vkml_buffer_desc *buffer = &plan->desc->buffers.items[image->texels.buffer];
         vkml_image_shape shape = vkml_image_desc_shape(image);
-        if (!vkml_device_check_image(plan->device, &shape, err)) {
+        if (!vkml_gpu_check_image(vkml_gpu_about(plan->device), &shape, err)) {
             vkml_error_append(err, " ('%s')", buffer->name);
             vkml_error_move(err, buffer->origin);
             return false;

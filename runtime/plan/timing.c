@@ -10,14 +10,11 @@
 enum {
     /* Twice the largest cache of any GPU, unless that is much of its memory. */
     SWEEP_BYTES = 256 << 20,
-    BATCH_STRETCHES = 128,
-    SHORT_DISPATCHES = 4,
 };
 
 struct vkml_timer {
     vkml_arena arena; /* owns the timer */
     vkml_plan *plan;
-    vkml_heap heap;
     vkml_timed_steps steps;
     vkml_gpu_buffer **originals; /* by buffer; NULL for one that needs no restoring */
     vkml_chores chores;
@@ -35,8 +32,9 @@ static bool keep_originals(vkml_timer *timer, vkml_error *err)
             continue;
         }
         vkml_gpu_range from;
-        vkml_gpu_range to = {vkml_gpu_buffer_create(&timer->heap, span.size_bytes, err), 0,
-                             span.size_bytes};
+        vkml_gpu_range to = {
+            vkml_gpu_buffer_create(plan->device, &timer->arena, span.size_bytes, err), 0,
+            span.size_bytes};
         ok = to.buffer && vkml_plan_use_span(plan, span, false, &from, err) &&
              vkml_stream_copy(plan->device, from, to, err);
         timer->originals[i] = to.buffer;
@@ -65,9 +63,10 @@ static bool find_change(vkml_timer *timer, uint32_t buffer, uint32_t *differs, v
 static bool drop_unchanged(vkml_timer *timer, vkml_error *err)
 {
     vkml_plan *plan = timer->plan;
-    timer->chores.differs = (vkml_gpu_range){
-        vkml_gpu_buffer_create(&timer->heap, sizeof(uint32_t), err), 0, sizeof(uint32_t)};
-    vkml_device_mute(plan->device, true);
+    timer->chores.differs =
+        (vkml_gpu_range){vkml_gpu_buffer_create(plan->device, &timer->arena, sizeof(uint32_t), err),
+                         0, sizeof(uint32_t)};
+    vkml_gpu_mute(plan->device, true);
     vkml_plan_announce(plan, "timing the whole sequence");
     bool ok = timer->chores.differs.buffer && vkml_plan_record_for_timing(plan, err);
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
@@ -141,10 +140,8 @@ vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
     if (!timer) {
         return NULL;
     }
-    *timer = (vkml_timer){.arena = arena,
-                          .plan = plan,
-                          .heap = {.device = plan->device, .arena = &timer->arena},
-                          .chores = {.plan = plan, .arena = &timer->arena}};
+    *timer = (vkml_timer){
+        .arena = arena, .plan = plan, .chores = {.plan = plan, .arena = &timer->arena}};
     if (!vkml_plan_visit(plan, (vkml_visitor){list_step, timer, .skip_host = true}, err) ||
         !keep_originals(timer, err) || !drop_unchanged(timer, err)) {
         vkml_timer_destroy(timer);
@@ -154,7 +151,7 @@ vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
 }
 
 /* Frees what commands may still use, after a failure whose error has been told. */
-static void release_when_idle(vkml_device *device, vkml_arena arena)
+static void release_when_idle(vkml_gpu *device, vkml_arena arena)
 {
     vkml_stream_finish(device, &(vkml_error){0});
     vkml_arena_release(&arena);
@@ -173,15 +170,16 @@ const vkml_timed_steps *vkml_timer_steps(const vkml_timer *timer)
 }
 
 /* Not zeros, which a GPU may compress, and which take less power to move. */
-static bool create_filled(vkml_heap *heap, uint64_t size_bytes, vkml_gpu_range *range,
-                          vkml_error *err)
+static bool create_filled(vkml_gpu *device, vkml_arena *arena, uint64_t size_bytes,
+                          vkml_gpu_range *range, vkml_error *err)
 {
     uint64_t noise[512];
     for (size_t i = 0; i < VKML_COUNT(noise); i++) {
         noise[i] = vkml_random_bits(0, i);
     }
-    *range = (vkml_gpu_range){vkml_gpu_buffer_create(heap, size_bytes, err), 0, size_bytes};
-    return range->buffer && vkml_stream_fill(heap->device, *range, noise, sizeof noise, err);
+    *range =
+        (vkml_gpu_range){vkml_gpu_buffer_create(device, arena, size_bytes, err), 0, size_bytes};
+    return range->buffer && vkml_stream_fill(device, *range, noise, sizeof noise, err);
 }
 
 /* One call's measurements. */
@@ -190,37 +188,34 @@ typedef struct {
     vkml_arena arena;
     vkml_stopwatch *stopwatch;
     bool flushes;
-    uint32_t stretches;
 } session;
 
 static bool begin(session *it, vkml_timer *timer, const vkml_timing_options *options,
                   uint64_t stretches_per_sample, const char *subject, vkml_error *err)
 {
-    vkml_device *device = timer->plan->device;
+    vkml_gpu *device = timer->plan->device;
     *it = (session){.timer = timer,
-                    .flushes = options->flush_cache && !vkml_device_about(device)->software};
-    uint64_t sweep_bytes = vkml_min(SWEEP_BYTES, vkml_device_limits_of(device)->memory_bytes / 16);
+                    .flushes = options->flush_cache && !vkml_gpu_about(device)->software};
+    uint64_t sweep_bytes = vkml_min(SWEEP_BYTES, vkml_gpu_about(device)->limits.memory_bytes / 16);
     if (it->flushes && !timer->sweep.buffer &&
         (!vkml_chore_prepare(&timer->chores, VKML_CHORE_SWEEP, err) ||
-         !create_filled(&timer->heap, sweep_bytes, &timer->sweep, err))) {
+         !create_filled(device, &timer->arena, sweep_bytes, &timer->sweep, err))) {
         return false;
     }
     uint64_t stretches = stretches_per_sample * options->samples;
     if (stretches > UINT32_MAX / 2) {
         return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "too many samples to time at once");
     }
-    vkml_device_mute(device, true);
+    vkml_gpu_mute(device, true);
     vkml_plan_announce(timer->plan, "timing %s", subject);
     it->stopwatch = vkml_stopwatch_create(device, &it->arena, (uint32_t)stretches, err);
     return it->stopwatch;
 }
 
-/* Submits between stretches, so that a batch seldom ends inside one. */
 static bool start(session *it, vkml_error *err)
 {
     vkml_timer *timer = it->timer;
-    return (++it->stretches % BATCH_STRETCHES || vkml_stream_submit(timer->plan->device, err)) &&
-           (!it->flushes ||
+    return (!it->flushes ||
             vkml_chore_record(&timer->chores, VKML_CHORE_SWEEP, timer->sweep, timer->sweep, err)) &&
            vkml_stopwatch_start(it->stopwatch, err);
 }
@@ -232,16 +227,6 @@ static bool end(session *it, bool ok, double *elapsed_ns, vkml_error *err)
     return vkml_plan_blame(it->timer->plan, ok, err);
 }
 
-/* Whether a batch holds as many samples of the whole sequence as it holds stretches. */
-static bool is_short(const vkml_timer *timer)
-{
-    uint64_t dispatches = 0;
-    VKML_EACH(const vkml_timed_step, step, &timer->steps) {
-        dispatches += vkml_min(step->passes, BATCH_STRETCHES);
-    }
-    return dispatches <= SHORT_DISPATCHES;
-}
-
 bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *options,
                              double *elapsed_ns, vkml_error *err)
 {
@@ -250,8 +235,7 @@ bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *optio
     for (uint32_t i = 0; ok && i < options->samples; i++) {
         ok = restore(timer, err) && start(&it, err) &&
              vkml_plan_record_for_timing(timer->plan, err) &&
-             vkml_stopwatch_stop(it.stopwatch, err) &&
-             (is_short(timer) || vkml_stream_submit(timer->plan->device, err));
+             vkml_stopwatch_stop(it.stopwatch, err);
     }
     return end(&it, ok, elapsed_ns, err);
 }
@@ -296,19 +280,18 @@ bool vkml_timer_copy_rate(vkml_timer *timer, const vkml_timing_options *options,
                           uint64_t traffic_bytes, double *bytes_per_second, vkml_error *err)
 {
     /* Past a gibibyte the rate no longer changes. */
-    vkml_device *device = timer->plan->device;
-    uint64_t most_bytes = vkml_min(1 << 30, vkml_device_limits_of(device)->memory_bytes / 16);
+    vkml_gpu *device = timer->plan->device;
+    uint64_t most_bytes = vkml_min(1 << 30, vkml_gpu_about(device)->limits.memory_bytes / 16);
     uint64_t size_bytes = vkml_round_up(vkml_max(vkml_min(traffic_bytes / 2, most_bytes), 1), 16);
     vkml_arena arena = {0};
-    vkml_heap heap = {.device = device, .arena = &arena};
     vkml_gpu_range ends[2];
     double *elapsed_ns = VKML_NEW(&arena, double, options->samples, err);
-    bool ok = elapsed_ns && create_filled(&heap, size_bytes, &ends[0], err) &&
-              create_filled(&heap, size_bytes, &ends[1], err);
+    bool ok = elapsed_ns && create_filled(device, &arena, size_bytes, &ends[0], err) &&
+              create_filled(device, &arena, size_bytes, &ends[1], err);
     double best = 0;
     /* No kernel on a software device beats its memcpy. */
     vkml_chore first =
-        vkml_device_about(device)->software ? VKML_CHORE_TRANSFER_COPY : VKML_CHORE_NARROW_COPY;
+        vkml_gpu_about(device)->software ? VKML_CHORE_TRANSFER_COPY : VKML_CHORE_NARROW_COPY;
     for (vkml_chore which = first; ok && options->samples && which <= VKML_CHORE_TRANSFER_COPY;
          which++) {
         ok = vkml_chore_prepare(&timer->chores, which, err) &&

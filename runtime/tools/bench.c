@@ -176,7 +176,7 @@ bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case
     vkml_case_options keeping = *which;
     keeping.kept = &memo->kept;
     vkml_case *job_case = vkml_case_create(context, job, &keeping, err);
-    const vkml_device_info *device = job_case ? vkml_context_device_info(context, err) : NULL;
+    const vkml_gpu_info *device = job_case ? vkml_context_device_info(context, err) : NULL;
     if (!device) {
         vkml_case_destroy(job_case);
         return false;

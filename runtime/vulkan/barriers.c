@@ -8,7 +8,7 @@
     (SHADER_ACCESS | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT |                    \
      VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT)
 
-void vkml_record_barrier(const vkml_device *device, VkCommandBuffer commands,
+void vkml_record_barrier(const vkml_vk_device *device, VkCommandBuffer commands,
                          vkml_barrier_side before, vkml_barrier_side after)
 {
     VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
@@ -20,27 +20,53 @@ void vkml_record_barrier(const vkml_device *device, VkCommandBuffer commands,
 
 vkml_access vkml_access_range(vkml_gpu_range range, bool writes)
 {
-    return (vkml_access){range.buffer ? &range.buffer->history : NULL,
+    return (vkml_access){range.buffer ? &vkml_vk_buffer_of(range.buffer)->history : NULL,
                          {range.offset_bytes, range.offset_bytes + range.size_bytes},
                          writes};
 }
 
-vkml_access vkml_access_image(vkml_gpu_image *image, bool writes)
+vkml_access vkml_access_image(vkml_vk_image *image, bool writes)
 {
     return (vkml_access){&image->history, {0, 1}, writes};
 }
 
-static bool overlap(vkml_interval a, vkml_interval b)
+static bool meets(const vkml_cover *cover, vkml_interval bytes)
 {
-    return a.start < b.end && b.start < a.end;
+    for (uint32_t i = 0; i < cover->count; i++) {
+        if (bytes.start < cover->items[i].end && cover->items[i].start < bytes.end) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Once there is no room for another interval, the nearest grows. */
+static void extend(vkml_cover *cover, vkml_interval bytes)
+{
+    vkml_interval *nearest = NULL;
+    uint64_t least_gap = UINT64_MAX;
+    for (vkml_interval *it = cover->items; it < cover->items + cover->count; it++) {
+        uint64_t start = vkml_max(it->start, bytes.start), end = vkml_min(it->end, bytes.end);
+        uint64_t gap = start > end ? start - end : 0;
+        if (gap < least_gap) {
+            nearest = it;
+            least_gap = gap;
+        }
+    }
+    if (!nearest || (least_gap && cover->count < VKML_COUNT(cover->items))) {
+        cover->items[cover->count++] = bytes;
+    } else {
+        *nearest = (vkml_interval){vkml_min(nearest->start, bytes.start),
+                                   vkml_max(nearest->end, bytes.end)};
+    }
 }
 
 void vkml_barriers_foresee(vkml_barriers *barriers, vkml_access access)
 {
     const vkml_history *history = access.history;
-    if (history && history->epoch == barriers->epoch) {
-        barriers->wanted |= overlap(access.bytes, history->written) ||
-                            (access.writes && overlap(access.bytes, history->read));
+    if (history && history->epoch == barriers->epoch && !barriers->wanted) {
+        barriers->wanted = meets(&history->written, access.bytes) ||
+                           (access.writes && meets(&history->read, access.bytes));
     }
 }
 
@@ -51,14 +77,13 @@ void vkml_barriers_note(const vkml_barriers *barriers, vkml_access access)
         return;
     }
     if (history->epoch != barriers->epoch) {
-        *history = (vkml_history){barriers->epoch, {UINT64_MAX, 0}, {UINT64_MAX, 0}};
+        history->epoch = barriers->epoch;
+        history->read.count = history->written.count = 0;
     }
-    vkml_interval *bounds = access.writes ? &history->written : &history->read;
-    bounds->start = vkml_min(bounds->start, access.bytes.start);
-    bounds->end = vkml_max(bounds->end, access.bytes.end);
+    extend(access.writes ? &history->written : &history->read, access.bytes);
 }
 
-void vkml_barriers_drain(vkml_device *device, VkCommandBuffer commands, bool for_host)
+void vkml_barriers_drain(vkml_vk_device *device, VkCommandBuffer commands, bool for_host)
 {
     vkml_barrier_side before = {ALL_STAGES,
                                 VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
@@ -74,7 +99,7 @@ void vkml_barriers_drain(vkml_device *device, VkCommandBuffer commands, bool for
 
 /* Between two dispatches a GPU need not empty the caches of its other stages. The debt is paid
  * with a full barrier before the next command of another kind. */
-static void order_dispatches(vkml_device *device, VkCommandBuffer commands)
+static void order_dispatches(vkml_vk_device *device, VkCommandBuffer commands)
 {
     vkml_barrier_side before = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT};
     vkml_barrier_side after = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, SHADER_ACCESS};
@@ -83,7 +108,7 @@ static void order_dispatches(vkml_device *device, VkCommandBuffer commands)
     *barriers = (vkml_barriers){.epoch = barriers->epoch + 1, .only_plain = true, .narrowed = true};
 }
 
-void vkml_barriers_place(vkml_device *device, VkCommandBuffer commands, bool plain_dispatch)
+void vkml_barriers_place(vkml_vk_device *device, VkCommandBuffer commands, bool plain_dispatch)
 {
     vkml_barriers *barriers = &device->stream->barriers;
     bool wanted = barriers->wanted || barriers->unbounded;
@@ -96,7 +121,7 @@ void vkml_barriers_place(vkml_device *device, VkCommandBuffer commands, bool pla
     barriers->only_plain &= plain_dispatch;
 }
 
-void vkml_barriers_order(vkml_device *device, VkCommandBuffer commands, vkml_access source,
+void vkml_barriers_order(vkml_vk_device *device, VkCommandBuffer commands, vkml_access source,
                          vkml_access target)
 {
     vkml_barriers *barriers = &device->stream->barriers;

@@ -44,16 +44,10 @@ static vkml_dtype component_dtype(uint32_t component)
     }
 }
 
-static bool same_types(const vkml_coopmat *a, const vkml_coopmat *b)
+static bool is_listed(const vkml_gpu_info *info, const vkml_coopmat *shape)
 {
-    return a->input == b->input && a->sum == b->sum && a->workgroup_scope == b->workgroup_scope;
-}
-
-static bool is_listed(const vkml_physical *physical, const vkml_coopmat *wanted)
-{
-    VKML_EACH(const vkml_coopmat, shape, &physical->info.coopmats) {
-        if (same_types(shape, wanted) && shape->m == wanted->m && shape->n == wanted->n &&
-            shape->k == wanted->k) {
+    VKML_EACH(const vkml_coopmat, known, &info->coopmats) {
+        if (vkml_coopmats_equal(known, shape)) {
             return true;
         }
     }
@@ -86,8 +80,8 @@ static bool add_products(vkml_physical *physical, const vkml_instance *instance,
                               component_dtype(it->result),
                               it->scope == WORKGROUP_SCOPE};
         if (flexible) {
-            ok = VKML_APPEND(arena, &physical->coopmat_units, shape, err);
-        } else if (shape.input && shape.sum && !is_listed(physical, &shape)) {
+            ok = VKML_APPEND(arena, &physical->info.coopmat_units, shape, err);
+        } else if (shape.input && shape.sum && !is_listed(&physical->info, &shape)) {
             ok = VKML_APPEND(arena, &physical->info.coopmats, shape, err);
         }
     }
@@ -97,55 +91,8 @@ static bool add_products(vkml_physical *physical, const vkml_instance *instance,
 bool vkml_coopmats_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
                          vkml_arena *arena, vkml_error *err)
 {
-    return (!vkml_physical_has(physical, "coopmat") ||
+    return (!vkml_gpu_supports(&physical->info, "cooperativeMatrix") ||
             add_products(physical, instance, index, false, arena, err)) &&
-           (!vkml_physical_has(physical, "coopmat_flexible") ||
+           (!vkml_gpu_supports(&physical->info, "cooperativeMatrixFlexibleDimensions") ||
             add_products(physical, instance, index, true, arena, err));
-}
-
-vkml_coopmat vkml_coopmats_prefer(const vkml_physical *physical, vkml_dtype input)
-{
-    vkml_coopmat best = {.input = input, .sum = VKML_F32};
-    VKML_EACH(const vkml_coopmat, shape, &physical->info.coopmats) {
-        if (same_types(shape, &best) && shape->m * shape->n * shape->k > best.m * best.n * best.k) {
-            best = *shape;
-        }
-    }
-    return best;
-}
-
-bool vkml_coopmats_offer(const vkml_physical *physical, const vkml_coopmat *wanted)
-{
-    VKML_EACH(const vkml_coopmat, unit, &physical->coopmat_units) {
-        if (same_types(unit, wanted) && wanted->m % unit->m == 0 && wanted->n % unit->n == 0 &&
-            wanted->k % unit->k == 0) {
-            return true;
-        }
-    }
-    return is_listed(physical, wanted);
-}
-
-bool vkml_coopmats_check(const vkml_physical *physical, const vkml_kernel *kernel, vkml_error *err)
-{
-    VKML_EACH(const vkml_coopmat, wanted, &kernel->coopmats) {
-        if (vkml_coopmats_offer(physical, wanted)) {
-            continue;
-        }
-        vkml_error_set(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                       "needs %ux%ux%u cooperative matrices of %s with %s sums in a %s; of those "
-                       "the device has",
-                       wanted->m, wanted->n, wanted->k, vkml_dtype_about(wanted->input)->name,
-                       vkml_dtype_about(wanted->sum)->name,
-                       wanted->workgroup_scope ? "workgroup" : "subgroup");
-        size_t count = 0;
-        VKML_EACH(const vkml_coopmat, shape, &physical->info.coopmats) {
-            if (same_types(shape, wanted)) {
-                vkml_error_append(err, "%s %ux%ux%u", count++ ? "," : "", shape->m, shape->n,
-                                  shape->k);
-            }
-        }
-        vkml_error_append(err, "%s", count ? "" : " none");
-        return false;
-    }
-    return true;
 }

@@ -1,4 +1,4 @@
-/* Descriptor sets. They last as long as their batch, in which equal launches share them. */
+/* Descriptor sets. Equal launches share them, for as long as their batch keeps them. */
 #include <string.h>
 
 #include "runtime/vulkan/private/batch.h"
@@ -19,7 +19,7 @@ VkDescriptorType vkml_vk_descriptor_type(vkml_descriptor_kind kind)
     return types[kind];
 }
 
-bool vkml_batch_create_descriptor_pool(vkml_device *device, vkml_batch *batch, uint32_t capacity,
+bool vkml_batch_create_descriptor_pool(vkml_vk_device *device, vkml_batch *batch, uint32_t capacity,
                                        vkml_error *err)
 {
     VkDescriptorPoolSize sizes[VKML_DESCRIPTOR_ACCELERATION_STRUCTURE + 2];
@@ -29,7 +29,7 @@ bool vkml_batch_create_descriptor_pool(vkml_device *device, vkml_batch *batch, u
             sizes[count++] = (VkDescriptorPoolSize){vkml_vk_descriptor_type(kind), capacity};
         }
     }
-    if (vkml_physical_has(&device->physical, "bindless")) {
+    if (vkml_gpu_supports(device->gpu.info, "mutableDescriptorType")) {
         sizes[count++] = (VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_MUTABLE_EXT, capacity};
     }
     VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -38,12 +38,12 @@ bool vkml_batch_create_descriptor_pool(vkml_device *device, vkml_batch *batch, u
                                        .pPoolSizes = sizes};
     VkDescriptorPool pool = VK_NULL_HANDLE;
     VkResult result = device->vk->CreateDescriptorPool(device->handle, &info, NULL, &pool);
-    if (!vkml_device_succeeded(device, result, "make room for descriptors", err)) {
+    if (!vkml_vk_device_succeeded(device, result, "make room for descriptors", err)) {
         return false;
     }
-    device->vk->DestroyDescriptorPool(device->handle, batch->descriptor_pool, NULL);
-    batch->descriptor_pool = pool;
-    batch->descriptor_capacity = capacity;
+    device->vk->DestroyDescriptorPool(device->handle, batch->sets.pool, NULL);
+    batch->sets.pool = pool;
+    batch->sets.capacity = capacity;
     return true;
 }
 
@@ -52,7 +52,7 @@ static size_t sampler_index(vkml_sampler_desc sampler)
     return ((size_t)sampler.address * 2 + sampler.nearest) * 2 + sampler.compare_less;
 }
 
-static bool find_sampler(vkml_device *device, vkml_sampler_desc desc, VkSampler *sampler,
+static bool find_sampler(vkml_vk_device *device, vkml_sampler_desc desc, VkSampler *sampler,
                          vkml_error *err)
 {
     static const VkSamplerAddressMode modes[] = {
@@ -79,11 +79,11 @@ static bool find_sampler(vkml_device *device, vkml_sampler_desc desc, VkSampler 
         result = device->vk->CreateSampler(device->handle, &info, NULL, kept);
     }
     *sampler = *kept;
-    return vkml_device_succeeded(device, result, "make a sampler", err);
+    return vkml_vk_device_succeeded(device, result, "make a sampler", err);
 }
 
 typedef struct {
-    vkml_device *device;
+    vkml_vk_device *device;
     VkBufferView handle;
 } texel_view;
 
@@ -93,36 +93,36 @@ static void destroy_view(void *object)
     view->device->vk->DestroyBufferView(view->device->handle, view->handle, NULL);
 }
 
-static bool create_view(vkml_device *device, vkml_batch *batch, const vkml_gpu_binding *binding,
+static bool create_view(vkml_vk_device *device, vkml_batch *batch, const vkml_gpu_binding *binding,
                         VkBufferView *handle, vkml_error *err)
 {
     uint64_t texel_bytes = binding->format.channels * vkml_dtype_size(binding->format.dtype);
     VkBufferViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
-                                   .buffer = binding->range.buffer->handle,
+                                   .buffer = vkml_vk_handle(binding->range),
                                    .format = vkml_vk_format(binding->format),
                                    .offset = binding->range.offset_bytes,
                                    .range = binding->range.size_bytes / texel_bytes * texel_bytes};
-    texel_view *view = VKML_NEW(&batch->scratch, texel_view, 1, err);
-    if (!view || !vkml_device_succeeded(
+    texel_view *view = VKML_NEW(&batch->sets.arena, texel_view, 1, err);
+    if (!view || !vkml_vk_device_succeeded(
                      device, device->vk->CreateBufferView(device->handle, &info, NULL, handle),
                      "make a texel buffer", err)) {
         return false;
     }
     *view = (texel_view){device, *handle};
-    return vkml_arena_defer(&batch->scratch, destroy_view, view, err);
+    return vkml_arena_defer(&batch->sets.arena, destroy_view, view, err);
 }
 
 /* A block's range covers the padding that std140 adds to its end. */
 static VkDescriptorBufferInfo place_block(vkml_batch *batch, const vkml_gpu_binding *binding)
 {
     uint64_t size_bytes = binding->range.size_bytes, padded_bytes = vkml_round_up(size_bytes, 16);
-    uint64_t offset_bytes = batch->uniforms.used_bytes;
-    unsigned char *bytes = batch->uniforms.buffer->mapped + offset_bytes;
+    uint64_t offset_bytes = batch->sets.uniforms.used_bytes;
+    unsigned char *bytes = batch->sets.uniforms.buffer->mapped + offset_bytes;
     memcpy(bytes, binding->block, size_bytes);
     memset(bytes + size_bytes, 0, padded_bytes - size_bytes);
-    batch->uniforms.used_bytes += vkml_round_up(size_bytes, VKML_UNIFORM_ALIGNMENT);
+    batch->sets.uniforms.used_bytes += vkml_round_up(size_bytes, VKML_UNIFORM_ALIGNMENT);
     const vkml_region *seen =
-        batch->device_uniforms.buffer ? &batch->device_uniforms : &batch->uniforms;
+        batch->sets.device_uniforms.buffer ? &batch->sets.device_uniforms : &batch->sets.uniforms;
     return (VkDescriptorBufferInfo){seen->buffer->handle, offset_bytes, padded_bytes};
 }
 
@@ -136,13 +136,13 @@ typedef struct {
     VkWriteDescriptorSetAccelerationStructureKHR scenes;
 } content;
 
-static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_binding *binding,
+static bool describe(vkml_vk_device *device, vkml_batch *batch, const vkml_gpu_binding *binding,
                      content *it, vkml_error *err)
 {
     const vkml_gpu_range *range = &binding->range;
     it->buffer.range = VK_WHOLE_SIZE;
     it->image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
-    it->image.imageView = binding->image ? binding->image->view : VK_NULL_HANDLE;
+    it->image.imageView = binding->image ? vkml_vk_image_of(binding->image)->view : VK_NULL_HANDLE;
     bool samples =
         binding->kind == VKML_DESCRIPTOR_SAMPLER || binding->kind == VKML_DESCRIPTOR_COMBINED_IMAGE;
     it->scenes = (VkWriteDescriptorSetAccelerationStructureKHR){
@@ -156,12 +156,12 @@ static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_bind
     if (binding->block) {
         it->buffer = place_block(batch, binding);
     } else if (range->buffer && binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER) {
-        it->buffer =
-            (VkDescriptorBufferInfo){range->buffer->handle, range->offset_bytes, range->size_bytes};
+        it->buffer = (VkDescriptorBufferInfo){vkml_vk_handle(*range), range->offset_bytes,
+                                              range->size_bytes};
     } else if (range->buffer) {
         return create_view(device, batch, binding, &it->view, err);
     } else if (!binding->image && binding->kind != VKML_DESCRIPTOR_SAMPLER &&
-               !vkml_physical_has(&device->physical, "null_descriptor")) {
+               !vkml_gpu_supports(device->gpu.info, "nullDescriptor")) {
         return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                          "an empty or null argument needs nullDescriptor of VK_EXT_robustness2, "
                          "which the device lacks");
@@ -169,10 +169,10 @@ static bool describe(vkml_device *device, vkml_batch *batch, const vkml_gpu_bind
     return !samples || find_sampler(device, binding->sampler, &it->image.sampler, err);
 }
 
-static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launch *launch,
+static bool update_sets(vkml_vk_device *device, vkml_batch *batch, const vkml_launch *launch,
                         const VkDescriptorSet *sets, vkml_error *err)
 {
-    const vkml_pipeline *pipeline = launch->pipeline;
+    const vkml_vk_pipeline *pipeline = vkml_vk_pipeline_of(launch->pipeline);
     vkml_arena *scratch = &device->stream->scratch;
     vkml_arena_clear(scratch);
     content *contents = VKML_NEW(scratch, content, pipeline->descriptor_count, err);
@@ -196,7 +196,7 @@ static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launc
             }
             if (binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER && !it->buffer.buffer &&
                 launch->stand_in) {
-                it->buffer.buffer = launch->stand_in->handle;
+                it->buffer.buffer = vkml_vk_buffer_of(launch->stand_in)->handle;
             }
             bool structure = binding->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE;
             writes[slot->first + element] =
@@ -216,75 +216,102 @@ static bool update_sets(vkml_device *device, vkml_batch *batch, const vkml_launc
     return true;
 }
 
+/* Hashes a few bindings at a time, since a call costs more than their bytes do. */
 static XXH128_hash_t hash_launch(const vkml_launch *launch)
 {
-    XXH128_hash_t key = {(uintptr_t)launch->pipeline, 0};
-    for (size_t i = 0; i < launch->binding_count; i++) {
-        const vkml_gpu_binding *it = &launch->bindings[i];
-        XXH128_hash_t object = {(uintptr_t)it->range.buffer, (uintptr_t)it->image};
-        if (it->block) {
-            object = XXH3_128bits(it->block, it->range.size_bytes);
+    struct {
+        XXH128_hash_t key;
+        uint64_t bindings[6][5];
+    } chunk;
+    chunk.key = (XXH128_hash_t){vkml_vk_pipeline_of(launch->pipeline)->id,
+                                launch->stand_in ? vkml_vk_buffer_of(launch->stand_in)->id : 0};
+    size_t done = 0;
+    do {
+        size_t count = vkml_min(launch->binding_count - done, VKML_COUNT(chunk.bindings));
+        for (size_t i = 0; i < count; i++) {
+            const vkml_gpu_binding *it = &launch->bindings[done++];
+            XXH128_hash_t object = {.high64 = it->range.offset_bytes};
+            if (it->block) {
+                object = XXH3_128bits(it->block, it->range.size_bytes);
+            } else if (it->image) {
+                object.low64 = vkml_vk_image_of(it->image)->id;
+            } else if (it->range.buffer) {
+                object.low64 = vkml_vk_buffer_of(it->range.buffer)->id;
+            }
+            uint64_t *words = chunk.bindings[i];
+            words[0] = object.low64;
+            words[1] = object.high64;
+            words[2] = it->range.size_bytes;
+            words[3] = (uint64_t)it->set << 32 | it->binding;
+            words[4] = (uint64_t)it->element << 32 | it->kind << 24 |
+                       sampler_index(it->sampler) << 16 |
+                       (it->format.channels ? vkml_vk_format(it->format) : 0);
         }
-        const uint64_t words[] = {key.low64,
-                                  key.high64,
-                                  object.low64,
-                                  object.high64,
-                                  it->range.offset_bytes,
-                                  it->range.size_bytes,
-                                  (uint64_t)it->set << 32 | it->binding,
-                                  (uint64_t)it->element << 32 | it->kind,
-                                  sampler_index(it->sampler),
-                                  it->format.channels ? vkml_vk_format(it->format) : 0};
-        key = XXH3_128bits(words, sizeof words);
-    }
-    return key;
+        chunk.key = XXH3_128bits(&chunk, sizeof chunk.key + count * sizeof *chunk.bindings);
+    } while (done < launch->binding_count);
+    return chunk.key;
 }
 
-static vkml_batch_needs measure(const vkml_launch *launch)
+/* The entry that has the key, or else the free one that would. */
+static vkml_written_sets *look_up(vkml_set_cache *cache, XXH128_hash_t key)
 {
-    vkml_batch_needs needs = {.descriptors =
-                                  launch->pipeline->descriptor_count + launch->pipeline->set_count};
+    for (uint64_t place = key.low64;; place++) {
+        vkml_written_sets *it = &cache->written[place % VKML_COUNT(cache->written)];
+        if (!it->sets || (it->key.low64 == key.low64 && it->key.high64 == key.high64)) {
+            return it;
+        }
+    }
+}
+
+static const VkDescriptorSet *create_sets(vkml_vk_device *device, vkml_batch *batch,
+                                          const vkml_launch *launch, vkml_error *err)
+{
+    const vkml_vk_pipeline *pipeline = vkml_vk_pipeline_of(launch->pipeline);
+    VkDescriptorSet *sets = VKML_NEW(&batch->sets.arena, VkDescriptorSet, pipeline->set_count, err);
+    if (!sets) {
+        return NULL;
+    }
+    batch->sets.used += pipeline->descriptor_count + pipeline->set_count;
+    VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                        .descriptorPool = batch->sets.pool,
+                                        .descriptorSetCount = pipeline->set_count,
+                                        .pSetLayouts = pipeline->set_layouts};
+    VkResult result = device->vk->AllocateDescriptorSets(device->handle, &info, sets);
+    bool ok = vkml_vk_device_succeeded(device, result, "allocate descriptors", err) &&
+              update_sets(device, batch, launch, sets, err);
+    return ok ? sets : NULL;
+}
+
+static void add_needs(const vkml_launch *launch, vkml_batch_needs *needs)
+{
+    const vkml_vk_pipeline *pipeline = vkml_vk_pipeline_of(launch->pipeline);
+    needs->descriptors = pipeline->descriptor_count + pipeline->set_count;
     for (size_t i = 0; i < launch->binding_count; i++) {
         if (launch->bindings[i].block) {
-            needs.uniform_bytes +=
+            needs->uniform_bytes +=
                 vkml_round_up(launch->bindings[i].range.size_bytes, VKML_UNIFORM_ALIGNMENT);
         }
     }
-    return needs;
 }
 
-vkml_batch *vkml_stream_write_sets(vkml_device *device, const vkml_launch *launch,
+vkml_batch *vkml_stream_write_sets(vkml_vk_device *device, const vkml_launch *launch,
                                    const VkDescriptorSet **sets, vkml_error *err)
 {
-    const vkml_pipeline *pipeline = launch->pipeline;
-    vkml_batch *batch = vkml_stream_batch(device, (vkml_batch_needs){0}, err);
-    if (!batch || !pipeline->set_count) {
-        return batch;
+    vkml_stream *stream = device->stream;
+    vkml_batch_needs needs = {.load = vkml_pace_estimate(stream, launch)};
+    if (!vkml_vk_pipeline_of(launch->pipeline)->set_count) {
+        return vkml_stream_batch(device, needs, err);
     }
     XXH128_hash_t key = hash_launch(launch);
-    size_t place = key.low64 % VKML_COUNT(batch->written);
-    if (batch->written[place].sets && XXH128_isEqual(batch->written[place].key, key)) {
-        *sets = batch->written[place].sets;
-        return batch;
+    vkml_batch *batch = &stream->batches[stream->current];
+    if (!look_up(&batch->sets, key)->sets || !vkml_pace_admits(batch, needs.load)) {
+        add_needs(launch, &needs);
     }
-    vkml_batch_needs needs = measure(launch);
     batch = vkml_stream_batch(device, needs, err);
-    VkDescriptorSet *fresh =
-        batch ? VKML_NEW(&batch->scratch, VkDescriptorSet, pipeline->set_count, err) : NULL;
-    if (!fresh) {
-        return NULL;
+    vkml_written_sets *written = batch ? look_up(&batch->sets, key) : NULL;
+    if (written && !written->sets) {
+        *written = (vkml_written_sets){key, create_sets(device, batch, launch, err)};
     }
-    batch->descriptors_used += needs.descriptors;
-    VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                        .descriptorPool = batch->descriptor_pool,
-                                        .descriptorSetCount = pipeline->set_count,
-                                        .pSetLayouts = pipeline->set_layouts};
-    VkResult result = device->vk->AllocateDescriptorSets(device->handle, &info, fresh);
-    if (!vkml_device_succeeded(device, result, "allocate descriptors", err) ||
-        !update_sets(device, batch, launch, fresh, err)) {
-        return NULL;
-    }
-    batch->written[place] = (vkml_written_sets){key, fresh};
-    *sets = fresh;
-    return batch;
+    *sets = written ? written->sets : NULL;
+    return *sets ? batch : NULL;
 }

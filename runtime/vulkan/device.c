@@ -1,10 +1,10 @@
-#include "runtime/vulkan/device.h"
-
+/* Finding a device, and opening it in the way that a piece of work needs. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/vulkan/private/batch.h"
+#include "runtime/vulkan/private/loops.h"
 
 #define INSTALL_LAYER                                                                              \
     "the Vulkan validation layer, which is not installed (the package vulkan-validationlayers on " \
@@ -24,8 +24,10 @@ static bool fail_without_device(const char *too_old, vkml_error *err)
     return false;
 }
 
-bool vkml_device_list(vkml_arena *arena, vkml_device_infos *infos, vkml_error *err)
+bool vkml_vulkan_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
+                      vkml_error *err)
 {
+    (void)events;
     char too_old[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE] = "";
     vkml_physical *physical = VKML_NEW(arena, vkml_physical, 1, err);
     bool ok = physical;
@@ -44,7 +46,7 @@ bool vkml_device_list(vkml_arena *arena, vkml_device_infos *infos, vkml_error *e
     return ok && (infos->count || fail_without_device(too_old, err));
 }
 
-static bool is_chosen(const vkml_device *device, const char *choice, unsigned long position)
+static bool is_chosen(const vkml_vk_device *device, const char *choice, unsigned long position)
 {
     if (!choice) {
         return true;
@@ -55,15 +57,15 @@ static bool is_chosen(const vkml_device *device, const char *choice, unsigned lo
         return strtoul(choice, NULL, 10) == position;
     }
     VkPhysicalDeviceProperties properties;
-    device->vk->GetPhysicalDeviceProperties(vkml_device_physical(device), &properties);
+    device->vk->GetPhysicalDeviceProperties(vkml_vk_device_physical(device), &properties);
     return strcasestr(properties.deviceName, choice) ||
            (strcasecmp(choice, "lavapipe") == 0 && strstr(properties.deviceName, "llvmpipe"));
 }
 
-static bool fail_to_choose(vkml_device *device, const char *choice, vkml_error *err)
+static bool fail_to_choose(vkml_vk_device *device, const char *choice, vkml_error *err)
 {
-    vkml_device_infos infos = {0};
-    if (vkml_device_list(&device->arena, &infos, err)) {
+    vkml_gpu_infos infos = {0};
+    if (vkml_vulkan_list(&device->arena, device->gpu.events, &infos, err)) {
         vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                        "no device matches '%s'; the devices are", choice ? choice : "");
         for (size_t i = 0; i < infos.count; i++) {
@@ -73,7 +75,7 @@ static bool fail_to_choose(vkml_device *device, const char *choice, vkml_error *
     return false;
 }
 
-static bool choose(vkml_device *device, const char *choice, vkml_error *err)
+static bool choose(vkml_vk_device *device, const char *choice, vkml_error *err)
 {
     unsigned long position = 0;
     for (device->drivers = 0; device->drivers < VKML_DRIVERS_COUNT; device->drivers++) {
@@ -91,27 +93,7 @@ static bool choose(vkml_device *device, const char *choice, vkml_error *err)
     return fail_to_choose(device, choice, err);
 }
 
-vkml_device *vkml_device_choose(const char *choice, const vkml_events *events, vkml_error *err)
-{
-    uint64_t start_ns = vkml_now_ns();
-    vkml_arena arena = {0};
-    vkml_device *device = VKML_NEW(&arena, vkml_device, 1, err);
-    if (!device) {
-        return NULL;
-    }
-    device->arena = arena;
-    device->events = events;
-    device->vk = &device->instance.vk;
-    pthread_mutex_init(&device->layer.lock, NULL);
-    if (!choose(device, choice, err)) {
-        vkml_device_destroy(device);
-        return NULL;
-    }
-    device->driver_ns = vkml_now_ns() - start_ns;
-    return device;
-}
-
-static void close_device(vkml_device *device)
+static void close_device(vkml_vk_device *device)
 {
     if (!device->handle) {
         return;
@@ -127,16 +109,14 @@ static void close_device(vkml_device *device)
 }
 
 /* Drivers finish writing their caches of machine code here, so a process should not skip it. */
-void vkml_device_destroy(vkml_device *device)
+static void destroy(vkml_gpu *gpu)
 {
-    if (!device) {
-        return;
-    }
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     close_device(device);
     vkml_instance_close(&device->instance);
     vkml_error complaint;
-    if (!vkml_layer_drain(&device->layer, device->events, true, &complaint)) {
-        vkml_emit(device->events, VKML_EVENT_WARNING, "%s", complaint.message);
+    if (!vkml_layer_drain(&device->layer, device->gpu.events, true, &complaint)) {
+        vkml_emit(device->gpu.events, VKML_EVENT_WARNING, "%s", complaint.message);
     }
     vkml_arena_release(&device->layer.arena);
     pthread_mutex_destroy(&device->layer.lock);
@@ -144,34 +124,14 @@ void vkml_device_destroy(vkml_device *device)
     vkml_arena_release(&arena);
 }
 
-const vkml_device_info *vkml_device_about(const vkml_device *device)
+static bool take_fault(vkml_gpu *gpu, vkml_fault *fault)
 {
-    return &device->physical.info;
-}
-
-uint64_t vkml_device_driver_ns(const vkml_device *device)
-{
-    return device->driver_ns;
-}
-
-const vkml_device_limits *vkml_device_limits_of(const vkml_device *device)
-{
-    return &device->physical.limits;
-}
-
-void vkml_device_mute(vkml_device *device, bool muted)
-{
-    device->muted = muted;
-}
-
-bool vkml_device_take_fault(vkml_device *device, vkml_fault *fault)
-{
-    return vkml_layer_take_fault(&device->layer, fault);
+    return vkml_layer_take_fault(&vkml_vk_device_of(gpu)->layer, fault);
 }
 
 /* Earlier batches may still be running, on memory that is about to be freed. On a device that is
  * truly lost, the wait is bound to end. */
-void vkml_device_abandon(vkml_device *device)
+void vkml_vk_device_abandon(vkml_vk_device *device)
 {
     if (!device->lost) {
         device->vk->QueueWaitIdle(device->queue);
@@ -179,17 +139,17 @@ void vkml_device_abandon(vkml_device *device)
     device->lost = true;
 }
 
-bool vkml_device_succeeded(vkml_device *device, VkResult result, const char *action,
-                           vkml_error *err)
+bool vkml_vk_device_succeeded(vkml_vk_device *device, VkResult result, const char *action,
+                              vkml_error *err)
 {
     if (result == VK_ERROR_DEVICE_LOST) {
-        vkml_device_abandon(device);
+        vkml_vk_device_abandon(device);
     }
     return vkml_vk_succeeded(result, action, err);
 }
 
 /* Layers come with the instance, so other tasks take another instance. */
-static bool set_layer_tasks(vkml_device *device, vkml_layer_tasks tasks, vkml_error *err)
+static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml_error *err)
 {
     if (device->instance.device_count <= device->index ||
         memcmp(&tasks, &device->layer.tasks, sizeof tasks) != 0) {
@@ -206,7 +166,7 @@ static bool set_layer_tasks(vkml_device *device, vkml_layer_tasks tasks, vkml_er
                          device->physical.info.name);
     }
     if (device->instance.messenger) {
-        vkml_layer_warn_of_age(&device->layer, device->events);
+        vkml_layer_warn_of_age(&device->layer, device->gpu.events);
         return true;
     }
     if (tasks.validate) {
@@ -214,18 +174,18 @@ static bool set_layer_tasks(vkml_device *device, vkml_layer_tasks tasks, vkml_er
                          "VKML_VALIDATE needs " INSTALL_LAYER);
     }
     if (tasks.prints) {
-        vkml_emit(device->events, VKML_EVENT_WARNING,
+        vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
                   "printf prints nothing without " INSTALL_LAYER);
     }
     if (tasks.checked) {
-        vkml_emit(device->events, VKML_EVENT_WARNING,
+        vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
                   "of the accesses out of bounds, only writes next to a buffer can be found "
                   "without " INSTALL_LAYER);
     }
     return true;
 }
 
-static bool create_device(vkml_device *device, vkml_device_mode mode, vkml_error *err)
+static bool create_device(vkml_vk_device *device, vkml_gpu_mode mode, vkml_error *err)
 {
     vkml_feature_request request;
     vkml_features_request(&device->physical.features, mode, &request);
@@ -240,30 +200,79 @@ static bool create_device(vkml_device *device, vkml_device_mode mode, vkml_error
                                .enabledExtensionCount = request.extension_count,
                                .ppEnabledExtensionNames = request.extensions};
     VkDevice handle = VK_NULL_HANDLE;
-    VkResult result = device->vk->CreateDevice(vkml_device_physical(device), &info, NULL, &handle);
+    VkResult result =
+        device->vk->CreateDevice(vkml_vk_device_physical(device), &info, NULL, &handle);
     if (!vkml_vk_succeeded(result, "open the device", err)) {
         return false;
     }
     device->handle = handle;
     device->mode = mode;
-    device->vk->GetDeviceQueue(handle, queue.queueFamilyIndex, 0, &device->queue);
+    vkml_vk *vk = &device->instance.vk;
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
+    VKML_VK_DEVICE_FUNCTIONS(LOAD)
+#undef LOAD
+    vk->GetDeviceQueue(handle, queue.queueFamilyIndex, 0, &device->queue);
     device->stream = vkml_stream_create(err);
     return device->stream;
 }
 
-bool vkml_device_open(vkml_device *device, vkml_device_mode mode, vkml_error *err)
+static bool open_device(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err)
 {
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     if (device->stream && !device->lost && memcmp(&mode, &device->mode, sizeof mode) == 0) {
         return true;
     }
     uint64_t start_ns = vkml_now_ns();
-    vkml_emit(device->events, VKML_EVENT_ACTIVITY, "opening %s", device->physical.info.name);
+    vkml_emit(device->gpu.events, VKML_EVENT_ACTIVITY, "opening %s", device->physical.info.name);
     close_device(device);
     const char *validate = getenv("VKML_VALIDATE");
     vkml_layer_tasks tasks = {.validate = validate && validate[0] && strcmp(validate, "0") != 0,
                               .checked = mode.checked,
                               .prints = mode.prints};
     bool ok = set_layer_tasks(device, tasks, err) && create_device(device, mode, err);
-    device->driver_ns += vkml_now_ns() - start_ns;
+    device->gpu.driver_ns += vkml_now_ns() - start_ns;
     return ok;
+}
+
+static const vkml_gpu_ops ops = {
+    .destroy = destroy,
+    .open = open_device,
+    .take_fault = take_fault,
+    .create_buffer = vkml_vk_create_buffer,
+    .create_image = vkml_vk_create_image,
+    .create_pipeline = vkml_vk_create_pipeline,
+    .statistics = vkml_vk_statistics,
+    .submit = vkml_vk_submit,
+    .finish = vkml_vk_finish,
+    .upload = vkml_vk_upload,
+    .download = vkml_vk_download,
+    .fill = vkml_vk_fill,
+    .copy = vkml_vk_copy,
+    .load_image = vkml_vk_load_image,
+    .store_image = vkml_vk_store_image,
+    .clear_image = vkml_vk_clear_image,
+    .dispatch = vkml_vk_dispatch,
+    .create_stopwatch = vkml_vk_create_stopwatch,
+    .stamp = vkml_vk_stamp,
+    .read_stopwatch = vkml_vk_read_stopwatch,
+};
+
+vkml_gpu *vkml_vulkan_choose(const char *choice, const vkml_events *events, vkml_error *err)
+{
+    uint64_t start_ns = vkml_now_ns();
+    vkml_arena arena = {0};
+    vkml_vk_device *device = VKML_NEW(&arena, vkml_vk_device, 1, err);
+    if (!device) {
+        return NULL;
+    }
+    device->arena = arena;
+    device->gpu = (vkml_gpu){.ops = &ops, .info = &device->physical.info, .events = events};
+    device->vk = &device->instance.vk;
+    pthread_mutex_init(&device->layer.lock, NULL);
+    if (!choose(device, choice, err) || !vkml_loops_prepare(device, err)) {
+        destroy(&device->gpu);
+        return NULL;
+    }
+    device->gpu.driver_ns = vkml_now_ns() - start_ns;
+    return &device->gpu;
 }

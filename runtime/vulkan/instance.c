@@ -138,7 +138,7 @@ static bool create(vkml_instance *instance, PFN_vkGetInstanceProcAddr find, vkml
     }
     instance->handle = handle;
 #define LOAD(name) instance->vk.name = (PFN_vk##name)find(handle, "vk" #name);
-    VKML_VK_FUNCTIONS(LOAD)
+    VKML_VK_INSTANCE_FUNCTIONS(LOAD)
 #undef LOAD
     instance->vk.GetInstanceProcAddr = find;
     if (layer) {

@@ -190,9 +190,9 @@ static void unmap_alarm(void *alarm)
 
 /* Lavapipe's addresses are the host's. This one becomes part of each kernel, which the driver finds
  * in its cache only if the address is that of earlier runs; a buffer's would not be. */
-static bool map_alarm(vkml_device *device, vkml_error *err)
+bool vkml_loops_prepare(vkml_vk_device *device, vkml_error *err)
 {
-    if (device->loop_alarm) {
+    if (!vkml_physical_is_old_lavapipe(&device->physical)) {
         return true;
     }
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a wish, which the system is free to pass over. */
@@ -205,10 +205,10 @@ static bool map_alarm(vkml_device *device, vkml_error *err)
     return device->loop_alarm;
 }
 
-const vkml_kernel *vkml_loops_watch(vkml_device *device, const vkml_kernel *kernel,
+const vkml_kernel *vkml_loops_watch(vkml_vk_device *device, const vkml_kernel *kernel,
                                     vkml_arena *arena, vkml_error *err)
 {
-    if (!vkml_physical_is_old_lavapipe(&device->physical)) {
+    if (!device->loop_alarm) {
         return kernel;
     }
     const vkml_spirv_module module = vkml_spirv_unindexed(kernel->spirv, kernel->spirv_words);
@@ -219,12 +219,8 @@ const vkml_kernel *vkml_loops_watch(vkml_device *device, const vkml_kernel *kern
     }
     /* The layer would take the alarm for an access out of bounds. */
     if (device->mode.checked) {
-        vkml_emit(device->events, VKML_EVENT_WARNING,
-                  "%s, which only a run without --check notices", device->physical.info.caveat);
+        device->loops_unwatched = true;
         return kernel;
-    }
-    if (!map_alarm(device, err)) {
-        return NULL;
     }
     rewrite(&it, &module, (uintptr_t)device->loop_alarm);
     vkml_kernel copy = *kernel;
@@ -233,8 +229,12 @@ const vkml_kernel *vkml_loops_watch(vkml_device *device, const vkml_kernel *kern
     return copy.spirv ? vkml_arena_copy(arena, &copy, sizeof copy, err) : NULL;
 }
 
-bool vkml_loops_ran_whole(vkml_device *device, vkml_error *err)
+bool vkml_loops_ran_whole(vkml_vk_device *device, vkml_error *err)
 {
+    if (device->loop_alarm && atomic_exchange(&device->loops_unwatched, false)) {
+        vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
+                  "%s, which only a run without --check notices", device->physical.info.caveat);
+    }
     return !device->loop_alarm || !atomic_exchange(device->loop_alarm, 0) ||
            vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                      "a kernel was cut short, and needs a newer device: %s",

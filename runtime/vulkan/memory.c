@@ -1,34 +1,45 @@
-#include "runtime/vulkan/memory.h"
+/* Hands out memory from a few large allocations, the slabs, and takes it back in any order. A
+ * driver is slow to allocate, and may allow no more than 4,096 allocations. */
+#include <stdlib.h>
 
 #include "runtime/vulkan/private/objects.h"
 
 enum {
     BUFFER_ALIGNMENT = 256,
     FIRST_SLAB_BYTES = 256 << 10,
-    LARGEST_SLAB_BYTES = 64 << 20,
+    DOUBLING_SLAB_BYTES = 8 << 20,
+    LARGEST_SLAB_BYTES = 256 << 20,
 };
 
 #define HOST_FLAGS (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 #define CACHED_FLAGS (HOST_FLAGS | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
 #define SHARED_FLAGS (CACHED_FLAGS | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 
-#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
-#define HOST_USAGE (TRANSFER_USAGE | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
-#define KERNEL_USAGE                                                                               \
-    (HOST_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |  \
-     VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |              \
-     VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+/* The blocks of a slab form a ring in the order of their offsets. What lies between is free. */
+typedef struct block {
+    vkml_placement at;
+    uint64_t end_bytes;
+    struct block *previous, *next;
+    struct vkml_slab *slab;
+} block;
+
+typedef struct {
+    uint32_t type;
+    bool on_host, mappable;
+} memory_kind;
 
 typedef struct vkml_slab {
-    vkml_device *device;
-    VkDeviceMemory memory;
-    uint32_t type;
-    uint64_t size_bytes, used_bytes;
-    unsigned char *mapped;
+    vkml_vk_device *device;
+    struct vkml_slab *next;
+    memory_kind kind;
+    uint64_t size_bytes;
+    uint64_t room_bytes; /* no gap takes more */
+    block start;         /* an empty block, whose placement is the slab's */
+    block *latest;       /* where the search for a gap begins */
 } vkml_slab;
 
 /* Drivers list the plainer types first, so the first that fits is the best. -1 if none does. */
-static int find_type(const vkml_device *device, uint32_t allowed, VkMemoryPropertyFlags flags)
+static int find_type(const vkml_vk_device *device, uint32_t allowed, VkMemoryPropertyFlags flags)
 {
     const VkPhysicalDeviceMemoryProperties *memory = &device->physical.memory;
     for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
@@ -40,179 +51,171 @@ static int find_type(const vkml_device *device, uint32_t allowed, VkMemoryProper
 }
 
 /* Not under validation, which sees only the transfers that are commands. */
-bool vkml_device_shares_memory(const vkml_device *device)
+bool vkml_vk_device_shares_memory(const vkml_vk_device *device)
 {
     return device->physical.core.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
            !device->layer.tasks.validate && find_type(device, UINT32_MAX, SHARED_FLAGS) >= 0;
 }
 
 /* Reading uncached memory is many times slower than the bus. */
-static int choose_type(const vkml_heap *heap, uint32_t allowed, bool *mappable)
+static bool choose_kind(const vkml_vk_device *device, uint32_t allowed, bool on_host,
+                        memory_kind *kind, vkml_error *err)
 {
     int type = -1;
-    if (heap->on_host) {
-        type = find_type(heap->device, allowed, CACHED_FLAGS);
-        type = type >= 0 ? type : find_type(heap->device, allowed, HOST_FLAGS);
-    } else if (vkml_device_shares_memory(heap->device)) {
-        type = find_type(heap->device, allowed, SHARED_FLAGS);
+    if (on_host) {
+        type = find_type(device, allowed, CACHED_FLAGS);
+        type = type >= 0 ? type : find_type(device, allowed, HOST_FLAGS);
+    } else if (vkml_vk_device_shares_memory(device)) {
+        type = find_type(device, allowed, SHARED_FLAGS);
     }
-    *mappable = type >= 0;
-    return *mappable ? type : find_type(heap->device, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+    bool mappable = type >= 0;
+    type = mappable ? type : find_type(device, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+    *kind = (memory_kind){(uint32_t)type, on_host, mappable};
+    return type >= 0 || vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                                  "cannot allocate: the device has no memory of the right type");
 }
 
-static void free_slab(void *object)
+static VkResult allocate(vkml_slab *slab, uint64_t size_bytes)
 {
-    vkml_slab *slab = object;
-    uint64_t start_ns = vkml_now_ns();
-    slab->device->vk->FreeMemory(slab->device->handle, slab->memory, NULL);
-    slab->device->driver_ns += vkml_now_ns() - start_ns;
-}
-
-static vkml_slab *add_slab(vkml_heap *heap, uint32_t type, bool mappable, uint64_t size_bytes,
-                           vkml_error *err)
-{
-    vkml_device *device = heap->device;
-    vkml_slab *slab = VKML_NEW(heap->arena, vkml_slab, 1, err);
-    if (!slab) {
-        return NULL;
-    }
-    *slab = (vkml_slab){.device = device, .type = type, .size_bytes = size_bytes};
+    vkml_vk_device *device = slab->device;
+    vkml_placement *at = &slab->start.at;
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                 .pNext = heap->on_host ? NULL : &flags,
+                                 .pNext = slab->kind.on_host ? NULL : &flags,
                                  .allocationSize = size_bytes,
-                                 .memoryTypeIndex = type};
-    uint64_t start_ns = vkml_now_ns();
-    VkResult result = device->vk->AllocateMemory(device->handle, &info, NULL, &slab->memory);
-    if (!vkml_device_succeeded(device, result, "allocate", err) ||
-        !vkml_arena_defer(heap->arena, free_slab, slab, err)) {
-        return NULL;
+                                 .memoryTypeIndex = slab->kind.type};
+    slab->size_bytes = slab->room_bytes = size_bytes;
+    VkResult result = device->vk->AllocateMemory(device->handle, &info, NULL, &at->memory);
+    if (result != VK_SUCCESS || !slab->kind.mappable) {
+        return result;
     }
     void *mapped = NULL;
-    if (mappable) {
-        result = device->vk->MapMemory(device->handle, slab->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
+    result = device->vk->MapMemory(device->handle, at->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
+    at->mapped = mapped;
+    if (result != VK_SUCCESS) {
+        device->vk->FreeMemory(device->handle, at->memory, NULL);
     }
-    slab->mapped = mapped;
-    device->driver_ns += vkml_now_ns() - start_ns;
-    return vkml_device_succeeded(device, result, "map memory", err) ? slab : NULL;
+    return result;
 }
 
-bool vkml_heap_place(vkml_heap *heap, VkMemoryRequirements needs, vkml_placement *placement,
-                     vkml_error *err)
+/* Slabs double at first, so that a small job takes little and makes few, and then grow by an eighth
+ * of what is held. Each takes a whole number of the block that it is made for, as more of that size
+ * tend to follow. */
+static vkml_slab *add_slab(vkml_vk_device *device, memory_kind kind, uint64_t held_bytes,
+                           uint64_t block_bytes, vkml_error *err)
 {
-    bool mappable = false;
-    int type = choose_type(heap, needs.memoryTypeBits, &mappable);
-    if (type < 0) {
-        return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
-                         "cannot allocate: the device has no memory of the right type");
+    uint64_t size_bytes = vkml_max(vkml_min(held_bytes, DOUBLING_SLAB_BYTES), held_bytes / 8);
+    size_bytes = vkml_min(vkml_max(size_bytes, FIRST_SLAB_BYTES), LARGEST_SLAB_BYTES);
+    size_bytes = vkml_max(size_bytes / block_bytes, 1) * block_bytes;
+    vkml_slab *slab = malloc(sizeof *slab);
+    VkResult result = VK_ERROR_OUT_OF_HOST_MEMORY;
+    uint64_t start_ns = vkml_now_ns();
+    if (slab) {
+        *slab = (vkml_slab){.device = device,
+                            .next = device->slabs,
+                            .kind = kind,
+                            .start = {.previous = &slab->start, .next = &slab->start},
+                            .latest = &slab->start};
+        result = allocate(slab, size_bytes);
     }
-    vkml_slab *slab = heap->slab;
-    uint64_t alignment = vkml_max(needs.alignment, BUFFER_ALIGNMENT);
-    uint64_t offset_bytes = slab ? vkml_round_up(slab->used_bytes, alignment) : 0;
-    if (!slab || slab->type != (uint32_t)type || offset_bytes + needs.size > slab->size_bytes) {
-        /* Slabs double, so a small job takes little and a large one few. What is larger than the
-         * next slab would be gets one to itself. */
-        uint64_t next_bytes =
-            slab ? vkml_min(2 * slab->size_bytes, LARGEST_SLAB_BYTES) : FIRST_SLAB_BYTES;
-        bool alone = needs.size > LARGEST_SLAB_BYTES;
-        slab = add_slab(heap, (uint32_t)type, mappable, vkml_max(needs.size, next_bytes), err);
-        if (!slab) {
-            return false;
-        }
-        heap->slab = alone ? heap->slab : slab;
-        offset_bytes = 0;
+    if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY && size_bytes > DOUBLING_SLAB_BYTES) {
+        result = allocate(slab, block_bytes);
     }
-    slab->used_bytes = offset_bytes + needs.size;
-    *placement = (vkml_placement){slab->memory, offset_bytes,
-                                  slab->mapped ? slab->mapped + offset_bytes : NULL};
-    return true;
-}
-
-static void destroy_buffer(void *object)
-{
-    vkml_gpu_buffer *buffer = object;
-    buffer->device->vk->DestroyBuffer(buffer->device->handle, buffer->handle, NULL);
-}
-
-static vkml_gpu_buffer *create_unbound(vkml_heap *heap, uint64_t size_bytes,
-                                       VkBufferUsageFlags usage, VkMemoryRequirements *needs,
-                                       vkml_error *err)
-{
-    vkml_device *device = heap->device;
-    vkml_gpu_buffer *buffer = VKML_NEW(heap->arena, vkml_gpu_buffer, 1, err);
-    if (!buffer) {
+    device->gpu.driver_ns += vkml_now_ns() - start_ns;
+    if (!vkml_vk_device_succeeded(device, result, "allocate", err)) {
+        free(slab);
         return NULL;
     }
-    *buffer = (vkml_gpu_buffer){.device = device, .size_bytes = size_bytes};
-    VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                               .size = vkml_max(size_bytes, 1),
-                               .usage = usage};
-    VkResult result = device->vk->CreateBuffer(device->handle, &info, NULL, &buffer->handle);
-    if (!vkml_device_succeeded(device, result, "allocate", err) ||
-        !vkml_arena_defer(heap->arena, destroy_buffer, buffer, err)) {
-        return NULL;
-    }
-    device->vk->GetBufferMemoryRequirements(device->handle, buffer->handle, needs);
-    return buffer;
+    return device->slabs = slab;
 }
 
-static bool bind_memory(vkml_gpu_buffer *buffer, vkml_placement placement, uint64_t skip_bytes,
-                        bool addressable, vkml_error *err)
+static void remove_slab(vkml_slab *slab)
 {
-    vkml_device *device = buffer->device;
-    VkResult result = device->vk->BindBufferMemory(device->handle, buffer->handle, placement.memory,
-                                                   placement.offset_bytes + skip_bytes);
-    if (!vkml_device_succeeded(device, result, "allocate", err)) {
+    vkml_vk_device *device = slab->device;
+    vkml_slab **link = &device->slabs;
+    while (*link != slab) {
+        link = &(*link)->next;
+    }
+    *link = slab->next;
+    uint64_t start_ns = vkml_now_ns();
+    device->vk->FreeMemory(device->handle, slab->start.at.memory, NULL);
+    device->gpu.driver_ns += vkml_now_ns() - start_ns;
+    free(slab);
+}
+
+static uint64_t gap_end(const vkml_slab *slab, const block *before)
+{
+    return before->next == &slab->start ? slab->size_bytes : before->next->at.offset_bytes;
+}
+
+static bool insert(vkml_slab *slab, block *fresh, VkMemoryRequirements needs)
+{
+    if (needs.size > slab->room_bytes) {
         return false;
     }
-    buffer->mapped = placement.mapped ? placement.mapped + skip_bytes : NULL;
-    if (addressable) {
-        VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                          .buffer = buffer->handle};
-        buffer->address = device->vk->GetBufferDeviceAddress(device->handle, &info);
+    block *before = slab->latest;
+    uint64_t offset_bytes;
+    while ((offset_bytes = vkml_round_up(before->end_bytes, needs.alignment)) + needs.size >
+           gap_end(slab, before)) {
+        before = before->next;
+        if (before == slab->latest) {
+            slab->room_bytes = needs.size - 1;
+            return false;
+        }
     }
+    const vkml_placement *base = &slab->start.at;
+    *fresh = (block){
+        .at = {base->memory, offset_bytes, base->mapped ? base->mapped + offset_bytes : NULL},
+        .end_bytes = offset_bytes + needs.size,
+        .previous = before,
+        .next = before->next,
+        .slab = slab};
+    fresh->next->previous = fresh;
+    before->next = slab->latest = fresh;
     return true;
 }
 
-vkml_gpu_buffer *vkml_gpu_buffer_create_for(vkml_heap *heap, uint64_t size_bytes,
-                                            VkBufferUsageFlags usage, vkml_error *err)
+static void free_block(void *object)
 {
-    VkMemoryRequirements needs;
-    vkml_placement placement;
-    vkml_gpu_buffer *buffer = create_unbound(heap, size_bytes, usage, &needs, err);
-    bool ok = buffer && vkml_heap_place(heap, needs, &placement, err) &&
-              bind_memory(buffer, placement, 0, !heap->on_host, err);
-    return ok ? buffer : NULL;
+    const block *it = object;
+    vkml_slab *slab = it->slab;
+    block *before = it->previous;
+    before->next = it->next;
+    it->next->previous = before;
+    slab->latest = before;
+    slab->room_bytes = vkml_max(slab->room_bytes, gap_end(slab, before) - before->end_bytes);
+    if (slab->start.next == &slab->start) {
+        remove_slab(slab);
+    }
 }
 
-vkml_gpu_buffer *vkml_gpu_buffer_create(vkml_heap *heap, uint64_t size_bytes, vkml_error *err)
+const vkml_placement *vkml_memory_place(vkml_vk_device *device, vkml_arena *arena,
+                                        VkMemoryRequirements needs, bool on_host, vkml_error *err)
 {
-    return vkml_gpu_buffer_create_for(heap, size_bytes, heap->on_host ? HOST_USAGE : KERNEL_USAGE,
-                                      err);
-}
-
-vkml_gpu_buffer *vkml_gpu_buffer_create_guarded(vkml_heap *heap, uint64_t size_bytes,
-                                                vkml_gpu_buffer **surround, vkml_error *err)
-{
-    VkMemoryRequirements inner, outer;
-    vkml_gpu_buffer *buffer = create_unbound(heap, size_bytes, KERNEL_USAGE, &inner, err);
-    *surround = buffer ? create_unbound(heap, size_bytes + 2 * VKML_GUARD_BYTES, TRANSFER_USAGE,
-                                        &outer, err)
-                       : NULL;
-    if (!*surround) {
+    memory_kind kind;
+    block *fresh = VKML_NEW(arena, block, 1, err);
+    if (!fresh || !choose_kind(device, needs.memoryTypeBits, on_host, &kind, err)) {
         return NULL;
     }
-    outer.memoryTypeBits &= inner.memoryTypeBits;
-    outer.alignment = vkml_max(outer.alignment, inner.alignment);
-    vkml_placement placement;
-    bool ok = vkml_heap_place(heap, outer, &placement, err) &&
-              bind_memory(*surround, placement, 0, false, err) &&
-              bind_memory(buffer, placement, VKML_GUARD_BYTES, true, err);
-    return ok ? buffer : NULL;
-}
-
-uint64_t vkml_gpu_buffer_address(const vkml_gpu_buffer *buffer)
-{
-    return buffer->address;
+    needs.alignment = vkml_max(needs.alignment, BUFFER_ALIGNMENT);
+    needs.size = vkml_round_up(needs.size, BUFFER_ALIGNMENT);
+    uint64_t held_bytes = 0;
+    vkml_slab *slab = device->slabs;
+    for (; slab; slab = slab->next) {
+        if (slab->kind.type == kind.type && slab->kind.on_host == on_host &&
+            slab->kind.mappable == kind.mappable) {
+            if (insert(slab, fresh, needs)) {
+                break;
+            }
+            held_bytes += slab->size_bytes;
+        }
+    }
+    if (!slab) {
+        slab = add_slab(device, kind, held_bytes, needs.size, err);
+        if (!slab || !insert(slab, fresh, needs)) {
+            return NULL;
+        }
+    }
+    return vkml_arena_defer(arena, free_block, fresh, err) ? &fresh->at : NULL;
 }

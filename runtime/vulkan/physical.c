@@ -4,11 +4,6 @@
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 
-bool vkml_physical_has(const vkml_physical *physical, const char *feature)
-{
-    return vkml_device_find_feature(&physical->info, feature)->present;
-}
-
 static void query_structure(const vkml_vk *vk, VkPhysicalDevice handle, void *structure)
 {
     VkPhysicalDeviceProperties2 all = {.sType = TYPE(PROPERTIES_2), .pNext = structure};
@@ -18,13 +13,13 @@ static void query_structure(const vkml_vk *vk, VkPhysicalDevice handle, void *st
 static uint32_t count_multiprocessors(const vkml_physical *physical, const vkml_vk *vk,
                                       VkPhysicalDevice handle)
 {
-    if (vkml_features_offer(&physical->features, "VK_NV_shader_sm_builtins")) {
+    if (vkml_gpu_supports(&physical->info, "VK_NV_shader_sm_builtins")) {
         VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
             .sType = TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV)};
         query_structure(vk, handle, &nvidia);
         return nvidia.shaderSMCount;
     }
-    if (vkml_features_offer(&physical->features, "VK_AMD_shader_core_properties")) {
+    if (vkml_gpu_supports(&physical->info, "VK_AMD_shader_core_properties")) {
         VkPhysicalDeviceShaderCorePropertiesAMD amd = {.sType = TYPE(SHADER_CORE_PROPERTIES_AMD)};
         query_structure(vk, handle, &amd);
         return amd.shaderEngineCount * amd.shaderArraysPerEngineCount *
@@ -52,16 +47,18 @@ static void choose_family(vkml_physical *physical, const vkml_vk *vk, VkPhysical
     }
 }
 
-static vkml_device_limits gather_limits(const vkml_physical *physical)
+static vkml_gpu_limits gather_limits(const vkml_physical *physical)
 {
     const VkPhysicalDeviceLimits *limits = &physical->core.limits;
+    const uint32_t *size = limits->maxComputeWorkGroupSize;
+    const uint32_t *count = limits->maxComputeWorkGroupCount;
     uint64_t memory_bytes = 0;
     for (uint32_t i = 0; i < physical->memory.memoryHeapCount; i++) {
         if (physical->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) {
             memory_bytes = vkml_max(memory_bytes, physical->memory.memoryHeaps[i].size);
         }
     }
-    return (vkml_device_limits){
+    return (vkml_gpu_limits){
         .memory_bytes = memory_bytes,
         .buffer_bytes =
             vkml_min(physical->v11.maxMemoryAllocationSize, physical->v13.maxBufferSize),
@@ -70,80 +67,75 @@ static vkml_device_limits gather_limits(const vkml_physical *physical)
         .uniform_range_bytes = limits->maxUniformBufferRange,
         .texel_count = limits->maxTexelBufferElements,
         .texel_alignment = limits->minTexelBufferOffsetAlignment,
+        .shared_bytes = limits->maxComputeSharedMemorySize,
+        .push_bytes = limits->maxPushConstantsSize,
+        .threads = limits->maxComputeWorkGroupInvocations,
+        .group_size = {size[0], size[1], size[2]},
+        .groups = {count[0], count[1], count[2]},
+        .subgroup_size = physical->v11.subgroupSize,
+        .min_subgroup_size = physical->v13.minSubgroupSize,
+        .max_subgroup_size = physical->v13.maxSubgroupSize,
+        .subgroups = (physical->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT)
+                         ? physical->v13.maxComputeWorkgroupSubgroups
+                         : 0,
+        .sets = limits->maxBoundDescriptorSets,
+        .uniform_buffers = limits->maxPerStageDescriptorUniformBuffers,
+        .storage_buffers = limits->maxPerStageDescriptorStorageBuffers,
+        .sampled_images = limits->maxPerStageDescriptorSampledImages,
+        .storage_images = limits->maxPerStageDescriptorStorageImages,
+        .samplers = limits->maxPerStageDescriptorSamplers,
+        .image_extent = {[VKML_IMAGE_1D] = limits->maxImageDimension1D,
+                         [VKML_IMAGE_2D] = limits->maxImageDimension2D,
+                         [VKML_IMAGE_3D] = limits->maxImageDimension3D,
+                         [VKML_IMAGE_CUBE] = limits->maxImageDimensionCube},
+        .image_layers = limits->maxImageArrayLayers,
     };
 }
 
-static const char *vendor_name(uint32_t id)
-{
-    static const struct {
-        uint32_t id;
-        const char *name;
-    } vendors[] = {{0x10DE, "nvidia"},      {0x1002, "amd"},
-                   {0x8086, "intel"},       {0x106B, "apple"},
-                   {0x13B5, "arm"},         {0x5143, "qualcomm"},
-                   {0x1010, "imagination"}, {VK_VENDOR_ID_MESA, "mesa"}};
-    for (size_t i = 0; i < VKML_COUNT(vendors); i++) {
-        if (vendors[i].id == id) {
-            return vendors[i].name;
-        }
-    }
-    return "other";
-}
-
-static const char *type_name(VkPhysicalDeviceType type)
+static vkml_gpu_type convert_type(VkPhysicalDeviceType type)
 {
     switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
-        return "discrete";
+        return VKML_GPU_DISCRETE;
     case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
-        return "integrated";
+        return VKML_GPU_INTEGRATED;
     case VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU:
-        return "virtual";
+        return VKML_GPU_VIRTUAL;
     default:
-        return "software";
+        return VKML_GPU_SOFTWARE;
     }
 }
 
-static bool list_properties(vkml_physical *physical, vkml_arena *arena, vkml_error *err)
+/* What a kernel may need, and Vulkan counts among the properties. */
+static bool name_properties(vkml_physical *physical, vkml_arena *arena, vkml_error *err)
 {
-    const VkPhysicalDeviceProperties *core = &physical->core;
-    vkml_device_info *info = &physical->info;
-    const char *driver =
-        vkml_format(arena, err, "%s %s", physical->v12.driverName, physical->v12.driverInfo);
-    const char *version =
-        vkml_format(arena, err, "%u.%u.%u", VK_API_VERSION_MAJOR(core->apiVersion),
-                    VK_API_VERSION_MINOR(core->apiVersion), VK_API_VERSION_PATCH(core->apiVersion));
-    vkml_coopmat shape = vkml_coopmats_prefer(physical, VKML_F16);
-    shape.input = VKML_BF16;
-    const vkml_device_property properties[] = {
-        {"name", .text = info->name},
-        {"vendor", .text = vendor_name(core->vendorID)},
-        {"type", .text = type_name(core->deviceType)},
-        {"driver", .text = driver},
-        {"vulkan", .text = version},
-        {"software", .number = info->software},
-        {"multiprocessors", .number = vkml_max(physical->multiprocessors, 1)},
-        {"memory_bytes", .number = physical->limits.memory_bytes},
-        {"max_buffer_bytes", .number = physical->limits.buffer_bytes},
-        {"max_binding_bytes", .number = physical->limits.storage_range_bytes},
-        {"binding_alignment", .number = physical->limits.storage_alignment},
-        {"shared_bytes", .number = core->limits.maxComputeSharedMemorySize},
-        {"push_bytes", .number = core->limits.maxPushConstantsSize},
-        {"max_threads", .number = core->limits.maxComputeWorkGroupInvocations},
-        {"max_groups_x", .number = info->max_groups[0]},
-        {"max_groups_y", .number = info->max_groups[1]},
-        {"max_groups_z", .number = info->max_groups[2]},
-        {"subgroup_size", .number = physical->v11.subgroupSize},
-        {"min_subgroup_size", .number = physical->v13.minSubgroupSize},
-        {"max_subgroup_size", .number = physical->v13.maxSubgroupSize},
-        {"coopmat_m", .number = shape.m},
-        {"coopmat_n", .number = shape.n},
-        {"coopmat_k", .number = shape.k},
-        {"coopmat_bf16", .number = shape.m && vkml_coopmats_offer(physical, &shape)},
+    /* clang-format off */
+#define OPERATION(name) {#name, physical->v11.subgroupSupportedOperations & (name)}
+#define MODE(name) {#name, physical->v12.name}
+#define MODES(name) MODE(name##Float16), MODE(name##Float32), MODE(name##Float64)
+    /* clang-format on */
+    const struct {
+        const char *name;
+        bool holds;
+    } rows[] = {
+        OPERATION(VK_SUBGROUP_FEATURE_BASIC_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_VOTE_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_ARITHMETIC_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_BALLOT_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_SHUFFLE_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_CLUSTERED_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_QUAD_BIT),
+        OPERATION(VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV),
+        MODES(shaderDenormPreserve),
+        MODES(shaderDenormFlushToZero),
+        MODES(shaderSignedZeroInfNanPreserve),
+        MODES(shaderRoundingModeRTE),
+        MODES(shaderRoundingModeRTZ),
     };
-    bool ok = driver && version;
-    for (size_t i = 0; ok && i < VKML_COUNT(properties); i++) {
-        ok = VKML_APPEND(arena, &info->properties, properties[i], err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < VKML_COUNT(rows); i++) {
+        ok = !rows[i].holds || VKML_APPEND(arena, &physical->info.supported, rows[i].name, err);
     }
     return ok;
 }
@@ -176,21 +168,29 @@ bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance,
     query_structure(vk, handle, &physical->v12);
     query_structure(vk, handle, &physical->v13);
     choose_family(physical, vk, handle);
-    physical->limits = gather_limits(physical);
 
-    const uint32_t *groups = physical->core.limits.maxComputeWorkGroupCount;
-    physical->info = (vkml_device_info){
-        .name = vkml_format(arena, err, "%s", physical->core.deviceName),
-        .software = physical->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ||
-                    physical->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_OTHER,
+    const VkPhysicalDeviceProperties *core = &physical->core;
+    vkml_gpu_info *info = &physical->info;
+    *info = (vkml_gpu_info){
+        .name = vkml_format(arena, err, "%s", core->deviceName),
+        .driver =
+            vkml_format(arena, err, "%s %s", physical->v12.driverName, physical->v12.driverInfo),
+        .vulkan = vkml_format(arena, err, "%u.%u.%u", VK_API_VERSION_MAJOR(core->apiVersion),
+                              VK_API_VERSION_MINOR(core->apiVersion),
+                              VK_API_VERSION_PATCH(core->apiVersion)),
         .caveat = find_caveat(physical),
-        .max_groups = {groups[0], groups[1], groups[2]},
+        .vendor_id = core->vendorID,
+        .type = convert_type(core->deviceType),
+        .limits = gather_limits(physical),
     };
-    if (!physical->info.name || !vkml_features_query(&physical->features, vk, handle, err)) {
+    if (!info->name || !info->driver || !info->vulkan ||
+        !vkml_features_query(&physical->features, vk, handle, err) ||
+        !vkml_features_name(&physical->features, arena, &info->supported, err)) {
         return false;
     }
-    physical->multiprocessors = count_multiprocessors(physical, vk, handle);
-    return vkml_features_describe(&physical->features, arena, &physical->info, err) &&
+    info->multiprocessors = count_multiprocessors(physical, vk, handle);
+    return name_properties(physical, arena, err) &&
            vkml_coopmats_query(physical, instance, index, arena, err) &&
-           list_properties(physical, arena, err);
+           vkml_formats_query(physical, vk, handle, arena, err) &&
+           vkml_gpu_info_derive(info, arena, err);
 }

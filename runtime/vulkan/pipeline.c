@@ -1,166 +1,13 @@
-#include "runtime/vulkan/pipeline.h"
-
-#include <inttypes.h>
-
+/* Kernels made ready to run. */
 #include "compiler/spirv/module.h"
 #include "runtime/vulkan/private/loops.h"
 #include "runtime/vulkan/private/printf.h"
 
-#define KIND(name) (1U << VKML_DESCRIPTOR_##name)
-
 enum {
-    KIND_COUNT = VKML_DESCRIPTOR_ACCELERATION_STRUCTURE + 1,
-    COOPERATIVE_MATRIX_CAPABILITY = 6022
+    KIND_COUNT = VKML_DESCRIPTOR_ACCELERATION_STRUCTURE + 1
 };
 
-static bool declares(const vkml_kernel *kernel, uint32_t capability)
-{
-    VKML_EACH(const uint32_t, declared, &kernel->capabilities) {
-        if (*declared == capability) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool uses_subgroups(const vkml_kernel *kernel)
-{
-    bool uses = declares(kernel, COOPERATIVE_MATRIX_CAPABILITY);
-    for (uint32_t i = SpvCapabilityGroupNonUniform; i <= SpvCapabilityGroupNonUniformQuad; i++) {
-        uses |= declares(kernel, i);
-    }
-    return uses;
-}
-
-static uint64_t group_threads(const vkml_kernel *kernel)
-{
-    uint64_t threads = 0;
-    return vkml_multiply((uint64_t)kernel->group_size[0] * kernel->group_size[1],
-                         kernel->group_size[2], &threads)
-               ? threads
-               : UINT64_MAX;
-}
-
-static uint64_t count_descriptors(const vkml_kernel *kernel, uint32_t kinds,
-                                  uint32_t unbounded_count)
-{
-    uint64_t count = 0;
-    VKML_EACH(const vkml_descriptor, descriptor, &kernel->descriptors) {
-        if ((kinds >> descriptor->kind) & 1) {
-            count += descriptor->count ? descriptor->count : unbounded_count;
-        }
-    }
-    return count;
-}
-
-static uint64_t count_sets(const vkml_kernel *kernel)
-{
-    uint64_t count = 0;
-    VKML_EACH(const vkml_descriptor, descriptor, &kernel->descriptors) {
-        count = vkml_max(count, (uint64_t)descriptor->set + 1);
-    }
-    return count;
-}
-
-static bool check_limits(const vkml_device *device, const vkml_kernel *kernel, uint32_t unbounded,
-                         vkml_error *err)
-{
-    const VkPhysicalDeviceLimits *limits = &device->physical.core.limits;
-    const struct {
-        const char *what;
-        uint64_t needed, limit;
-    } rows[] = {
-        {"threads in a group", group_threads(kernel), limits->maxComputeWorkGroupInvocations},
-        {"threads along a group's x", kernel->group_size[0], limits->maxComputeWorkGroupSize[0]},
-        {"threads along a group's y", kernel->group_size[1], limits->maxComputeWorkGroupSize[1]},
-        {"threads along a group's z", kernel->group_size[2], limits->maxComputeWorkGroupSize[2]},
-        {"bytes of shared memory", kernel->shared_bytes, limits->maxComputeSharedMemorySize},
-        {"bytes of push constants", kernel->push_bytes, limits->maxPushConstantsSize},
-        {"descriptor sets", count_sets(kernel), limits->maxBoundDescriptorSets},
-        {"uniform buffers", count_descriptors(kernel, KIND(UNIFORM_BUFFER), unbounded),
-         limits->maxPerStageDescriptorUniformBuffers},
-        {"storage buffers", count_descriptors(kernel, KIND(STORAGE_BUFFER), unbounded),
-         limits->maxPerStageDescriptorStorageBuffers},
-        {"sampled images",
-         count_descriptors(kernel,
-                           KIND(SAMPLED_IMAGE) | KIND(COMBINED_IMAGE) | KIND(UNIFORM_TEXEL_BUFFER),
-                           unbounded),
-         limits->maxPerStageDescriptorSampledImages},
-        {"storage images",
-         count_descriptors(kernel, KIND(STORAGE_IMAGE) | KIND(STORAGE_TEXEL_BUFFER), unbounded),
-         limits->maxPerStageDescriptorStorageImages},
-        {"samplers", count_descriptors(kernel, KIND(SAMPLER) | KIND(COMBINED_IMAGE), unbounded),
-         limits->maxPerStageDescriptorSamplers},
-    };
-    for (size_t i = 0; i < VKML_COUNT(rows); i++) {
-        if (rows[i].needed > rows[i].limit) {
-            return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                             "needs %" PRIu64 " %s, and the device's limit is %" PRIu64,
-                             rows[i].needed, rows[i].what, rows[i].limit);
-        }
-    }
-    return true;
-}
-
-static bool can_require_subgroups(const vkml_device *device, const vkml_kernel *kernel,
-                                  uint32_t size)
-{
-    const VkPhysicalDeviceVulkan13Properties *v13 = &device->physical.v13;
-    return (v13->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
-           size >= v13->minSubgroupSize && size <= v13->maxSubgroupSize &&
-           group_threads(kernel) <= (uint64_t)size * v13->maxComputeWorkgroupSubgroups;
-}
-
-static bool check_subgroups(const vkml_device *device, const vkml_kernel *kernel, vkml_error *err)
-{
-    uint32_t size = kernel->subgroup_size;
-    return !size || size == device->physical.v11.subgroupSize ||
-           can_require_subgroups(device, kernel, size) ||
-           vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                     "needs a subgroup_size of %u, and the device's is %u", size,
-                     device->physical.v11.subgroupSize);
-}
-
-static bool check_descriptor_kinds(const vkml_device *device, const vkml_kernel *kernel,
-                                   vkml_error *err)
-{
-    if (count_descriptors(kernel, KIND(ACCELERATION_STRUCTURE), 1) &&
-        !vkml_physical_has(&device->physical, "acceleration_structure")) {
-        return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                         "needs VK_KHR_acceleration_structure, which the device lacks");
-    }
-    if (vkml_physical_has(&device->physical, "bindless")) {
-        return true;
-    }
-    VKML_EACH(const vkml_descriptor, a, &kernel->descriptors) {
-        VKML_EACH(const vkml_descriptor, b, &kernel->descriptors) {
-            if (a->set == b->set && a->binding == b->binding && a->kind != b->kind) {
-                return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                                 "needs VK_EXT_mutable_descriptor_type, which the device lacks");
-            }
-        }
-    }
-    return true;
-}
-
-bool vkml_device_check_kernel(const vkml_device *device, const vkml_kernel *kernel,
-                              uint32_t unbounded_count, vkml_error *err)
-{
-    return vkml_features_check(&device->physical.features, kernel, err) &&
-           vkml_coopmats_check(&device->physical, kernel, err) &&
-           check_limits(device, kernel, unbounded_count, err) &&
-           check_subgroups(device, kernel, err) && check_descriptor_kinds(device, kernel, err);
-}
-
-void vkml_device_mode_add(vkml_device_mode *mode, const vkml_kernel *kernel)
-{
-    mode->prints |= kernel->prints;
-    mode->ray_query |= declares(kernel, SpvCapabilityRayQueryKHR) ||
-                       declares(kernel, SpvCapabilityRayTracingKHR) ||
-                       count_descriptors(kernel, KIND(ACCELERATION_STRUCTURE), 1);
-}
-
-vkml_pipeline_slot *vkml_pipeline_find_slot(const vkml_pipeline *pipeline, uint32_t set,
+vkml_pipeline_slot *vkml_pipeline_find_slot(const vkml_vk_pipeline *pipeline, uint32_t set,
                                             uint32_t binding)
 {
     VKML_EACH(vkml_pipeline_slot, slot, &pipeline->slots) {
@@ -171,7 +18,7 @@ vkml_pipeline_slot *vkml_pipeline_find_slot(const vkml_pipeline *pipeline, uint3
     return NULL;
 }
 
-static bool gather_slots(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
+static bool gather_slots(vkml_vk_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
                          uint32_t unbounded_count, vkml_error *err)
 {
     VKML_EACH(const vkml_descriptor, it, &kernel->descriptors) {
@@ -194,7 +41,7 @@ static bool gather_slots(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_
 }
 
 /* A binding of several kinds, as the bindless heap has, is mutable among them. */
-static bool create_set_layout(vkml_pipeline *pipeline, vkml_arena *arena, uint32_t set,
+static bool create_set_layout(vkml_vk_pipeline *pipeline, vkml_arena *arena, uint32_t set,
                               vkml_error *err)
 {
     size_t most = pipeline->slots.count;
@@ -237,13 +84,13 @@ static bool create_set_layout(vkml_pipeline *pipeline, vkml_arena *arena, uint32
                                             .pNext = any_mutable ? &mutables : NULL,
                                             .bindingCount = count,
                                             .pBindings = bindings};
-    vkml_device *device = pipeline->device;
+    vkml_vk_device *device = vkml_vk_device_of(pipeline->base.gpu);
     VkResult result = device->vk->CreateDescriptorSetLayout(device->handle, &info, NULL,
                                                             &pipeline->set_layouts[set]);
-    return vkml_device_succeeded(device, result, "lay out the descriptors", err);
+    return vkml_vk_succeeded(result, "lay out the descriptors", err);
 }
 
-static bool create_layout(vkml_pipeline *pipeline, vkml_arena *arena, vkml_error *err)
+static bool create_layout(vkml_vk_pipeline *pipeline, vkml_arena *arena, vkml_error *err)
 {
     for (uint32_t set = 0; set < pipeline->set_count; set++) {
         if (!create_set_layout(pipeline, arena, set, err)) {
@@ -256,36 +103,38 @@ static bool create_layout(vkml_pipeline *pipeline, vkml_arena *arena, vkml_error
                                        .pSetLayouts = pipeline->set_layouts,
                                        .pushConstantRangeCount = push.size ? 1 : 0,
                                        .pPushConstantRanges = &push};
-    vkml_device *device = pipeline->device;
+    vkml_vk_device *device = vkml_vk_device_of(pipeline->base.gpu);
     VkResult result =
         device->vk->CreatePipelineLayout(device->handle, &info, NULL, &pipeline->layout);
-    return vkml_device_succeeded(device, result, "lay out the descriptors", err);
+    return vkml_vk_succeeded(result, "lay out the descriptors", err);
 }
 
-static bool keeps_statistics(const vkml_device *device)
+static bool keeps_statistics(const vkml_vk_device *device)
 {
     return device->mode.statistics &&
-           vkml_features_offer(&device->physical.features, "VK_KHR_pipeline_executable_properties");
+           vkml_gpu_supports(&device->physical.info, "pipelineExecutableInfo");
 }
 
-/* Some drivers pick a subgroup size for each kernel, so one that can tell gets the size that the
- * device reports. */
-static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkShaderModule module)
+/* Some drivers pick a subgroup size for each kernel, so one that can tell gets the size that was
+ * promised. */
+static VkResult compile(vkml_vk_pipeline *pipeline, const vkml_kernel *kernel,
+                        VkShaderModule module)
 {
-    vkml_device *device = pipeline->device;
-    uint32_t size =
-        kernel->subgroup_size ? kernel->subgroup_size : device->physical.v11.subgroupSize;
+    vkml_vk_device *device = vkml_vk_device_of(pipeline->base.gpu);
+    const vkml_gpu_info *about = &device->physical.info;
+    uint32_t size = vkml_gpu_subgroup_size(about, kernel);
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
         .requiredSubgroupSize = size};
-    bool can_tell = kernel->subgroup_size || uses_subgroups(kernel);
+    bool can_tell = kernel->subgroup_size || vkml_kernel_uses_subgroups(kernel);
     bool full = can_tell && kernel->group_size[0] % size == 0;
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .flags = keeps_statistics(device) ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                  .pNext =
-                      can_tell && can_require_subgroups(device, kernel, size) ? &required : NULL,
+                  .pNext = can_tell && vkml_gpu_can_require_subgroups(about, kernel, size)
+                               ? &required
+                               : NULL,
                   .flags = full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = module,
@@ -296,7 +145,7 @@ static VkResult compile(vkml_pipeline *pipeline, const vkml_kernel *kernel, VkSh
 }
 
 /* An outdated layer can neither check a kernel in Slang's name nor let it print. */
-static const uint32_t *code_for_layer(const vkml_device *device, const vkml_kernel *kernel,
+static const uint32_t *code_for_layer(const vkml_vk_device *device, const vkml_kernel *kernel,
                                       vkml_arena *arena, vkml_error *err)
 {
     if (!device->instance.messenger || !vkml_layer_is_outdated(&device->layer)) {
@@ -310,17 +159,16 @@ static const uint32_t *code_for_layer(const vkml_device *device, const vkml_kern
     return code;
 }
 
-static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
+static bool create_handle(vkml_vk_pipeline *pipeline, vkml_arena *arena, const vkml_kernel *kernel,
                           vkml_error *err)
 {
-    vkml_device *device = pipeline->device;
+    vkml_vk_device *device = vkml_vk_device_of(pipeline->base.gpu);
     kernel = kernel->prints ? vkml_printf_disguise(kernel, arena, err) : kernel;
     kernel = kernel ? vkml_loops_watch(device, kernel, arena, err) : NULL;
     const uint32_t *code = kernel ? code_for_layer(device, kernel, arena, err) : NULL;
     if (!code) {
         return false;
     }
-    uint64_t start_ns = vkml_now_ns();
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->spirv_words * sizeof *kernel->spirv,
                                      .pCode = code};
@@ -330,51 +178,50 @@ static bool create_handle(vkml_pipeline *pipeline, vkml_arena *arena, const vkml
         result = compile(pipeline, kernel, module);
         device->vk->DestroyShaderModule(device->handle, module, NULL);
     }
-    device->driver_ns += vkml_now_ns() - start_ns;
     /* This is how Mesa's reader refuses a module. That of 22.3 refuses valid ones that copy a
      * struct from one layout to another. */
     if (result == VK_ERROR_UNKNOWN && vkml_physical_is_old_lavapipe(&device->physical)) {
         return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                          "needs a newer lavapipe: this one cannot read the kernel's SPIR-V");
     }
-    return vkml_device_succeeded(device, result, "build the pipeline", err);
+    return vkml_vk_succeeded(result, "build the pipeline", err);
 }
 
 static void destroy_pipeline(void *object)
 {
-    vkml_pipeline *pipeline = object;
-    vkml_device *device = pipeline->device;
+    vkml_vk_pipeline *pipeline = object;
+    vkml_vk_device *device = vkml_vk_device_of(pipeline->base.gpu);
     uint64_t start_ns = vkml_now_ns();
     device->vk->DestroyPipeline(device->handle, pipeline->handle, NULL);
     device->vk->DestroyPipelineLayout(device->handle, pipeline->layout, NULL);
     for (uint32_t set = 0; set < pipeline->set_count; set++) {
         device->vk->DestroyDescriptorSetLayout(device->handle, pipeline->set_layouts[set], NULL);
     }
-    device->driver_ns += vkml_now_ns() - start_ns;
+    device->gpu.driver_ns += vkml_now_ns() - start_ns;
 }
 
-vkml_pipeline *vkml_pipeline_create(vkml_device *device, vkml_arena *arena,
-                                    const vkml_kernel *kernel, uint32_t unbounded_count,
-                                    vkml_error *err)
+vkml_pipeline *vkml_vk_create_pipeline(vkml_gpu *gpu, vkml_arena *arena, const vkml_kernel *kernel,
+                                       uint32_t unbounded_count, vkml_error *err)
 {
-    uint32_t set_count = (uint32_t)count_sets(kernel);
-    vkml_pipeline *pipeline = VKML_NEW(arena, vkml_pipeline, 1, err);
+    uint32_t set_count = (uint32_t)vkml_kernel_set_count(kernel);
+    vkml_vk_pipeline *pipeline = VKML_NEW(arena, vkml_vk_pipeline, 1, err);
     VkDescriptorSetLayout *set_layouts = VKML_NEW(arena, VkDescriptorSetLayout, set_count, err);
     if (!pipeline || !set_layouts) {
         return NULL;
     }
-    *pipeline = (vkml_pipeline){.device = device,
-                                .set_layouts = set_layouts,
-                                .set_count = set_count,
-                                .push_bytes = (uint32_t)vkml_round_up(kernel->push_bytes, 4),
-                                .uses_pointers = kernel->uses_pointers};
+    *pipeline = (vkml_vk_pipeline){.base.gpu = gpu,
+                                   .id = vkml_vk_next_id(vkml_vk_device_of(gpu)),
+                                   .set_layouts = set_layouts,
+                                   .set_count = set_count,
+                                   .push_bytes = (uint32_t)vkml_round_up(kernel->push_bytes, 4),
+                                   .uses_pointers = kernel->uses_pointers};
     bool ok = vkml_arena_defer(arena, destroy_pipeline, pipeline, err) &&
               gather_slots(pipeline, arena, kernel, unbounded_count, err) &&
               create_layout(pipeline, arena, err) && create_handle(pipeline, arena, kernel, err);
-    return ok ? pipeline : NULL;
+    return ok ? &pipeline->base : NULL;
 }
 
-static double statistic_value(const vkml_device *device,
+static double statistic_value(const vkml_vk_device *device,
                               const VkPipelineExecutableStatisticKHR *statistic)
 {
     /* NVIDIA's driver leaves junk in the upper half of "Local Memory Size". */
@@ -391,10 +238,11 @@ static double statistic_value(const vkml_device *device,
     }
 }
 
-bool vkml_pipeline_statistics(const vkml_pipeline *pipeline, vkml_arena *arena,
-                              vkml_statistics *statistics, vkml_error *err)
+bool vkml_vk_statistics(const vkml_pipeline *base, vkml_arena *arena, vkml_statistics *statistics,
+                        vkml_error *err)
 {
-    const vkml_device *device = pipeline->device;
+    const vkml_vk_pipeline *pipeline = (const vkml_vk_pipeline *)base;
+    const vkml_vk_device *device = vkml_vk_device_of(base->gpu);
     if (!keeps_statistics(device)) {
         return true;
     }

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    vkml_device *device;
+    vkml_vk_device *device;
     VkAccelerationStructureKHR handle;
 } structure;
 
@@ -22,30 +22,35 @@ static void destroy_structure(void *object)
 }
 
 /* The stream's own barriers know nothing of these buffers or of the stage that builds. */
-static void order_everything(vkml_device *device, VkCommandBuffer commands)
+static void order_everything(vkml_vk_device *device, VkCommandBuffer commands)
 {
     vkml_barrier_side before = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT};
     vkml_barrier_side after = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT};
     vkml_record_barrier(device, commands, before, after);
 }
 
-static bool upload(vkml_heap *heap, VkCommandBuffer commands, const void *bytes,
+static vkml_vk_buffer *create_buffer(vkml_vk_device *device, vkml_batch *batch, uint64_t size_bytes,
+                                     vkml_error *err)
+{
+    return vkml_vk_buffer_create(device, &batch->sets.arena, size_bytes, SCENE_USAGE, false, err);
+}
+
+static bool upload(vkml_vk_device *device, vkml_batch *batch, const void *bytes,
                    uint64_t size_bytes, VkDeviceAddress *address, vkml_error *err)
 {
-    vkml_gpu_buffer *buffer = vkml_gpu_buffer_create_for(heap, size_bytes, SCENE_USAGE, err);
+    vkml_vk_buffer *buffer = create_buffer(device, batch, size_bytes, err);
     if (buffer) {
-        heap->device->vk->CmdUpdateBuffer(commands, buffer->handle, 0, size_bytes, bytes);
-        order_everything(heap->device, commands);
-        *address = buffer->address;
+        device->vk->CmdUpdateBuffer(batch->commands, buffer->handle, 0, size_bytes, bytes);
+        order_everything(device, batch->commands);
+        *address = buffer->base.address;
     }
     return buffer;
 }
 
-static bool build(vkml_heap *heap, VkCommandBuffer commands,
+static bool build(vkml_vk_device *device, vkml_batch *batch,
                   const VkAccelerationStructureGeometryKHR *geometry, uint32_t count,
                   VkAccelerationStructureKHR *handle, vkml_error *err)
 {
-    vkml_device *device = heap->device;
     VkAccelerationStructureBuildGeometryInfoKHR work = {
         .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_GEOMETRY_INFO_KHR,
         .type = geometry->geometryType == VK_GEOMETRY_TYPE_INSTANCES_KHR
@@ -57,36 +62,35 @@ static bool build(vkml_heap *heap, VkCommandBuffer commands,
         .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR};
     device->vk->GetAccelerationStructureBuildSizesKHR(
         device->handle, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &work, &count, &sizes);
-    vkml_gpu_buffer *storage =
-        vkml_gpu_buffer_create_for(heap, sizes.accelerationStructureSize, SCENE_USAGE, err);
-    vkml_gpu_buffer *scratch =
-        storage ? vkml_gpu_buffer_create_for(heap, sizes.buildScratchSize, SCENE_USAGE, err) : NULL;
-    structure *made = scratch ? VKML_NEW(heap->arena, structure, 1, err) : NULL;
+    vkml_vk_buffer *storage = create_buffer(device, batch, sizes.accelerationStructureSize, err);
+    vkml_vk_buffer *scratch =
+        storage ? create_buffer(device, batch, sizes.buildScratchSize, err) : NULL;
+    structure *made = scratch ? VKML_NEW(&batch->sets.arena, structure, 1, err) : NULL;
     if (!made) {
         return false;
     }
     VkAccelerationStructureCreateInfoKHR info = {
         .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_CREATE_INFO_KHR,
         .buffer = storage->handle,
-        .size = storage->size_bytes,
+        .size = storage->base.size_bytes,
         .type = work.type};
     VkResult result =
         device->vk->CreateAccelerationStructureKHR(device->handle, &info, NULL, handle);
     *made = (structure){device, *handle};
-    if (!vkml_device_succeeded(device, result, "make an acceleration structure", err) ||
-        !vkml_arena_defer(heap->arena, destroy_structure, made, err)) {
+    if (!vkml_vk_device_succeeded(device, result, "make an acceleration structure", err) ||
+        !vkml_arena_defer(&batch->sets.arena, destroy_structure, made, err)) {
         return false;
     }
     work.dstAccelerationStructure = *handle;
-    work.scratchData.deviceAddress = scratch->address;
+    work.scratchData.deviceAddress = scratch->base.address;
     const VkAccelerationStructureBuildRangeInfoKHR range = {.primitiveCount = count};
     const VkAccelerationStructureBuildRangeInfoKHR *ranges = &range;
-    device->vk->CmdBuildAccelerationStructuresKHR(commands, 1, &work, &ranges);
-    order_everything(device, commands);
+    device->vk->CmdBuildAccelerationStructuresKHR(batch->commands, 1, &work, &ranges);
+    order_everything(device, batch->commands);
     return true;
 }
 
-static bool build_triangles(vkml_heap *heap, VkCommandBuffer commands, const void *vertices,
+static bool build_triangles(vkml_vk_device *device, vkml_batch *batch, const void *vertices,
                             uint64_t size_bytes, VkAccelerationStructureKHR *handle,
                             vkml_error *err)
 {
@@ -101,19 +105,17 @@ static bool build_triangles(vkml_heap *heap, VkCommandBuffer commands, const voi
              .maxVertex = vertex_count - 1,
              .indexType = VK_INDEX_TYPE_NONE_KHR},
         .flags = VK_GEOMETRY_OPAQUE_BIT_KHR};
-    return upload(heap, commands, vertices, size_bytes,
+    return upload(device, batch, vertices, size_bytes,
                   &mesh.geometry.triangles.vertexData.deviceAddress, err) &&
-           build(heap, commands, &mesh, vertex_count / 3, handle, err);
+           build(device, batch, &mesh, vertex_count / 3, handle, err);
 }
 
-bool vkml_batch_build_scene(vkml_device *device, vkml_batch *batch, const void *vertices,
+bool vkml_batch_build_scene(vkml_vk_device *device, vkml_batch *batch, const void *vertices,
                             uint64_t size_bytes, VkAccelerationStructureKHR *scene, vkml_error *err)
 {
-    vkml_heap heap = {.device = device, .arena = &batch->scratch};
     VkAccelerationStructureDeviceAddressInfoKHR mesh = {
         .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR};
-    if (!build_triangles(&heap, batch->commands, vertices, size_bytes, &mesh.accelerationStructure,
-                         err)) {
+    if (!build_triangles(device, batch, vertices, size_bytes, &mesh.accelerationStructure, err)) {
         return false;
     }
     VkAccelerationStructureInstanceKHR instance = {
@@ -127,7 +129,7 @@ bool vkml_batch_build_scene(vkml_device *device, vkml_batch *batch, const void *
         .geometryType = VK_GEOMETRY_TYPE_INSTANCES_KHR,
         .geometry.instances.sType =
             VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_INSTANCES_DATA_KHR};
-    return upload(&heap, batch->commands, &instance, sizeof instance,
+    return upload(device, batch, &instance, sizeof instance,
                   &instances.geometry.instances.data.deviceAddress, err) &&
-           build(&heap, batch->commands, &instances, 1, scene, err);
+           build(device, batch, &instances, 1, scene, err);
 }

@@ -3,76 +3,86 @@
 
 #include "runtime/vulkan/private/batch.h"
 
-struct vkml_stopwatch {
-    vkml_device *device;
+typedef struct {
+    vkml_stopwatch base;
+    vkml_vk_device *device;
     VkQueryPool pool;
     uint32_t capacity, count; /* of timestamps, two to a stretch */
     uint64_t *ticks;
-};
+} query_pool;
 
 static void destroy_stopwatch(void *object)
 {
-    vkml_stopwatch *stopwatch = object;
+    query_pool *stopwatch = object;
+    stopwatch->device->stream->timing = false;
     stopwatch->device->vk->DestroyQueryPool(stopwatch->device->handle, stopwatch->pool, NULL);
 }
 
-vkml_stopwatch *vkml_stopwatch_create(vkml_device *device, vkml_arena *arena, uint32_t stretches,
-                                      vkml_error *err)
+vkml_stopwatch *vkml_vk_create_stopwatch(vkml_gpu *gpu, vkml_arena *arena, uint32_t stretches,
+                                         vkml_error *err)
 {
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     if (!device->physical.family.timestampValidBits) {
         vkml_error_set(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                        "timing needs timestamps, which the device lacks");
         return NULL;
     }
     uint32_t capacity = 2 * (stretches ? stretches : 1);
-    vkml_stopwatch *stopwatch = VKML_NEW(arena, vkml_stopwatch, 1, err);
+    query_pool *stopwatch = VKML_NEW(arena, query_pool, 1, err);
     uint64_t *ticks = VKML_NEW(arena, uint64_t, capacity, err);
     if (!stopwatch || !ticks) {
         return NULL;
     }
-    *stopwatch = (vkml_stopwatch){.device = device, .capacity = capacity, .ticks = ticks};
+    *stopwatch =
+        (query_pool){.base.gpu = gpu, .device = device, .capacity = capacity, .ticks = ticks};
     VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                   .queryCount = capacity};
     VkResult result = device->vk->CreateQueryPool(device->handle, &info, NULL, &stopwatch->pool);
-    if (!vkml_device_succeeded(device, result, "make room for timestamps", err) ||
+    if (!vkml_vk_device_succeeded(device, result, "make room for timestamps", err) ||
         !vkml_arena_defer(arena, destroy_stopwatch, stopwatch, err)) {
         return NULL;
     }
     device->vk->ResetQueryPool(device->handle, stopwatch->pool, 0, capacity);
-    return stopwatch;
+    return &stopwatch->base;
 }
 
-static bool stamp(vkml_stopwatch *stopwatch, bool drain, vkml_error *err)
+/* A batch that ended inside a stretch would be timed with it. Stretches tend to repeat, so one
+ * starts in a new batch unless there is room for two like the last. */
+static bool start_stretch(vkml_vk_device *device, vkml_error *err)
 {
-    vkml_device *device = stopwatch->device;
-    vkml_batch *batch = vkml_stream_batch(device, (vkml_batch_needs){0}, err);
+    vkml_stream *stream = device->stream;
+    vkml_load room = {2 * stream->stretch.ns, 2 * stream->stretch.dispatches};
+    stream->stretch = (vkml_load){0};
+    return vkml_pace_admits(&stream->batches[stream->current], room) ||
+           vkml_stream_advance(device, false, err);
+}
+
+bool vkml_vk_stamp(vkml_stopwatch *base, bool starts, vkml_error *err)
+{
+    query_pool *stopwatch = (query_pool *)base;
+    vkml_vk_device *device = stopwatch->device;
+    vkml_batch *batch = !starts || start_stretch(device, err)
+                            ? vkml_stream_batch(device, (vkml_batch_needs){0}, err)
+                            : NULL;
     if (!batch) {
         return false;
     }
-    if (drain) {
+    if (starts) {
         vkml_barriers_drain(device, batch->commands, false);
     }
+    device->stream->timing = starts;
     assert(stopwatch->count < stopwatch->capacity);
     device->vk->CmdWriteTimestamp(batch->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                                   stopwatch->pool, stopwatch->count++);
     return true;
 }
 
-bool vkml_stopwatch_start(vkml_stopwatch *stopwatch, vkml_error *err)
+bool vkml_vk_read_stopwatch(vkml_stopwatch *base, double *elapsed_ns, vkml_error *err)
 {
-    return stamp(stopwatch, true, err);
-}
-
-bool vkml_stopwatch_stop(vkml_stopwatch *stopwatch, vkml_error *err)
-{
-    return stamp(stopwatch, false, err);
-}
-
-bool vkml_stopwatch_read(vkml_stopwatch *stopwatch, double *elapsed_ns, vkml_error *err)
-{
-    vkml_device *device = stopwatch->device;
-    if (!vkml_stream_finish(device, err)) {
+    query_pool *stopwatch = (query_pool *)base;
+    vkml_vk_device *device = stopwatch->device;
+    if (!vkml_vk_finish(base->gpu, err)) {
         return false;
     }
     if (!stopwatch->count) {
@@ -87,5 +97,5 @@ bool vkml_stopwatch_read(vkml_stopwatch *stopwatch, double *elapsed_ns, vkml_err
     for (size_t i = 0; i < stopwatch->count / 2; i++) {
         elapsed_ns[i] = (double)((ticks[2 * i + 1] - ticks[2 * i]) & mask) * tick_ns;
     }
-    return vkml_device_succeeded(device, result, "read timestamps", err);
+    return vkml_vk_device_succeeded(device, result, "read timestamps", err);
 }

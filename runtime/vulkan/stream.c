@@ -5,9 +5,12 @@
 #include "runtime/vulkan/private/batch.h"
 #include "runtime/vulkan/private/loops.h"
 
+#define REGION_USAGE                                                                               \
+    (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |                         \
+     VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
+
 enum {
-    SMALL_REGION_BYTES = 256 << 10,
-    POOL_DESCRIPTORS = 4096
+    SMALL_REGION_BYTES = 256 << 10
 };
 
 vkml_stream *vkml_stream_create(vkml_error *err)
@@ -18,10 +21,11 @@ vkml_stream *vkml_stream_create(vkml_error *err)
         return NULL;
     }
     stream->barriers = (vkml_barriers){.epoch = 1, .only_plain = true};
+    stream->visible = true;
     return stream;
 }
 
-void vkml_stream_destroy(vkml_device *device)
+void vkml_stream_destroy(vkml_vk_device *device)
 {
     if (!device->stream) {
         return;
@@ -29,12 +33,13 @@ void vkml_stream_destroy(vkml_device *device)
     for (size_t i = 0; i < VKML_BATCH_COUNT; i++) {
         vkml_batch *batch = &device->stream->batches[i];
         device->vk->DestroyCommandPool(device->handle, batch->pool, NULL);
-        device->vk->DestroyDescriptorPool(device->handle, batch->descriptor_pool, NULL);
+        device->vk->DestroyDescriptorPool(device->handle, batch->sets.pool, NULL);
         device->vk->DestroyFence(device->handle, batch->fence, NULL);
         vkml_arena_release(&batch->scratch);
+        vkml_arena_release(&batch->sets.arena);
         vkml_arena_release(&batch->staging.arena);
-        vkml_arena_release(&batch->uniforms.arena);
-        vkml_arena_release(&batch->device_uniforms.arena);
+        vkml_arena_release(&batch->sets.uniforms.arena);
+        vkml_arena_release(&batch->sets.device_uniforms.arena);
     }
     vkml_arena_release(&device->stream->scratch);
     free(device->stream);
@@ -42,20 +47,20 @@ void vkml_stream_destroy(vkml_device *device)
 }
 
 /* For the calls after whose failure the stream's state is unknown. */
-static bool survived(vkml_device *device, VkResult result, vkml_error *err)
+static bool survived(vkml_vk_device *device, VkResult result, vkml_error *err)
 {
     if (result != VK_SUCCESS) {
-        vkml_device_abandon(device);
+        vkml_vk_device_abandon(device);
     }
     return vkml_vk_succeeded(result, "run commands", err);
 }
 
-static bool is_alive(vkml_device *device, vkml_error *err)
+static bool is_alive(vkml_vk_device *device, vkml_error *err)
 {
     return survived(device, device->lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS, err);
 }
 
-static VkResult create_batch(vkml_device *device, vkml_batch *batch)
+static VkResult create_batch(vkml_vk_device *device, vkml_batch *batch)
 {
     const vkml_vk *vk = device->vk;
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
@@ -76,49 +81,52 @@ static VkResult create_batch(vkml_device *device, vkml_batch *batch)
                                 : result;
 }
 
-static VkResult begin_commands(const vkml_device *device, VkCommandBuffer commands)
+static VkResult begin_commands(const vkml_vk_device *device, VkCommandBuffer commands)
 {
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     return device->vk->BeginCommandBuffer(commands, &info);
 }
 
-static VkResult record_prologue(const vkml_device *device, vkml_batch *batch)
+static VkResult record_prologue(const vkml_vk_device *device, vkml_batch *batch)
 {
     VkResult result = begin_commands(device, batch->prologue);
     if (result != VK_SUCCESS) {
         return result;
     }
-    device->vk->CmdCopyBuffer(batch->prologue, batch->uniforms.buffer->handle,
-                              batch->device_uniforms.buffer->handle, 1,
-                              &(VkBufferCopy){.size = batch->uniforms.used_bytes});
+    vkml_region *from = &batch->sets.uniforms, *to = &batch->sets.device_uniforms;
+    VkBufferCopy fresh = {to->used_bytes, to->used_bytes, from->used_bytes - to->used_bytes};
+    device->vk->CmdCopyBuffer(batch->prologue, from->buffer->handle, to->buffer->handle, 1, &fresh);
+    to->used_bytes = from->used_bytes;
     vkml_barrier_side before = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
     vkml_barrier_side after = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_UNIFORM_READ_BIT};
     vkml_record_barrier(device, batch->prologue, before, after);
     return device->vk->EndCommandBuffer(batch->prologue);
 }
 
-static bool send(vkml_device *device, vkml_batch *batch, bool for_host, vkml_error *err)
+static bool send(vkml_vk_device *device, vkml_batch *batch, bool for_host, vkml_error *err)
 {
-    if (for_host || batch->deliveries.count) {
+    device->stream->visible = for_host || batch->deliveries.count;
+    if (device->stream->visible) {
         vkml_barriers_drain(device, batch->commands, true);
     }
-    bool prologue = batch->uniforms.used_bytes && batch->device_uniforms.buffer;
+    bool prologue = batch->sets.device_uniforms.buffer &&
+                    batch->sets.device_uniforms.used_bytes < batch->sets.uniforms.used_bytes;
     const VkCommandBuffer both[] = {batch->prologue, batch->commands};
     VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                          .commandBufferCount = prologue ? 2 : 1,
                          .pCommandBuffers = prologue ? both : both + 1};
-    uint64_t start_ns = vkml_now_ns();
+    batch->sent_ns = vkml_now_ns();
     batch->recording = false;
     batch->submitted =
         survived(device, device->vk->EndCommandBuffer(batch->commands), err) &&
         (!prologue || survived(device, record_prologue(device, batch), err)) &&
         survived(device, device->vk->QueueSubmit(device->queue, 1, &info, batch->fence), err);
-    device->driver_ns += vkml_now_ns() - start_ns;
+    device->gpu.driver_ns += vkml_now_ns() - batch->sent_ns;
     return batch->submitted;
 }
 
-static bool retire(vkml_device *device, vkml_batch *batch, vkml_error *err)
+static bool retire(vkml_vk_device *device, vkml_batch *batch, vkml_error *err)
 {
     if (!batch->submitted) {
         return true;
@@ -126,136 +134,171 @@ static bool retire(vkml_device *device, vkml_batch *batch, vkml_error *err)
     const vkml_vk *vk = device->vk;
     VkDevice handle = device->handle;
     uint64_t start_ns = vkml_now_ns();
-    bool ok =
-        survived(device, vk->WaitForFences(handle, 1, &batch->fence, true, UINT64_MAX), err) &&
-        survived(device, vk->ResetFences(handle, 1, &batch->fence), err) &&
-        survived(device, vk->ResetCommandPool(handle, batch->pool, 0), err);
-    if (ok && batch->descriptors_used) {
-        vk->ResetDescriptorPool(handle, batch->descriptor_pool, 0);
-        memset(batch->written, 0, sizeof batch->written);
-    }
-    device->driver_ns += vkml_now_ns() - start_ns;
-    if (!ok) {
+    if (!survived(device, vk->WaitForFences(handle, 1, &batch->fence, true, UINT64_MAX), err) ||
+        !survived(device, vk->ResetFences(handle, 1, &batch->fence), err)) {
         return false;
     }
+    uint64_t end_ns = vkml_now_ns();
+    device->gpu.driver_ns += end_ns - start_ns;
+    vkml_pace_learn(device->stream, batch, start_ns, end_ns);
     VKML_EACH(const vkml_delivery, delivery, &batch->deliveries) {
         memcpy(delivery->to, delivery->from, delivery->size_bytes);
     }
     memset(&batch->deliveries, 0, sizeof batch->deliveries);
     vkml_arena_clear(&batch->scratch);
     batch->submitted = false;
-    batch->staging.used_bytes = batch->uniforms.used_bytes = batch->descriptors_used = 0;
+    batch->staging.used_bytes = 0;
+    batch->load = (vkml_load){0};
     batch->bound_pipeline = NULL;
     batch->bound_sets = NULL;
-    return true;
+    return survived(device, vk->ResetCommandPool(handle, batch->pool, 0), err);
 }
 
 /* Both are asked, whatever the first says, so that neither keeps its news for the next plan. */
-static bool take_reports(vkml_device *device, vkml_error *err)
+static bool take_reports(vkml_vk_device *device, vkml_error *err)
 {
     bool whole = vkml_loops_ran_whole(device, err);
     return (!device->instance.messenger ||
-            vkml_layer_drain(&device->layer, device->events, device->muted, err)) &&
+            vkml_layer_drain(&device->layer, device->gpu.events, device->gpu.muted, err)) &&
            whole;
 }
 
-static bool advance(vkml_device *device, vkml_error *err)
+bool vkml_stream_advance(vkml_vk_device *device, bool for_host, vkml_error *err)
 {
     vkml_stream *stream = device->stream;
-    if (!send(device, &stream->batches[stream->current], false, err)) {
+    if (!is_alive(device, err)) {
+        return false;
+    }
+    if (!stream->batches[stream->current].recording) {
+        return true;
+    }
+    if (!send(device, &stream->batches[stream->current], for_host, err)) {
         return false;
     }
     stream->current = (stream->current + 1) % VKML_BATCH_COUNT;
     return retire(device, &stream->batches[stream->current], err);
 }
 
-bool vkml_stream_submit(vkml_device *device, vkml_error *err)
+/* For the host, so that a wait which follows needs no submission of its own. */
+bool vkml_vk_submit(vkml_gpu *gpu, vkml_error *err)
 {
-    vkml_stream *stream = device->stream;
-    return is_alive(device, err) &&
-           (!stream->batches[stream->current].recording || advance(device, err)) &&
-           take_reports(device, err);
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
+    return vkml_stream_advance(device, true, err) && take_reports(device, err);
 }
 
-bool vkml_stream_finish(vkml_device *device, vkml_error *err)
+bool vkml_vk_finish(vkml_gpu *gpu, vkml_error *err)
 {
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     vkml_stream *stream = device->stream;
-    if (stream->unfinished) {
-        vkml_batch *last = vkml_stream_batch(device, (vkml_batch_needs){0}, err);
-        if (!last || !send(device, last, true, err)) {
+    if (!is_alive(device, err)) {
+        return false;
+    }
+    vkml_batch *last = &stream->batches[stream->current];
+    if ((last->recording || !stream->visible) &&
+        (!vkml_stream_batch(device, (vkml_batch_needs){0}, err) ||
+         !send(device, last, true, err))) {
+        return false;
+    }
+    /* Oldest first, and the current batch stays so: a small job never makes another. */
+    for (uint32_t i = 1; i <= VKML_BATCH_COUNT; i++) {
+        if (!retire(device, &stream->batches[(stream->current + i) % VKML_BATCH_COUNT], err)) {
             return false;
         }
-        /* Oldest first, and the current batch stays so: a small job never makes another. */
-        for (uint32_t i = 1; i <= VKML_BATCH_COUNT; i++) {
-            if (!retire(device, &stream->batches[(stream->current + i) % VKML_BATCH_COUNT], err)) {
-                return false;
-            }
-        }
-        stream->unfinished = false;
     }
-    return is_alive(device, err) && take_reports(device, err);
+    stream->unfinished = false;
+    return take_reports(device, err);
 }
 
 static bool region_fits(const vkml_region *region, uint64_t size_bytes)
 {
     return !size_bytes ||
-           (region->buffer && region->used_bytes + size_bytes <= region->buffer->size_bytes);
+           (region->buffer && region->used_bytes + size_bytes <= region->buffer->base.size_bytes);
 }
 
 /* Replaces a region that nothing uses, if it is too small. */
-static bool grow_region(vkml_device *device, vkml_region *region, bool on_host, uint64_t size_bytes,
-                        vkml_error *err)
+static bool grow_region(vkml_vk_device *device, vkml_region *region, bool on_host,
+                        uint64_t size_bytes, vkml_error *err)
 {
     if (region_fits(region, size_bytes)) {
         return true;
     }
     vkml_arena_release(&region->arena);
-    vkml_heap heap = {.device = device, .arena = &region->arena, .on_host = on_host};
     uint64_t step_bytes =
         size_bytes <= SMALL_REGION_BYTES ? SMALL_REGION_BYTES : VKML_STAGING_BYTES;
-    region->buffer = vkml_gpu_buffer_create(&heap, vkml_round_up(size_bytes, step_bytes), err);
+    region->buffer = vkml_vk_buffer_create(
+        device, &region->arena, vkml_round_up(size_bytes, step_bytes), REGION_USAGE, on_host, err);
     return region->buffer;
 }
 
-static bool pool_fits(const vkml_batch *batch, uint32_t descriptors)
+/* What is in use can neither grow nor be replaced. */
+static bool sets_are_full(const vkml_set_cache *sets, vkml_batch_needs needs)
 {
-    return batch->descriptors_used + descriptors <= batch->descriptor_capacity;
+    return (sets->uniforms.used_bytes && !region_fits(&sets->uniforms, needs.uniform_bytes)) ||
+           (sets->used && needs.descriptors &&
+            sets->used + needs.descriptors > VKML_POOL_DESCRIPTORS);
 }
 
-/* What is in use can neither grow nor be replaced. */
 static bool is_full(const vkml_batch *batch, vkml_batch_needs needs)
 {
-    return (batch->staging.used_bytes && !region_fits(&batch->staging, needs.staging_bytes)) ||
-           (batch->uniforms.used_bytes && !region_fits(&batch->uniforms, needs.uniform_bytes)) ||
-           (batch->descriptors_used && !pool_fits(batch, needs.descriptors));
+    return !vkml_pace_admits(batch, needs.load) || sets_are_full(&batch->sets, needs) ||
+           (batch->staging.used_bytes && !region_fits(&batch->staging, needs.staging_bytes));
 }
 
-static bool provide(vkml_device *device, vkml_batch *batch, vkml_batch_needs needs, vkml_error *err)
+static void forget_sets(const vkml_vk_device *device, vkml_set_cache *sets)
 {
-    return grow_region(device, &batch->staging, true, needs.staging_bytes, err) &&
-           grow_region(device, &batch->uniforms, true, needs.uniform_bytes, err) &&
-           (!needs.uniform_bytes || vkml_device_shares_memory(device) ||
-            grow_region(device, &batch->device_uniforms, false, batch->uniforms.buffer->size_bytes,
-                        err)) &&
-           (pool_fits(batch, needs.descriptors) ||
-            vkml_batch_create_descriptor_pool(
-                device, batch, (uint32_t)vkml_max(needs.descriptors, POOL_DESCRIPTORS), err));
+    if (sets->pool) {
+        device->vk->ResetDescriptorPool(device->handle, sets->pool, 0);
+    }
+    vkml_arena_clear(&sets->arena);
+    memset(sets->written, 0, sizeof sets->written);
+    sets->used = 0;
+    sets->uniforms.used_bytes = sets->device_uniforms.used_bytes = 0;
 }
 
-vkml_batch *vkml_stream_batch(vkml_device *device, vkml_batch_needs needs, vkml_error *err)
+static bool provide(vkml_vk_device *device, vkml_batch *batch, vkml_batch_needs needs,
+                    vkml_error *err)
+{
+    vkml_set_cache *sets = &batch->sets;
+    return grow_region(device, &batch->staging, true, needs.staging_bytes, err) &&
+           grow_region(device, &sets->uniforms, true, needs.uniform_bytes, err) &&
+           (!needs.uniform_bytes || vkml_vk_device_shares_memory(device) ||
+            grow_region(device, &sets->device_uniforms, false,
+                        sets->uniforms.buffer->base.size_bytes - sets->device_uniforms.used_bytes,
+                        err)) &&
+           (needs.descriptors <= sets->capacity ||
+            vkml_batch_create_descriptor_pool(
+                device, batch, (uint32_t)vkml_max(needs.descriptors, VKML_POOL_DESCRIPTORS), err));
+}
+
+static bool begin(vkml_vk_device *device, vkml_batch *batch, vkml_batch_needs needs,
+                  vkml_error *err)
+{
+    if (sets_are_full(&batch->sets, needs)) {
+        forget_sets(device, &batch->sets);
+    }
+    batch->serial = ++device->stream->serial;
+    batch->recording = (batch->pool || survived(device, create_batch(device, batch), err)) &&
+                       survived(device, begin_commands(device, batch->commands), err);
+    device->stream->unfinished = true;
+    return batch->recording;
+}
+
+vkml_batch *vkml_stream_batch(vkml_vk_device *device, vkml_batch_needs needs, vkml_error *err)
 {
     vkml_stream *stream = device->stream;
-    if (!is_alive(device, err) ||
-        (is_full(&stream->batches[stream->current], needs) && !advance(device, err))) {
+    if ((device->lost || is_full(&stream->batches[stream->current], needs)) &&
+        !vkml_stream_advance(device, false, err)) {
         return NULL;
     }
     vkml_batch *batch = &stream->batches[stream->current];
-    if (!batch->recording) {
-        if ((!batch->pool && !survived(device, create_batch(device, batch), err)) ||
-            !survived(device, begin_commands(device, batch->commands), err)) {
-            return NULL;
-        }
-        batch->recording = stream->unfinished = true;
+    if ((!batch->recording && !begin(device, batch, needs, err)) ||
+        ((needs.staging_bytes || needs.descriptors) && !provide(device, batch, needs, err))) {
+        return NULL;
     }
-    return provide(device, batch, needs, err) ? batch : NULL;
+    batch->load.ns += needs.load.ns;
+    if (stream->timing) {
+        stream->stretch.ns += needs.load.ns;
+        stream->stretch.dispatches += needs.load.dispatches;
+    }
+    return batch;
 }

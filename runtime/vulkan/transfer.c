@@ -18,30 +18,33 @@ static vkml_gpu_range part(vkml_gpu_range range, uint64_t skip_bytes, uint64_t m
                             vkml_min(range.size_bytes - skip_bytes, most_bytes)};
 }
 
-static void record_copy(vkml_device *device, const vkml_batch *batch, vkml_gpu_range from,
+static void record_copy(vkml_vk_device *device, const vkml_batch *batch, vkml_gpu_range from,
                         vkml_gpu_range to)
 {
-    device->vk->CmdCopyBuffer(batch->commands, from.buffer->handle, to.buffer->handle, 1,
+    device->vk->CmdCopyBuffer(batch->commands, vkml_vk_handle(from), vkml_vk_handle(to), 1,
                               &(VkBufferCopy){from.offset_bytes, to.offset_bytes, to.size_bytes});
 }
 
-bool vkml_stream_copy(vkml_device *device, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err)
+bool vkml_vk_copy(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err)
 {
-    vkml_batch *batch = vkml_stream_batch(device, (vkml_batch_needs){0}, err);
-    if (!batch) {
-        return false;
-    }
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     from.size_bytes = to.size_bytes;
-    vkml_barriers_order(device, batch->commands, vkml_access_range(from, false),
-                        vkml_access_range(to, true));
     for (uint64_t done = 0; done < to.size_bytes; done += COMMAND_BYTES) {
-        record_copy(device, batch, part(from, done, COMMAND_BYTES), part(to, done, COMMAND_BYTES));
+        vkml_gpu_range source = part(from, done, COMMAND_BYTES);
+        vkml_gpu_range target = part(to, done, COMMAND_BYTES);
+        vkml_batch *batch = vkml_stream_batch(device, vkml_transfer_needs(target.size_bytes), err);
+        if (!batch) {
+            return false;
+        }
+        vkml_barriers_order(device, batch->commands, vkml_access_range(source, false),
+                            vkml_access_range(target, true));
+        record_copy(device, batch, source, target);
     }
     return true;
 }
 
 /* Records a copy between `range` and fresh staging memory, and gives that memory. */
-static unsigned char *stage(vkml_device *device, vkml_gpu_range range, bool upload,
+static unsigned char *stage(vkml_vk_device *device, vkml_gpu_range range, bool upload,
                             vkml_batch **batch, vkml_error *err)
 {
     uint64_t padded_bytes = vkml_round_up(range.size_bytes, STAGING_ALIGNMENT);
@@ -50,7 +53,7 @@ static unsigned char *stage(vkml_device *device, vkml_gpu_range range, bool uplo
         return NULL;
     }
     vkml_region *staging = &(*batch)->staging;
-    vkml_gpu_range staged = {staging->buffer, staging->used_bytes, range.size_bytes};
+    vkml_gpu_range staged = {&staging->buffer->base, staging->used_bytes, range.size_bytes};
     staging->used_bytes += padded_bytes;
     vkml_barriers_order(device, (*batch)->commands, (vkml_access){0},
                         vkml_access_range(range, upload));
@@ -58,12 +61,12 @@ static unsigned char *stage(vkml_device *device, vkml_gpu_range range, bool uplo
     return staging->buffer->mapped + staged.offset_bytes;
 }
 
-bool vkml_stream_upload(vkml_device *device, vkml_gpu_range to, const void *bytes, vkml_error *err)
+bool vkml_vk_upload(vkml_gpu *gpu, vkml_gpu_range to, const void *bytes, vkml_error *err)
 {
-    if (to.buffer->mapped && to.size_bytes &&
-        (!device->stream->unfinished || to.size_bytes > DIRECT_BYTES)) {
-        return vkml_stream_finish(device, err) &&
-               memcpy(to.buffer->mapped + to.offset_bytes, bytes, to.size_bytes);
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
+    unsigned char *mapped = vkml_vk_buffer_of(to.buffer)->mapped;
+    if (mapped && to.size_bytes && (!device->stream->unfinished || to.size_bytes > DIRECT_BYTES)) {
+        return vkml_vk_finish(gpu, err) && memcpy(mapped + to.offset_bytes, bytes, to.size_bytes);
     }
     for (uint64_t done = 0; done < to.size_bytes; done += VKML_STAGING_BYTES) {
         vkml_gpu_range piece = part(to, done, VKML_STAGING_BYTES);
@@ -77,7 +80,7 @@ bool vkml_stream_upload(vkml_device *device, vkml_gpu_range to, const void *byte
     return true;
 }
 
-static bool request_pieces(vkml_device *device, vkml_gpu_range from, unsigned char *bytes,
+static bool request_pieces(vkml_vk_device *device, vkml_gpu_range from, unsigned char *bytes,
                            vkml_error *err)
 {
     for (uint64_t done = 0; done < from.size_bytes; done += VKML_STAGING_BYTES) {
@@ -96,37 +99,40 @@ static bool request_pieces(vkml_device *device, vkml_gpu_range from, unsigned ch
     return true;
 }
 
-bool vkml_stream_download(vkml_device *device, vkml_gpu_range from, void *bytes, vkml_error *err)
+bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
 {
-    if (from.buffer->mapped && from.size_bytes) {
-        return vkml_stream_finish(device, err) &&
-               memcpy(bytes, from.buffer->mapped + from.offset_bytes, from.size_bytes);
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
+    const unsigned char *mapped = vkml_vk_buffer_of(from.buffer)->mapped;
+    if (mapped && from.size_bytes) {
+        return vkml_vk_finish(gpu, err) &&
+               memcpy(bytes, mapped + from.offset_bytes, from.size_bytes);
     }
     if (!request_pieces(device, from, bytes, err)) {
         /* No piece may arrive after the caller has given up `bytes`. */
-        vkml_stream_finish(device, &(vkml_error){0});
+        vkml_vk_finish(gpu, &(vkml_error){0});
         return false;
     }
-    return vkml_stream_finish(device, err);
+    return vkml_vk_finish(gpu, err);
 }
 
-static bool fill_words(vkml_device *device, vkml_gpu_range to, uint32_t word, vkml_error *err)
+static bool fill_words(vkml_vk_device *device, vkml_gpu_range to, uint32_t word, vkml_error *err)
 {
-    vkml_batch *batch = vkml_stream_batch(device, (vkml_batch_needs){0}, err);
-    if (!batch) {
-        return false;
-    }
-    vkml_barriers_order(device, batch->commands, (vkml_access){0}, vkml_access_range(to, true));
     for (uint64_t done = 0; done < to.size_bytes; done += COMMAND_BYTES) {
         vkml_gpu_range piece = part(to, done, COMMAND_BYTES);
-        device->vk->CmdFillBuffer(batch->commands, to.buffer->handle, piece.offset_bytes,
+        vkml_batch *batch = vkml_stream_batch(device, vkml_transfer_needs(piece.size_bytes), err);
+        if (!batch) {
+            return false;
+        }
+        vkml_barriers_order(device, batch->commands, (vkml_access){0},
+                            vkml_access_range(piece, true));
+        device->vk->CmdFillBuffer(batch->commands, vkml_vk_handle(to), piece.offset_bytes,
                                   piece.size_bytes, word);
     }
     return true;
 }
 
 /* Vulkan fills whole, aligned words only, so the ends are uploaded. */
-static bool fill_periodic(vkml_device *device, vkml_gpu_range to, const unsigned char *pattern,
+static bool fill_periodic(vkml_vk_device *device, vkml_gpu_range to, const unsigned char *pattern,
                           uint64_t pattern_bytes, vkml_error *err)
 {
     unsigned char repeated[8];
@@ -138,8 +144,8 @@ static bool fill_periodic(vkml_device *device, vkml_gpu_range to, const unsigned
     vkml_gpu_range tail = part(to, head.size_bytes + middle.size_bytes, 4);
     uint32_t word = 0;
     memcpy(&word, repeated + head.size_bytes, sizeof word);
-    return vkml_stream_upload(device, head, repeated, err) &&
-           fill_words(device, middle, word, err) && vkml_stream_upload(device, tail, &word, err);
+    return vkml_vk_upload(&device->gpu, head, repeated, err) &&
+           fill_words(device, middle, word, err) && vkml_vk_upload(&device->gpu, tail, &word, err);
 }
 
 static bool repeats_each_word(const unsigned char *pattern, uint64_t pattern_bytes)
@@ -153,13 +159,13 @@ static bool repeats_each_word(const unsigned char *pattern, uint64_t pattern_byt
 }
 
 /* Starts the range with as many whole patterns as make a tile, and says how far that reached. */
-static bool upload_tile(vkml_device *device, vkml_gpu_range to, const unsigned char *pattern,
+static bool upload_tile(vkml_vk_device *device, vkml_gpu_range to, const unsigned char *pattern,
                         uint64_t pattern_bytes, uint64_t *done_bytes, vkml_error *err)
 {
     vkml_gpu_range tile = part(to, 0, vkml_round_up(TILE_BYTES, pattern_bytes));
     *done_bytes = tile.size_bytes;
     if (tile.size_bytes <= pattern_bytes) {
-        return vkml_stream_upload(device, tile, pattern, err);
+        return vkml_vk_upload(&device->gpu, tile, pattern, err);
     }
     vkml_batch *batch = NULL;
     unsigned char *staged = stage(device, tile, true, &batch, err);
@@ -169,9 +175,10 @@ static bool upload_tile(vkml_device *device, vkml_gpu_range to, const unsigned c
     return staged;
 }
 
-bool vkml_stream_fill(vkml_device *device, vkml_gpu_range to, const void *pattern,
-                      uint64_t pattern_bytes, vkml_error *err)
+bool vkml_vk_fill(vkml_gpu *gpu, vkml_gpu_range to, const void *pattern, uint64_t pattern_bytes,
+                  vkml_error *err)
 {
+    vkml_vk_device *device = vkml_vk_device_of(gpu);
     if (!to.size_bytes) {
         return true;
     }
@@ -181,7 +188,7 @@ bool vkml_stream_fill(vkml_device *device, vkml_gpu_range to, const void *patter
     uint64_t done_bytes = 0;
     bool ok = upload_tile(device, to, pattern, pattern_bytes, &done_bytes, err);
     for (; ok && done_bytes < to.size_bytes; done_bytes *= 2) {
-        ok = vkml_stream_copy(device, to, part(to, done_bytes, done_bytes), err);
+        ok = vkml_vk_copy(gpu, to, part(to, done_bytes, done_bytes), err);
     }
     return ok;
 }

@@ -123,11 +123,12 @@ static void test_arguments(void)
 
 static vkml_status require(const char *name)
 {
-    static vkml_device_feature features[] = {{"i64", true},       {"subgroup_ops", true},
-                                             {"f16", true},       {"atomic_f16", true},
-                                             {"multiview", true}, {"barycentrics", false}};
-    vkml_device_info device = {.software = true,
-                               .features = {.items = features, .count = VKML_COUNT(features)}};
+    static vkml_gpu_feature features[] = {
+        {"i64", .present = true},       {"subgroup_ops", .present = true},
+        {"f16", .present = true},       {"atomic_f16", .present = true},
+        {"multiview", .present = true}, {"barycentrics", .present = false}};
+    vkml_gpu_info device = {.software = true,
+                            .features = {.items = features, .count = VKML_COUNT(features)}};
     vkml_strings names = {.items = &name, .count = 1};
     return vkml_require_features(&device, &names, VKML_NOWHERE, &err) ? VKML_OK : err.status;
 }

@@ -300,7 +300,7 @@ static void test_a_failing_device_harms_only_its_plan(void)
     uint32_t expected[4], result[4];
     vkml_plan_desc desc = describe_loop(20, &pass_sum, expected);
     MUST(run_and_read(&desc, result));
-    vkml_vk *vk = &vkml_context_device(context, &err)->instance.vk;
+    vkml_vk *vk = &vkml_vk_device_of(vkml_context_device(context, &err))->instance.vk;
     sabotage.real = *vk;
     EACH_FAILURE(INSTALL_STAND_IN)
 
@@ -315,6 +315,7 @@ static void test_a_failing_device_harms_only_its_plan(void)
         shortages += !lost;
         MUST(run_and_read(&desc, result));
         CHECK_BYTES(result, expected, sizeof result);
+        EACH_FAILURE(INSTALL_STAND_IN) /* as opening the device anew takes them out */
     }
     CHECK(sabotage.countdown > 0 && losses > 1 && shortages > 3);
     *vk = sabotage.real;

@@ -2,8 +2,8 @@
 #ifndef VKML_RUNTIME_PLAN_PRIVATE_STATE_H
 #define VKML_RUNTIME_PLAN_PRIVATE_STATE_H
 
+#include "runtime/device/gpu.h"
 #include "runtime/plan/plan.h"
-#include "runtime/vulkan/stream.h"
 
 typedef struct {
     vkml_pipeline *pipeline;
@@ -43,11 +43,10 @@ struct vkml_plan {
     vkml_arena arena; /* owns the plan, and all that it has on the device */
     vkml_context *context;
     const vkml_events *events;
-    vkml_device *device;
+    vkml_gpu *device;
     const vkml_plan_desc *desc;
     vkml_plan_mode mode;
     bool opened;
-    vkml_heap heap;
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
     vkml_mirror *mirrors;
@@ -63,7 +62,7 @@ struct vkml_plan {
 };
 
 /* Chooses the device on the first call. */
-vkml_device *vkml_context_device(vkml_context *context, vkml_error *err);
+vkml_gpu *vkml_context_device(vkml_context *context, vkml_error *err);
 
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...) VKML_PRINTF(2, 3);
 

@@ -6,7 +6,25 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
-#define VKML_VK_FUNCTIONS(X)                                                                       \
+#define VKML_VK_INSTANCE_FUNCTIONS(X)                                                              \
+    X(CreateDebugUtilsMessengerEXT)                                                                \
+    X(CreateDevice)                                                                                \
+    X(DestroyDebugUtilsMessengerEXT)                                                               \
+    X(DestroyInstance)                                                                             \
+    X(EnumerateDeviceExtensionProperties)                                                          \
+    X(EnumeratePhysicalDevices)                                                                    \
+    X(GetDeviceProcAddr)                                                                           \
+    X(GetInstanceProcAddr)                                                                         \
+    X(GetPhysicalDeviceFeatures2)                                                                  \
+    X(GetPhysicalDeviceFormatProperties2)                                                          \
+    X(GetPhysicalDeviceImageFormatProperties)                                                      \
+    X(GetPhysicalDeviceMemoryProperties)                                                           \
+    X(GetPhysicalDeviceProperties)                                                                 \
+    X(GetPhysicalDeviceProperties2)                                                                \
+    X(GetPhysicalDeviceQueueFamilyProperties)
+
+/* These come from the open device, so that a call does not pass through the loader. */
+#define VKML_VK_DEVICE_FUNCTIONS(X)                                                                \
     X(AllocateCommandBuffers)                                                                      \
     X(AllocateDescriptorSets)                                                                      \
     X(AllocateMemory)                                                                              \
@@ -34,10 +52,8 @@
     X(CreateBufferView)                                                                            \
     X(CreateCommandPool)                                                                           \
     X(CreateComputePipelines)                                                                      \
-    X(CreateDebugUtilsMessengerEXT)                                                                \
     X(CreateDescriptorPool)                                                                        \
     X(CreateDescriptorSetLayout)                                                                   \
-    X(CreateDevice)                                                                                \
     X(CreateFence)                                                                                 \
     X(CreateImage)                                                                                 \
     X(CreateImageView)                                                                             \
@@ -49,22 +65,18 @@
     X(DestroyBuffer)                                                                               \
     X(DestroyBufferView)                                                                           \
     X(DestroyCommandPool)                                                                          \
-    X(DestroyDebugUtilsMessengerEXT)                                                               \
     X(DestroyDescriptorPool)                                                                       \
     X(DestroyDescriptorSetLayout)                                                                  \
     X(DestroyDevice)                                                                               \
     X(DestroyFence)                                                                                \
     X(DestroyImage)                                                                                \
     X(DestroyImageView)                                                                            \
-    X(DestroyInstance)                                                                             \
     X(DestroyPipeline)                                                                             \
     X(DestroyPipelineLayout)                                                                       \
     X(DestroyQueryPool)                                                                            \
     X(DestroySampler)                                                                              \
     X(DestroyShaderModule)                                                                         \
     X(EndCommandBuffer)                                                                            \
-    X(EnumerateDeviceExtensionProperties)                                                          \
-    X(EnumeratePhysicalDevices)                                                                    \
     X(FreeMemory)                                                                                  \
     X(GetAccelerationStructureBuildSizesKHR)                                                       \
     X(GetAccelerationStructureDeviceAddressKHR)                                                    \
@@ -72,14 +84,6 @@
     X(GetBufferMemoryRequirements)                                                                 \
     X(GetDeviceQueue)                                                                              \
     X(GetImageMemoryRequirements)                                                                  \
-    X(GetInstanceProcAddr)                                                                         \
-    X(GetPhysicalDeviceFeatures2)                                                                  \
-    X(GetPhysicalDeviceFormatProperties)                                                           \
-    X(GetPhysicalDeviceImageFormatProperties)                                                      \
-    X(GetPhysicalDeviceMemoryProperties)                                                           \
-    X(GetPhysicalDeviceProperties)                                                                 \
-    X(GetPhysicalDeviceProperties2)                                                                \
-    X(GetPhysicalDeviceQueueFamilyProperties)                                                      \
     X(GetPipelineExecutableStatisticsKHR)                                                          \
     X(GetQueryPoolResults)                                                                         \
     X(MapMemory)                                                                                   \
@@ -94,7 +98,8 @@
 
 typedef struct {
 #define VKML_VK_MEMBER(name) PFN_vk##name name;
-    VKML_VK_FUNCTIONS(VKML_VK_MEMBER)
+    VKML_VK_INSTANCE_FUNCTIONS(VKML_VK_MEMBER)
+    VKML_VK_DEVICE_FUNCTIONS(VKML_VK_MEMBER)
 #undef VKML_VK_MEMBER
 } vkml_vk;
 

@@ -1,8 +1,8 @@
-/* The table of device features: what a device has, what to enable, and what a kernel needs. */
+/* The table of device features: what a device has, and what to enable. */
 #ifndef VKML_RUNTIME_VULKAN_PRIVATE_FEATURES_H
 #define VKML_RUNTIME_VULKAN_PRIVATE_FEATURES_H
 
-#include "runtime/vulkan/device.h"
+#include "runtime/device/gpu.h"
 #include "runtime/vulkan/private/api.h"
 
 enum {
@@ -24,15 +24,9 @@ typedef struct {
 bool vkml_features_query(vkml_features *features, const vkml_vk *vk, VkPhysicalDevice physical,
                          vkml_error *err);
 
-/* Of an extension in the table. */
-bool vkml_features_offer(const vkml_features *features, const char *extension);
-
-/* Adds every feature that has a name to `info`. */
-bool vkml_features_describe(const vkml_features *features, vkml_arena *arena,
-                            vkml_device_info *info, vkml_error *err);
-
-/* Fails, with "needs ...", on the first capability or extension that the device cannot serve. */
-bool vkml_features_check(const vkml_features *features, const vkml_kernel *kernel, vkml_error *err);
+/* Adds the names of the features and extensions that the device has. */
+bool vkml_features_name(const vkml_features *features, vkml_arena *arena, vkml_strings *names,
+                        vkml_error *err);
 
 typedef struct {
     vkml_features features; /* the first group heads the chain */
@@ -41,7 +35,7 @@ typedef struct {
 } vkml_feature_request;
 
 /* Asks for all that the device has and that suits the mode. */
-void vkml_features_request(const vkml_features *features, vkml_device_mode mode,
+void vkml_features_request(const vkml_features *features, vkml_gpu_mode mode,
                            vkml_feature_request *request);
 
 #endif

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "base/text.h"
-#include "runtime/vulkan/device.h"
+#include "runtime/device/gpu.h"
 #include "runtime/vulkan/private/api.h"
 
 typedef struct {

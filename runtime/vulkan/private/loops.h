@@ -6,11 +6,14 @@
 
 #include "runtime/vulkan/private/objects.h"
 
+/* Makes the alarm, if the device needs one. */
+bool vkml_loops_prepare(vkml_vk_device *device, vkml_error *err);
+
 /* The kernel itself if it needs no watching on this device; else a copy in the arena. */
-const vkml_kernel *vkml_loops_watch(vkml_device *device, const vkml_kernel *kernel,
+const vkml_kernel *vkml_loops_watch(vkml_vk_device *device, const vkml_kernel *kernel,
                                     vkml_arena *arena, vkml_error *err);
 
 /* Fails, as unsupported, if the alarm was raised since the last call. */
-bool vkml_loops_ran_whole(vkml_device *device, vkml_error *err);
+bool vkml_loops_ran_whole(vkml_vk_device *device, vkml_error *err);
 
 #endif

@@ -11,13 +11,10 @@ typedef struct {
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceVulkan13Properties v13;
     VkPhysicalDeviceMemoryProperties memory;
-    uint32_t multiprocessors;
     uint32_t family_index;
     VkQueueFamilyProperties family;
     vkml_features features;
-    VKML_LIST(vkml_coopmat) coopmat_units; /* shapes of which any multiple serves too */
-    vkml_device_limits limits;
-    vkml_device_info info;
+    vkml_gpu_info info;
 } vkml_physical;
 
 /* A release from before the bundled one, as a system may have: it has faults that need a word. */
@@ -27,18 +24,13 @@ bool vkml_physical_is_old_lavapipe(const vkml_physical *physical);
 bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
                          vkml_arena *arena, vkml_error *err);
 
-/* Takes a name from the table of features. */
-bool vkml_physical_has(const vkml_physical *physical, const char *feature);
-
+/* These two fill in their parts of `physical->info`. */
 bool vkml_coopmats_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
                          vkml_arena *arena, vkml_error *err);
+bool vkml_formats_query(vkml_physical *physical, const vkml_vk *vk, VkPhysicalDevice handle,
+                        vkml_arena *arena, vkml_error *err);
 
-/* The largest subgroup shape that takes `input` and sums in f32; zero if there is none. */
-vkml_coopmat vkml_coopmats_prefer(const vkml_physical *physical, vkml_dtype input);
-
-bool vkml_coopmats_offer(const vkml_physical *physical, const vkml_coopmat *wanted);
-
-/* Fails, with "needs ...", on the first product of the kernel that the device lacks. */
-bool vkml_coopmats_check(const vkml_physical *physical, const vkml_kernel *kernel, vkml_error *err);
+/* VK_FORMAT_UNDEFINED if Vulkan has none like it. */
+VkFormat vkml_vk_format(vkml_texel_format format);
 
 #endif
