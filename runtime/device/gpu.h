@@ -149,6 +149,7 @@ bool vkml_gpu_image_clear(vkml_gpu_image *image, const void *texel, vkml_error *
 
 /* What one descriptor holds: its kind says which members count. What is NULL is null. */
 typedef struct {
+    const char *name; /* of what it holds, for messages */
     uint32_t set, binding, element;
     vkml_descriptor_kind kind;
     bool writes;
@@ -163,6 +164,7 @@ typedef struct {
 typedef struct {
     vkml_gpu_range range;
     bool writes;
+    const char *name; /* for messages */
 } vkml_pointee;
 
 /* What the stream has learned of how long one step's dispatches take. Only it looks inside. */
@@ -173,6 +175,7 @@ typedef struct {
 } vkml_cost;
 
 typedef struct {
+    const char *name; /* the step's, for messages */
     vkml_pipeline *pipeline;
     const vkml_gpu_binding *bindings; /* each of which the pipeline has; the others are null */
     size_t binding_count;
