@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 void vkml_emit(const vkml_events *events, vkml_event_kind kind, const char *format, ...)
 {
@@ -25,11 +24,4 @@ void vkml_emit_progress(const vkml_events *events, uint64_t done, uint64_t total
     if (events->receive) {
         events->receive(events->context, &(vkml_event){VKML_EVENT_PROGRESS, "", done, total});
     }
-}
-
-uint64_t vkml_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

@@ -2,7 +2,7 @@
 #ifndef VKML_BASE_EVENTS_H
 #define VKML_BASE_EVENTS_H
 
-#include "base/error.h"
+#include "base/os.h"
 
 typedef enum {
     /* What Slang or the driver is given next, to be named after a crash or a time-out. It reads on
@@ -35,8 +35,5 @@ void vkml_emit(const vkml_events *events, vkml_event_kind kind, const char *form
     VKML_PRINTF(3, 4);
 
 void vkml_emit_progress(const vkml_events *events, uint64_t done, uint64_t total);
-
-/* A clock that never goes back. */
-uint64_t vkml_now_ns(void);
 
 #endif

@@ -1,7 +1,5 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 enum {
@@ -22,12 +20,6 @@ typedef struct {
     uint64_t count;
 } loop;
 
-size_t vkml_core_count(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 static void take_tasks(tasks *t, size_t thread)
 {
     for (size_t index; (index = atomic_fetch_add(&t->next, 1)) < t->count;) {
@@ -35,11 +27,10 @@ static void take_tasks(tasks *t, size_t thread)
     }
 }
 
-static void *help(void *shared)
+static void help(void *shared)
 {
     tasks *t = shared;
     take_tasks(t, atomic_fetch_add(&t->helpers, 1) + 1);
-    return NULL;
 }
 
 void vkml_parallel_each(size_t count, size_t threads,
@@ -49,14 +40,14 @@ void vkml_parallel_each(size_t count, size_t threads,
     size_t wanted = vkml_min(vkml_min(count, threads), MAX_THREADS);
 
     /* The tasks of a thread that cannot start fall to the others. */
-    pthread_t helpers[MAX_THREADS];
+    vkml_thread *helpers[MAX_THREADS];
     size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, help, &t) == 0) {
+    while (started + 1 < wanted && (helpers[started] = vkml_thread_start(help, &t))) {
         started++;
     }
     take_tasks(&t, 0);
     while (started) {
-        pthread_join(helpers[--started], NULL);
+        vkml_thread_join(helpers[--started]);
     }
 }
 

@@ -2,10 +2,7 @@
 #ifndef VKML_BASE_PARALLEL_H
 #define VKML_BASE_PARALLEL_H
 
-#include "base/util.h"
-
-/* How many cores this process may use; at least 1. */
-size_t vkml_core_count(void);
+#include "base/os.h"
 
 /* Calls `work` on ranges that together make up [0, count), from several threads at once if the
  * count is large, and returns when all are done. An item should cost nanoseconds. */

@@ -76,6 +76,8 @@ static const definition variables[] = {
                     "is one, else the software device"},
     {"VKML_CACHE_DIR", "the folder of compiled kernels; by default vkml in the XDG cache folder"},
     {"VKML_CACHE_MB", "the limit on that folder's size; by default 512"},
+    {"VKML_HOME",
+     "the folder with Slang, Vulkan and the kernel library, if not that of vkml itself"},
     {"VKML_SLANG_DIR", "a Slang installation to use in place of the bundled one"},
     {"VKML_VALIDATE", "if 1, any message of the Vulkan validation layer fails the run"},
     {"NO_COLOR", "if not empty, nothing is printed in colour"},

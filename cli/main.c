@@ -1,21 +1,9 @@
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/print.h"
-#include "cli/worker/process.h"
-
-/* Or the next file to be opened would take the place of a closed one. Writing to it still fails. */
-static void fill_standard_descriptors(void)
-{
-    int fd = 0;
-    do {
-        fd = open("/dev/null", O_RDONLY);
-    } while (fd >= 0 && fd <= STDERR_FILENO);
-    close(fd);
-}
+#include "cli/worker.h"
 
 static int refuse_usage(const vkml_cli_command *command, const vkml_error *err)
 {
@@ -69,9 +57,8 @@ static int dispatch(char *const *arguments, vkml_options *options, vkml_arena *a
 
 int main(int count, char **arguments)
 {
-    fill_standard_descriptors();
+    vkml_workers_prepare();
     vkml_print_start();
-    vkml_process_catch_signals();
 
     vkml_options options = {0};
     vkml_arena arena = {0};
@@ -79,7 +66,7 @@ int main(int count, char **arguments)
     vkml_arena_release(&arena);
 
     vkml_error err;
-    if (vkml_process_any_ended_badly()) {
+    if (vkml_workers_any_ended_badly()) {
         vkml_error_set(&err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "a worker failed as it ended");
         code = vkml_print_error(&err);
     }

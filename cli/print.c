@@ -4,8 +4,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/json.h"
 
@@ -49,8 +47,8 @@ void vkml_print_start(void)
     const char *terminal = getenv("TERM");
     const char *no_color = getenv("NO_COLOR");
     bool capable = !terminal || strcmp(terminal, "dumb") != 0;
-    console.output_is_terminal = capable && isatty(STDOUT_FILENO);
-    console.error_is_terminal = capable && isatty(STDERR_FILENO);
+    console.output_is_terminal = capable && vkml_terminal_columns(stdout);
+    console.error_is_terminal = capable && vkml_terminal_columns(stderr);
     console.colour = !no_color || !*no_color;
 
     /* Whole lines, at once: a log that takes both streams keeps their order. */
@@ -226,9 +224,7 @@ void vkml_print_progress(const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
 
-    struct winsize size;
-    bool sized = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col;
-    fit_to_line(text, sized ? size.ws_col - 1U : 79);
+    fit_to_line(text, vkml_terminal_columns(stderr) - 1);
     console.progress_is_shown = true;
     fprintf(stderr, "%s%s", erase_line, text);
     fflush(stderr);
@@ -243,10 +239,8 @@ void vkml_print_from_handler(const char *event, const char *activity)
     char *end = stpcpy(stpcpy(stpcpy(start, "vkml: "), event), *activity ? " while " : "");
     *stpncpy(end, activity, sizeof line / 2) = '\0';
     fit_to_line(start, sizeof line / 2);
-    end = stpcpy(start + strlen(start), "\n");
-    if (write(STDERR_FILENO, line, (size_t)(end - line)) < 0) {
-        return; /* there is nowhere left to say so */
-    }
+    stpcpy(start + strlen(start), "\n");
+    vkml_terminal_write_raw(line);
 }
 
 bool vkml_print_flush(vkml_error *err)

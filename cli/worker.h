@@ -11,6 +11,14 @@
 #include "cli/options.h"
 #include "runtime/plan/context.h"
 
+/* To be called first. From now on Ctrl-C and its like end every worker, say so, and then end the
+ * program. */
+void vkml_workers_prepare(void);
+
+/* Whether a worker exited with a failure after its last task, as it does under a sanitizer that
+ * found a leak. */
+bool vkml_workers_any_ended_badly(void);
+
 /* A task as its worker sees it. */
 typedef struct {
     const vkml_options *options;

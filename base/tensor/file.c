@@ -138,7 +138,7 @@ struct vkml_tensor_file {
     vkml_arena *arena;
     const char *path;
     const vkml_tensor_format *format;
-    vkml_file_stamp stamp;
+    vkml_file_info info;
     vkml_tensor_entry whole;
     vkml_tensor_index index;
     VKML_LIST(vkml_tensor_file *) shards; /* those that are open */
@@ -147,7 +147,7 @@ struct vkml_tensor_file {
 vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err)
 {
     vkml_tensor_file file = {arena, vkml_format(arena, err, "%s", path), require_format(path, err),
-                             .stamp = vkml_file_stamp_of(path)};
+                             .info = vkml_file_about(path)};
     if (!file.path || !file.format || !vkml_file_map(arena, path, &file.whole.bytes, err)) {
         return NULL;
     }
@@ -161,7 +161,7 @@ vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_err
 
 bool vkml_tensor_file_is_current(const vkml_tensor_file *file)
 {
-    bool current = vkml_file_stamps_equal(file->stamp, vkml_file_stamp_of(file->path));
+    bool current = vkml_file_is_unchanged(file->info, vkml_file_about(file->path));
     for (size_t i = 0; current && i < file->shards.count; i++) {
         current = vkml_tensor_file_is_current(file->shards.items[i]);
     }
@@ -225,7 +225,7 @@ static bool open_old_file(vkml_arena *arena, const char *path, vkml_bytes *old_f
                           vkml_error *err)
 {
     return vkml_file_lock(arena, path, err) &&
-           (!vkml_file_stamp_of(path).size_bytes || vkml_file_map(arena, path, old_file, err));
+           (!vkml_file_about(path).size_bytes || vkml_file_map(arena, path, old_file, err));
 }
 
 bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t count,

@@ -275,7 +275,7 @@ static bool find_only_name(vkml_store *store, vkml_arena *arena, const char *pat
 {
     const char *waiting = logged->waiting.count ? logged->waiting.items[0]->name : NULL;
     *name = logged->waiting.count == 1 ? waiting : NULL;
-    if (logged->waiting.count <= 1 && vkml_file_stamp_of(path).size_bytes) {
+    if (logged->waiting.count <= 1 && vkml_file_about(path).size_bytes) {
         const vkml_tensor_file *file = hold(store, &store->scratch, path, err);
         if (!file) {
             return false;
@@ -345,7 +345,7 @@ bool vkml_store_wants_update(vkml_store *store, const char *path, const char *na
                          "which of them writes it; run --update without --shard");
     }
     /* A file that cannot be merged into fails the case, and not the flush. */
-    return !holds_several || !vkml_file_stamp_of(path).size_bytes ||
+    return !holds_several || !vkml_file_about(path).size_bytes ||
            hold(store, &store->scratch, path, err);
 }
 

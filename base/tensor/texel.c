@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 /* How a channel is stored, and what follows its bit count in each family of names. */
 static const struct {

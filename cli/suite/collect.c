@@ -1,6 +1,5 @@
 #include "cli/suite/collect.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -23,7 +22,7 @@ static const char *next_tail(const char *path)
 static bool matches_a_tail(const char *glob, const char *path)
 {
     const char *tail = path;
-    while (tail && fnmatch(glob, tail, 0) != 0 && strcmp(glob, tail) != 0) {
+    while (tail && !vkml_glob_matches(glob, tail) && strcmp(glob, tail) != 0) {
         tail = next_tail(tail);
     }
     return tail;
@@ -34,7 +33,7 @@ static bool passes_filters(const vkml_strings *filters, const char *path, const 
 {
     VKML_EACH(const char *, glob, filters) {
         if (matches_a_tail(*glob, path) || matches_a_tail(*glob, label) ||
-            fnmatch(*glob, name, 0) == 0) {
+            vkml_glob_matches(*glob, name)) {
             return true;
         }
     }

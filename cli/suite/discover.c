@@ -1,12 +1,7 @@
 #include "cli/suite/discover.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -16,7 +11,7 @@ typedef struct {
     vkml_arena *arena;
     vkml_discovery *found;
     vkml_map seen;
-    struct stat output;
+    vkml_file_info output;
     vkml_error *err;
 } folder_walk;
 
@@ -33,11 +28,11 @@ static bool may_hold_tests(const char *path)
 }
 
 /* Adds `path` to the list, unless another path has led to this name in this folder. */
-static bool add_once(folder_walk *walk, const struct stat *folder, const char *name,
-                     const char *path, vkml_strings *list)
+static bool add_once(folder_walk *walk, vkml_file_info folder, const char *name, const char *path,
+                     vkml_strings *list)
 {
-    const char *key = vkml_format(walk->arena, walk->err, "%jx %jx %s", (uintmax_t)folder->st_dev,
-                                  (uintmax_t)folder->st_ino, name);
+    const char *key = vkml_format(walk->arena, walk->err, "%" PRIx64 " %" PRIx64 " %s",
+                                  folder.device, folder.inode, name);
     bool *seen =
         key ? vkml_map_make(walk->arena, &walk->seen, key, strlen(key), sizeof *seen, walk->err)
             : NULL;
@@ -48,60 +43,48 @@ static bool add_once(folder_walk *walk, const struct stat *folder, const char *n
     return VKML_APPEND(walk->arena, list, path, walk->err);
 }
 
-static bool fail_to_read(const folder_walk *walk, const char *path)
-{
-    return vkml_fail(walk->err, VKML_ERR_INPUT, (vkml_loc){.path = path}, "cannot read it: %s",
-                     strerror(errno));
-}
-
 /* Such a link makes a loop, and following it even once could lead far outside what was asked for.
  */
-static bool leads_back_up(const char *link, const char *folder)
+static bool leads_back_up(const folder_walk *walk, const char *link, const char *folder)
 {
-    char above[PATH_MAX], below[PATH_MAX];
-    if (!realpath(link, above) || !realpath(folder, below)) {
+    const char *above = vkml_path_resolve(walk->arena, link, walk->err);
+    const char *below = vkml_path_resolve(walk->arena, folder, walk->err);
+    if (!above || !below) {
         return false;
     }
     size_t length = strcmp(above, "/") == 0 ? 0 : strlen(above);
     return strncmp(above, below, length) == 0 && below[length] == '/';
 }
 
-static bool visit_folder(folder_walk *walk, const char *path, const struct stat *folder);
+static bool visit_folder(folder_walk *walk, const char *path, vkml_file_info folder);
 
-static bool visit_entry(folder_walk *walk, const char *folder_path, const struct stat *folder,
-                        const struct dirent *entry)
+static bool visit_entry(folder_walk *walk, const char *folder_path, vkml_file_info folder,
+                        const vkml_folder_entry *entry)
 {
-    bool candidate = may_hold_tests(entry->d_name);
-    if (entry->d_type == DT_REG && !candidate) {
+    bool candidate = may_hold_tests(entry->name);
+    if (entry->name[0] == '.' || (entry->kind == VKML_FILE_REGULAR && !candidate)) {
         return true;
     }
     const char *slash = folder_path[strlen(folder_path) - 1] == '/' ? "" : "/";
     const char *path =
-        vkml_format(walk->arena, walk->err, "%s%s%s", folder_path, slash, entry->d_name);
+        vkml_format(walk->arena, walk->err, "%s%s%s", folder_path, slash, entry->name);
     if (!path) {
         return false;
     }
-    /* A broken link stays a candidate, so that its test fails and does not vanish. */
-    struct stat status;
-    if (stat(path, &status) == 0) {
-        if (S_ISDIR(status.st_mode)) {
-            return (entry->d_type != DT_DIR && leads_back_up(path, folder_path)) ||
-                   visit_folder(walk, path, &status);
-        }
-        /* As in `vkml test . --json > results.json`. */
-        bool is_output =
-            status.st_dev == walk->output.st_dev && status.st_ino == walk->output.st_ino;
-        candidate &= S_ISREG(status.st_mode) && !is_output;
+    vkml_file_info file = vkml_file_about(path);
+    if (file.kind == VKML_FILE_FOLDER) {
+        return (entry->kind != VKML_FILE_FOLDER && leads_back_up(walk, path, folder_path)) ||
+               visit_folder(walk, path, file);
     }
-    return !candidate || add_once(walk, folder, entry->d_name, path, &walk->found->files);
+    /* A broken link stays a candidate, so that its test fails and does not vanish. The output does
+     * not, as in `vkml test . --json > results.json`. */
+    if (file.kind != VKML_FILE_ABSENT) {
+        candidate &= file.kind == VKML_FILE_REGULAR && !vkml_file_is_same(file, walk->output);
+    }
+    return !candidate || add_once(walk, folder, entry->name, path, &walk->found->files);
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static bool visit_folder(folder_walk *walk, const char *path, const struct stat *folder)
+static bool visit_folder(folder_walk *walk, const char *path, vkml_file_info folder)
 {
     size_t known_count = walk->found->folders.count;
     if (!add_once(walk, folder, "", path, &walk->found->folders)) {
@@ -110,40 +93,37 @@ static bool visit_folder(folder_walk *walk, const char *path, const struct stat 
     if (walk->found->folders.count == known_count) {
         return true;
     }
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_visible, alphasort); /* by bytes: no locale is set */
-    bool ok = count >= 0 || fail_to_read(walk, path);
-    for (int i = 0; i < count; i++) {
-        ok = ok && visit_entry(walk, path, folder, entries[i]);
-        free(entries[i]);
+    vkml_folder_entries entries = {0};
+    bool ok = vkml_folder_list(walk->arena, path, &entries, walk->err);
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        ok = visit_entry(walk, path, folder, &entries.items[i]);
     }
-    free(entries);
     return ok;
 }
 
 static bool visit_root(folder_walk *walk, const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        return fail_to_read(walk, path);
+    vkml_file_info file;
+    if (!vkml_file_inspect(path, &file, walk->err)) {
+        return false;
     }
-    if (S_ISDIR(status.st_mode)) {
-        return visit_folder(walk, path, &status);
+    if (file.kind == VKML_FILE_FOLDER) {
+        return visit_folder(walk, path, file);
     }
     if (!may_hold_tests(path)) {
         return VKML_APPEND(walk->arena, &walk->found->unfit, path, walk->err);
     }
     const char *folder_path = vkml_path_beside(walk->arena, path, ".", walk->err);
-    return folder_path && (stat(folder_path, &status) == 0 || fail_to_read(walk, folder_path)) &&
-           add_once(walk, &status, vkml_path_name(path), path, &walk->found->files);
+    return folder_path && add_once(walk, vkml_file_about(folder_path), vkml_path_name(path), path,
+                                   &walk->found->files);
 }
 
 bool vkml_discover(const vkml_strings *paths, vkml_arena *arena, vkml_discovery *found,
                    vkml_error *err)
 {
     *found = (vkml_discovery){0};
-    folder_walk walk = {.arena = arena, .found = found, .err = err};
-    fstat(STDOUT_FILENO, &walk.output);
+    folder_walk walk = {
+        .arena = arena, .found = found, .output = vkml_file_behind(stdout), .err = err};
     VKML_EACH(const char *, path, paths) {
         if (!visit_root(&walk, *path)) {
             return false;

@@ -1,15 +1,9 @@
-/* Whether a file has changed is decided by stat alone, which sees through links, renames and
- * missing folders, and works on any file system. Inotify only says when to look at once. */
+/* Whether a file has changed is decided by looking at it, which sees through links, renames and
+ * missing folders, and works on any file system. The notifier only says when to look at once. */
 #include "cli/suite/watch.h"
 
-#include <limits.h>
-#include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
-#include <time.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "base/file.h"
@@ -19,7 +13,7 @@
 enum {
     QUIET_MS = 4,       /* an editor saves in several steps, which come closer than this */
     MOST_BURSTS = 25,   /* of events to sit out, in a folder that is never quiet */
-    LOOK_EVERY_MS = 500 /* for the changes that inotify misses, and during a round */
+    LOOK_EVERY_MS = 500 /* for the changes that the notifier misses, and during a round */
 };
 
 /* Ending a round costs its warm worker, and so is for slow rounds only. */
@@ -27,13 +21,13 @@ enum {
 
 typedef struct {
     const char *path;
-    vkml_file_stamp state; /* as the round saw it */
-    bool current;          /* the last round read it */
+    vkml_file_info state; /* as the round saw it */
+    bool current;         /* the last round read it */
 } watched_file;
 
 struct vkml_watch {
     const vkml_strings *roots;
-    int inotify; /* or -1 */
+    vkml_notifier *notifier;
     vkml_arena arena;
     vkml_map by_path;
     VKML_LIST(watched_file *) files;
@@ -50,7 +44,12 @@ vkml_watch *vkml_watch_create(const vkml_strings *roots, vkml_error *err)
         vkml_error_set(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory for --watch");
         return NULL;
     }
-    *watch = (vkml_watch){.roots = roots, .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    *watch = (vkml_watch){.roots = roots};
+    watch->notifier = vkml_notifier_create(&watch->arena, err);
+    if (!watch->notifier) {
+        vkml_watch_destroy(watch);
+        return NULL;
+    }
     return watch;
 }
 
@@ -59,43 +58,26 @@ void vkml_watch_destroy(vkml_watch *watch)
     if (!watch) {
         return;
     }
-    if (watch->inotify >= 0) {
-        close(watch->inotify);
-    }
     vkml_arena_release(&watch->arena);
     free(watch);
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-static uint64_t file_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return nanoseconds(now);
-}
-
 static bool has_changed(const watched_file *file)
 {
-    return !vkml_file_stamps_equal(vkml_file_stamp_of(file->path), file->state);
-}
-
-static void listen_to_folder(const vkml_watch *watch, const char *path)
-{
-    inotify_add_watch(watch->inotify, path,
-                      IN_CLOSE_WRITE | IN_MOVE | IN_CREATE | IN_DELETE | IN_ATTRIB);
+    return !vkml_file_is_unchanged(vkml_file_about(file->path), file->state);
 }
 
 /* To its folder, since an editor may save by putting another file in its place. */
 static void listen_to_file(const vkml_watch *watch, const char *path)
 {
-    char real[PATH_MAX], folder[PATH_MAX];
-    path = realpath(path, real) ? real : path;
-    snprintf(folder, sizeof folder, "%.*s.", (int)(vkml_path_name(path) - path), path);
-    listen_to_folder(watch, folder);
+    vkml_arena arena = {0};
+    vkml_error ignored;
+    const char *real = vkml_path_resolve(&arena, path, &ignored);
+    const char *folder = real ? vkml_path_beside(&arena, real, ".", &ignored) : NULL;
+    if (folder) {
+        vkml_notifier_add(watch->notifier, folder);
+    }
+    vkml_arena_release(&arena);
 }
 
 static uint64_t survey_roots(const vkml_watch *watch)
@@ -108,7 +90,7 @@ static uint64_t survey_roots(const vkml_watch *watch)
         hash = XXH3_64bits_withSeed(*path, strlen(*path), hash);
     }
     VKML_EACH(const char *, path, &found.folders) {
-        listen_to_folder(watch, *path);
+        vkml_notifier_add(watch->notifier, *path);
     }
     vkml_arena_release(&arena);
     return hash;
@@ -116,11 +98,11 @@ static uint64_t survey_roots(const vkml_watch *watch)
 
 void vkml_watch_begin(vkml_watch *watch)
 {
-    watch->began_ns = file_clock_ns();
+    watch->began_ns = vkml_calendar_ns();
     watch->next_look_ns = vkml_now_ns() + SLOW_ROUND_NS;
     watch->listing = survey_roots(watch);
     VKML_EACH(watched_file *, file, &watch->files) {
-        (*file)->state = vkml_file_stamp_of((*file)->path);
+        (*file)->state = vkml_file_about((*file)->path);
         (*file)->current = false;
     }
 }
@@ -148,9 +130,9 @@ void vkml_watch_receive(void *context, const vkml_event *event)
             return;
         }
         /* News of a file comes after it was read, perhaps long after, and it may have changed. */
-        vkml_file_stamp state = vkml_file_stamp_of(file->path);
-        bool fresh = state.changed_ns > watch->began_ns && state.changed_ns <= file_clock_ns();
-        file->state = fresh ? (vkml_file_stamp){0} : state;
+        vkml_file_info state = vkml_file_about(file->path);
+        bool fresh = state.changed_ns > watch->began_ns && state.changed_ns <= vkml_calendar_ns();
+        file->state = fresh ? (vkml_file_info){0} : state;
     }
     if (file) {
         file->current = true;
@@ -189,26 +171,17 @@ void vkml_watch_accept(vkml_watch *watch, const vkml_strings *paths)
         return;
     }
     VKML_EACH(watched_file *, file, &watch->files) {
-        vkml_file_stamp state = vkml_file_stamp_of((*file)->path);
-        if (vkml_file_stamps_equal(state, (*file)->state)) {
+        vkml_file_info state = vkml_file_about((*file)->path);
+        if (vkml_file_is_unchanged(state, (*file)->state)) {
             continue;
         }
         VKML_EACH(const char *, path, paths) {
-            vkml_file_stamp written =
-                vkml_file_stamp_of(*path); /* the same file may go by two paths */
-            if (written.inode && vkml_file_stamps_equal(written, state)) {
+            vkml_file_info written = vkml_file_about(*path); /* the same file may go by two paths */
+            if (written.inode && vkml_file_is_unchanged(written, state)) {
                 (*file)->state = state;
             }
         }
     }
-}
-
-/* True if any event came in time. Without inotify it only waits. */
-static bool drain_events(const vkml_watch *watch, int wait_ms)
-{
-    char events[16 * 1024];
-    return poll(&(struct pollfd){.fd = watch->inotify, .events = POLLIN}, 1, wait_ms) > 0 &&
-           read(watch->inotify, events, sizeof events) > 0;
 }
 
 const char *vkml_watch_wait(vkml_watch *watch, vkml_error *err)
@@ -219,7 +192,7 @@ const char *vkml_watch_wait(vkml_watch *watch, vkml_error *err)
             return changed ? changed : "the list of files";
         }
         int wait_ms = LOOK_EVERY_MS;
-        for (int i = 0; i < MOST_BURSTS && drain_events(watch, wait_ms); i++) {
+        for (int i = 0; i < MOST_BURSTS && vkml_notifier_wait(watch->notifier, wait_ms); i++) {
             wait_ms = QUIET_MS;
         }
     }

@@ -157,8 +157,19 @@ static void end_everything(int signal_number)
     die_of(signal_number);
 }
 
-void vkml_process_catch_signals(void)
+/* Or the next file to be opened would take the place of a closed one. Writing to it still fails. */
+static void fill_standard_descriptors(void)
 {
+    int fd = 0;
+    do {
+        fd = open("/dev/null", O_RDONLY);
+    } while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
+void vkml_workers_prepare(void)
+{
+    fill_standard_descriptors();
     for (size_t i = 0; i < VKML_COUNT(ending_signals); i++) {
         struct sigaction inherited;
         sigaction(ending_signals[i], NULL, &inherited);
@@ -170,7 +181,7 @@ void vkml_process_catch_signals(void)
     handle(SIGXFSZ, SIG_IGN); /* the write fails instead, and its error names the file */
 }
 
-bool vkml_process_any_ended_badly(void)
+bool vkml_workers_any_ended_badly(void)
 {
     return any_ended_badly;
 }

@@ -6,13 +6,6 @@
 
 #include "cli/worker/executor.h"
 
-/* From now on Ctrl-C and its like end every worker, say so, and then end the program. */
-void vkml_process_catch_signals(void);
-
-/* Whether a worker exited with a failure after its last task, as it does under a sanitizer that
- * found a leak. */
-bool vkml_process_any_ended_badly(void);
-
 typedef struct vkml_process vkml_process;
 
 /* `events` gets the worker's events, and as VKML_EVENT_STRAY whatever else it writes. */

@@ -1,10 +1,10 @@
 #include "runtime/directives/ere.h"
 
 #include <ctype.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "base/text.h"
 
 enum {
@@ -68,26 +68,20 @@ static bool append_character(vkml_ere *ere, char c, vkml_error *err)
     return append(ere, state, err);
 }
 
-/* libc says which characters a dot or a bracket expression stands for, a run at a time. */
+/* A dot or a bracket expression. */
 static bool read_set(parser *p, const char *end)
 {
-    const char *text = vkml_format(p->ere->arena, p->err, "%.*s+", (int)(end - p->at), p->at);
-    regex_t regex;
-    if (!text || regcomp(&regex, text, REG_EXTENDED | REG_NEWLINE) != 0) {
+    const char *text = vkml_arena_copy(p->ere->arena, p->at, (size_t)(end - p->at), p->err);
+    bool matches[UINT8_MAX + 1];
+    if (!text || !vkml_regex_list_bytes(text, matches)) {
         return text && refuse(p, "has a wrong range or class in brackets");
     }
-    char all[UINT8_MAX + 1] = "";
-    for (size_t i = 0; i < UINT8_MAX; i++) {
-        all[i] = (char)(i + 1);
-    }
     vkml_ere_state state = {.kind = VKML_ERE_TAKE};
-    regmatch_t match;
-    for (const char *at = all; regexec(&regex, at, 1, &match, 0) == 0; at += match.rm_eo) {
-        for (regoff_t i = match.rm_so; i < match.rm_eo; i++) {
-            admit(&state, at[i]);
+    for (size_t byte = 0; byte < VKML_COUNT(matches); byte++) {
+        if (matches[byte]) {
+            admit(&state, (char)byte);
         }
     }
-    regfree(&regex);
     p->at = end;
     return append(p->ere, state, p->err);
 }
