@@ -2,7 +2,6 @@
  * fails leaves no file changed. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/json.h"
 #include "cli/commands.h"
@@ -48,8 +47,8 @@ static bool check_path(const vkml_options *options, const vkml_kernel *kernel, i
                        vkml_arena *arena, vkml_error *err)
 {
     vkml_loc at = {.path = path_of(options, kind)};
-    struct stat status;
-    if (stat(at.path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    vkml_file_kind found = vkml_file_about(at.path).kind;
+    if (found != VKML_FILE_ABSENT && found != VKML_FILE_REGULAR) {
         return true;
     }
     VKML_EACH(const char *const, source, &kernel->files) {

@@ -1,8 +1,5 @@
 /* Compiles a list of requests. The calling thread keeps the cache and the events to itself, and
  * lends other threads nothing but a unit each, with a toolchain that no one else is using. */
-#include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -10,7 +7,6 @@
 #include "compiler/state.h"
 
 enum {
-    STACK_BYTES = 16 << 20, /* compilers recurse deeply */
     PROGRESS_INTERVAL_NS = 250 * 1000 * 1000,
 };
 
@@ -18,8 +14,8 @@ typedef struct {
     size_t index; /* of its request */
     vkml_arena arena;
     vkml_unit unit; /* has no request while the task is idle */
-    pthread_t thread;
-    sem_t *endings; /* to post when it has ended; NULL on the calling thread */
+    vkml_thread *thread;
+    vkml_semaphore *endings; /* to post when it has ended; NULL on the calling thread */
     atomic_bool has_ended;
     uint64_t elapsed_ns;
     bool succeeded;
@@ -38,7 +34,7 @@ typedef struct {
 
     task *tasks;
     size_t task_count, running;
-    sem_t endings;
+    vkml_semaphore endings;
     uint64_t done, total, reported_ns;
 } batch;
 
@@ -83,18 +79,17 @@ static void announce(batch *b)
     }
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     task *t = context;
-    sem_t *endings = t->endings;
+    vkml_semaphore *endings = t->endings;
     uint64_t start_ns = vkml_now_ns();
     t->succeeded = vkml_unit_build(&t->unit, &t->entry, &t->err);
     t->elapsed_ns = vkml_now_ns() - start_ns;
     if (endings) {
         t->has_ended = true;
-        sem_post(endings);
+        vkml_semaphore_post(endings);
     }
-    return NULL;
 }
 
 static void collect(batch *b, task *t)
@@ -121,13 +116,12 @@ static void collect(batch *b, task *t)
 
 static void wait_for_one(batch *b)
 {
-    while (sem_wait(&b->endings) != 0 && errno == EINTR) {
-    }
+    vkml_semaphore_wait(&b->endings);
     task *t = b->tasks;
     while (!t->has_ended) {
         t++;
     }
-    pthread_join(t->thread, NULL);
+    vkml_thread_join(t->thread);
     t->has_ended = false;
     collect(b, t);
 }
@@ -135,16 +129,10 @@ static void wait_for_one(batch *b)
 static bool start_thread(batch *b, task *t)
 {
     static const vkml_events unheard = {0};
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0) {
-        return false;
-    }
     t->endings = &b->endings;
     t->unit.sources.events = &unheard;
-    bool started = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
-                   pthread_create(&t->thread, &attributes, run, t) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
+    t->thread = vkml_thread_start(run, t);
+    return t->thread;
 }
 
 /* The first idle task is taken, so that no more toolchains start than are ever busy at once. */
@@ -223,7 +211,6 @@ static void compile_misses(batch *b)
         fail(b, b->misses.items[0], &err);
         return;
     }
-    sem_init(&b->endings, 0, 0);
     start_misses(b, true);
     while (b->misses.count || b->running) {
         start_misses(b, false);
@@ -231,7 +218,6 @@ static void compile_misses(batch *b)
             wait_for_one(b);
         }
     }
-    sem_destroy(&b->endings);
 }
 
 bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, size_t count,

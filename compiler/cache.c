@@ -3,15 +3,9 @@
  * for it at all: the file system's access time tells which entries are in use. */
 #include "compiler/cache.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -20,8 +14,10 @@ enum {
     SHARDS = 16,
     KEY_DIGITS = 32,
     DEFAULT_LIMIT_MB = 512,
-    ABANDONED_AFTER_S = 3600, /* a temporary file this old has no writer any more */
 };
+
+/* A temporary file this old has no writer any more. */
+#define ABANDONED_AFTER_NS (3600 * UINT64_C(1000000000))
 
 typedef struct {
     vkml_digest key, checksum;
@@ -29,8 +25,7 @@ typedef struct {
 
 typedef struct {
     const char *path;
-    uint64_t size_bytes;
-    struct timespec used;
+    uint64_t size_bytes, used_ns;
     bool is_temporary;
 } cached_file;
 
@@ -108,15 +103,10 @@ bool vkml_cache_get(const vkml_cache *cache, vkml_digest key, vkml_arena *arena,
            vkml_digest_equal(head.checksum, vkml_digest_of(bytes->data, bytes->size_bytes));
 }
 
-static int compare_times(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? (a.tv_sec > b.tv_sec) - (a.tv_sec < b.tv_sec)
-                                : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
-}
-
 static int compare_newest_first(const void *a, const void *b)
 {
-    return compare_times(((const cached_file *)b)->used, ((const cached_file *)a)->used);
+    uint64_t first = ((const cached_file *)a)->used_ns, second = ((const cached_file *)b)->used_ns;
+    return (first < second) - (first > second);
 }
 
 /* Adds the shard's entries, and what killed writers left, to `files`. */
@@ -124,27 +114,29 @@ static bool list_shard(const vkml_cache *cache, unsigned shard, vkml_arena *aren
                        vkml_error *err)
 {
     const char *folder = shard_path(cache, shard, arena, err);
-    DIR *listing = folder ? opendir(folder) : NULL;
-    bool ok = folder != NULL;
-    for (const struct dirent *entry; ok && listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
+    vkml_folder_entries entries = {0};
+    vkml_error unreadable; /* which is as good as empty */
+    if (!folder || !vkml_folder_list(arena, folder, &entries, &unreadable)) {
+        return folder;
+    }
+    VKML_EACH(const vkml_folder_entry, entry, &entries) {
+        const char *name = entry->name;
         bool is_entry = strlen(name) == KEY_DIGITS && !name[strspn(name, "0123456789abcdef")];
-        struct stat status;
-        if ((!is_entry && !vkml_starts_with(name, VKML_TEMPORARY_PREFIX)) ||
-            fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        if (!is_entry && !vkml_starts_with(name, VKML_TEMPORARY_PREFIX)) {
             continue;
         }
-        bool was_read = compare_times(status.st_atim, status.st_mtim) > 0;
-        cached_file file = {.path = vkml_format(arena, err, "%s/%s", folder, name),
-                            .size_bytes = (uint64_t)status.st_size,
-                            .used = was_read ? status.st_atim : status.st_mtim,
+        const char *path = vkml_format(arena, err, "%s/%s", folder, name);
+        if (!path) {
+            return false;
+        }
+        vkml_file_info info = vkml_file_about(path);
+        cached_file file = {path, info.size_bytes, vkml_max(info.read_ns, info.modified_ns),
                             .is_temporary = !is_entry};
-        ok = file.path && VKML_APPEND(arena, files, file, err);
+        if (info.kind == VKML_FILE_REGULAR && !VKML_APPEND(arena, files, file, err)) {
+            return false;
+        }
     }
-    if (listing) {
-        closedir(listing);
-    }
-    return ok;
+    return true;
 }
 
 /* Others may be removing the same files, so a failure to remove one means nothing. */
@@ -160,9 +152,10 @@ static bool trim(const vkml_cache *cache, unsigned shard, vkml_arena *arena, vkm
     uint64_t kept_bytes = 0;
     VKML_EACH(const cached_file, file, &files) {
         kept_bytes += file->is_temporary ? 0 : file->size_bytes;
-        if (file->is_temporary ? time(NULL) - file->used.tv_sec > ABANDONED_AFTER_S
+        if (file->is_temporary ? file->used_ns + ABANDONED_AFTER_NS < vkml_calendar_ns()
                                : kept_bytes > cache->limit_bytes / SHARDS) {
-            unlink(file->path);
+            vkml_error ignored;
+            vkml_file_remove(file->path, &ignored);
         }
     }
     return true;
@@ -194,10 +187,7 @@ static bool tally(const vkml_cache *cache, bool remove, vkml_cache_usage *usage,
         ok = list_shard(cache, shard, &arena, &files, err);
     }
     VKML_EACH(const cached_file, file, &files) {
-        if (ok && remove && unlink(file->path) != 0 && errno != ENOENT) {
-            ok = vkml_fail(err, VKML_ERR_ENVIRONMENT, (vkml_loc){.path = file->path},
-                           "cannot remove: %s", strerror(errno));
-        }
+        ok = ok && (!remove || vkml_file_remove(file->path, err));
         usage->entries += !file->is_temporary;
         usage->size_bytes += file->size_bytes;
     }

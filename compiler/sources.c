@@ -1,7 +1,6 @@
 #include "compiler/sources.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
 vkml_digest vkml_digest_of(const void *bytes, size_t size_bytes)
@@ -12,8 +11,7 @@ vkml_digest vkml_digest_of(const void *bytes, size_t size_bytes)
 
 static bool load(vkml_arena *arena, vkml_source *source, vkml_error *err)
 {
-    struct stat status;
-    if (stat(source->path, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (vkml_file_about(source->path).kind != VKML_FILE_REGULAR) {
         return true;
     }
     if (!vkml_file_read(arena, source->path, &source->contents, err)) {

@@ -2,7 +2,6 @@
  * kernel astray, and prints what may have been written. */
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/json.h"
 #include "cli/describe/describe.h"

@@ -1,6 +1,5 @@
 #include "compiler/slang/files.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,8 +63,9 @@ static sl_result kind_of(sl_files *self, const char *path, uint32_t *kind)
 /* Slang itself identifies the main file by its real path, so the others must be too. */
 static sl_result identify(sl_files *self, const char *path, sl_blob **identity)
 {
-    char real[PATH_MAX];
-    return give_path((vkml_slang_files *)self, realpath(path, real) ? real : path, identity);
+    vkml_slang_files *files = (vkml_slang_files *)self;
+    return give_path(files, vkml_path_resolve(files->sources->arena, path, &files->error),
+                     identity);
 }
 
 static sl_result respell(sl_files *self, int32_t spelling, const char *path, sl_blob **result)

@@ -1,7 +1,5 @@
 #include "compiler/slang/library.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,19 +16,19 @@ static const char *const library_folders[] = {"", "/lib", "/lib64", "/slangpy"};
 /* The file in `folder` with the highest version after `name`; "" if there is none. */
 static const char *find_in(vkml_arena *arena, const char *folder, const char *name, vkml_error *err)
 {
-    DIR *listing = opendir(folder);
-    if (!listing) {
+    vkml_folder_entries entries = {0};
+    vkml_error unreadable;
+    if (!vkml_folder_list(arena, folder, &entries, &unreadable)) {
         return "";
     }
     const char *best = "";
-    for (const struct dirent *entry; best && (entry = readdir(listing));) {
-        if (vkml_starts_with(entry->d_name, name) &&
-            !vkml_path_has_extension(entry->d_name, ".dwarf") &&
-            strverscmp(entry->d_name, vkml_path_name(best)) > 0) {
-            best = vkml_format(arena, err, "%s/%s", folder, entry->d_name);
+    VKML_EACH(const vkml_folder_entry, entry, &entries) {
+        if (best && vkml_starts_with(entry->name, name) &&
+            !vkml_path_has_extension(entry->name, ".dwarf") &&
+            strverscmp(entry->name, vkml_path_name(best)) > 0) {
+            best = vkml_format(arena, err, "%s/%s", folder, entry->name);
         }
     }
-    closedir(listing);
     return best;
 }
 
@@ -59,9 +57,10 @@ const char *vkml_slang_find(vkml_arena *arena, vkml_error *err)
 }
 
 /* A build from an untagged tree states no release, and gets the benefit of the doubt. */
-static bool check_release(void *library, const char *path, vkml_error *err)
+static bool check_release(vkml_library *library, const char *path, vkml_error *err)
 {
-    const char *(*version)(void) = (const char *(*)(void))dlsym(library, "spGetBuildTagString");
+    const char *(*version)(void) =
+        (const char *(*)(void))vkml_library_find(library, "spGetBuildTagString");
     if (!version) {
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                          "'%s' is not the Slang shader compiler", path);
@@ -75,7 +74,7 @@ static bool check_release(void *library, const char *path, vkml_error *err)
     return true;
 }
 
-static bool find_functions(void *library, const char *path, sl_api *api, vkml_error *err)
+static bool find_functions(vkml_library *library, const char *path, sl_api *api, vkml_error *err)
 {
     static const struct {
         const char *symbol;
@@ -86,7 +85,7 @@ static bool find_functions(void *library, const char *path, sl_api *api, vkml_er
 #undef ROW
     };
     for (size_t i = 0; i < VKML_COUNT(functions); i++) {
-        void *function = dlsym(library, functions[i].symbol);
+        void *function = vkml_library_find(library, functions[i].symbol);
         if (!function) {
             return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                              "the Slang in '%s' lacks the function %s", path, functions[i].symbol);
@@ -100,11 +99,7 @@ static bool load_functions(sl_api *api, vkml_error *err)
 {
     vkml_arena scratch = {0};
     const char *path = vkml_slang_find(&scratch, err);
-    /* Never closed: Slang leaves destructors behind that run at exit. */
-    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
-    if (path && !library) {
-        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot load Slang: %s", dlerror());
-    }
+    vkml_library *library = path ? vkml_library_open(path, "Slang", err) : NULL;
     bool loaded =
         library && check_release(library, path, err) && find_functions(library, path, api, err);
     vkml_arena_release(&scratch);

@@ -1,6 +1,5 @@
 /* Slang as a front end: from an open session to SPIR-V and a draft of its layout. */
 #include <string.h>
-#include <strings.h>
 
 #include "compiler/slang/declarations.h"
 #include "compiler/slang/example.h"

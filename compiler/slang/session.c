@@ -1,7 +1,6 @@
 #include "compiler/slang/session.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "compiler/diagnostics.h"
@@ -101,7 +100,7 @@ static bool is_refused(const char *flag)
 {
     bool names_things = vkml_starts_with(flag, "-D") || vkml_starts_with(flag, "-I");
     for (size_t i = 0; *flag == '-' && !names_things && i < VKML_COUNT(refused_flags); i++) {
-        if (fnmatch(refused_flags[i], flag, 0) == 0) {
+        if (vkml_glob_matches(refused_flags[i], flag)) {
             return true;
         }
     }

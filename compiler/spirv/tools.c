@@ -1,6 +1,5 @@
 #include "compiler/spirv/tools.h"
 
-#include <dlfcn.h>
 #include <spirv-tools/libspirv.h>
 #include <string.h>
 
@@ -47,14 +46,18 @@ const vkml_spirv_tools *vkml_spirv_tools_load(vkml_arena *arena, vkml_error *err
 {
     vkml_arena scratch = {0};
     const char *own = vkml_path_home(&scratch, VKML_SPIRV_TOOLS_IN_HOME, err);
-    void *library = dlopen(own && vkml_file_exists(own) ? own : SYSTEM_LIBRARY, RTLD_LAZY);
+    vkml_library *library =
+        vkml_library_open(own && vkml_file_exists(own) ? own : SYSTEM_LIBRARY, "SPIRV-Tools", err);
     vkml_arena_release(&scratch);
+    if (!library) {
+        return NULL;
+    }
     vkml_spirv_tools tools;
     for (size_t i = 0; i < VKML_COUNT(functions); i++) {
-        void *function = library ? dlsym(library, functions[i].symbol) : NULL;
+        void *function = vkml_library_find(library, functions[i].symbol);
         if (!function) {
-            vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot load SPIRV-Tools: %s",
-                           dlerror());
+            vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                           "SPIRV-Tools lacks the function %s", functions[i].symbol);
             return NULL;
         }
         memcpy((char *)&tools + functions[i].offset_bytes, &function, sizeof function);
