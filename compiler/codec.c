@@ -230,6 +230,7 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
         PASS(c, *capability);
     }
     pass_strings(c, &kernel->extensions);
+    pass_strings(c, &kernel->features);
     PASS_EACH(c, vkml_coopmat, coopmat, &kernel->coopmats) {
         PASS(c, coopmat->m);
         PASS(c, coopmat->n);
@@ -237,6 +238,16 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
         PASS_SMALL(c, coopmat->input, VKML_DTYPE_COUNT - 1);
         PASS_SMALL(c, coopmat->sum, VKML_DTYPE_COUNT - 1);
         PASS_SMALL(c, coopmat->workgroup_scope, true);
+        PASS_SMALL(c, coopmat->b, VKML_DTYPE_COUNT - 1);
+        PASS_SMALL(c, coopmat->c, VKML_DTYPE_COUNT - 1);
+        PASS_SMALL(c, coopmat->saturates, true);
+    }
+    PASS_EACH(c, vkml_coopmat_type, type, &kernel->coopmat_types) {
+        PASS(c, type->rows);
+        PASS(c, type->columns);
+        PASS_SMALL(c, type->dtype, VKML_DTYPE_COUNT - 1);
+        PASS_SMALL(c, type->use, VKML_MATRIX_ACCUMULATOR);
+        PASS_SMALL(c, type->workgroup_scope, true);
     }
     PASS_SMALL(c, kernel->uses_pointers, true);
     PASS_SMALL(c, kernel->prints, true);

@@ -32,6 +32,11 @@ bool vkml_kernel_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_string
             return false;
         }
     }
+    VKML_EACH(const char *const, feature, &kernel->features) {
+        if (!vkml_strings_contain(needs, *feature) && !VKML_APPEND(arena, needs, *feature, err)) {
+            return false;
+        }
+    }
     VKML_EACH(const char *const, extension, &kernel->extensions) {
         /* Slang states this one in every module, though it has been core since Vulkan 1.1. */
         if (strcmp(*extension, "SPV_KHR_storage_buffer_storage_class") != 0 &&

@@ -178,6 +178,15 @@ bool vkml_describe_coopmat(cJSON *list, const vkml_coopmat *product)
     add_string(&b, item, "input", vkml_dtype_about(product->input)->name);
     add_string(&b, item, "sum", vkml_dtype_about(product->sum)->name);
     add_string(&b, item, "scope", product->workgroup_scope ? "workgroup" : "subgroup");
+    if (product->b) {
+        add_string(&b, item, "b", vkml_dtype_about(product->b)->name);
+    }
+    if (product->c) {
+        add_string(&b, item, "c", vkml_dtype_about(product->c)->name);
+    }
+    if (product->saturates) {
+        add(&b, item, "saturates", cJSON_CreateTrue());
+    }
     return !b.failed;
 }
 

@@ -103,15 +103,30 @@ typedef struct {
 /* A cooperative matrix product that the SPIR-V has, or that a device offers. */
 typedef struct {
     uint32_t m, n, k;
-    vkml_dtype input, sum;
+    vkml_dtype input, sum; /* of A, and of the result */
     bool workgroup_scope;
+    vkml_dtype b, c; /* none, unless they differ from those two */
+    bool saturates;
 } vkml_coopmat;
 
 static inline bool vkml_coopmats_equal(const vkml_coopmat *a, const vkml_coopmat *b)
 {
     return a->m == b->m && a->n == b->n && a->k == b->k && a->input == b->input &&
-           a->sum == b->sum && a->workgroup_scope == b->workgroup_scope;
+           a->sum == b->sum && a->workgroup_scope == b->workgroup_scope && a->b == b->b &&
+           a->c == b->c && a->saturates == b->saturates;
 }
+
+/* A type of cooperative matrix that the SPIR-V has, whether or not it is multiplied. */
+typedef struct {
+    uint32_t rows, columns;
+    vkml_dtype dtype;
+    enum {
+        VKML_MATRIX_A,
+        VKML_MATRIX_B,
+        VKML_MATRIX_ACCUMULATOR
+    } use;
+    bool workgroup_scope;
+} vkml_coopmat_type;
 
 /* A specialization constant. */
 typedef struct {
@@ -163,7 +178,9 @@ typedef struct {
     VKML_LIST(vkml_descriptor) descriptors;
     VKML_LIST(uint32_t) capabilities; /* SpvCapability */
     vkml_strings extensions;
+    vkml_strings features; /* Vulkan's names for those that no capability is enough to tell */
     VKML_LIST(vkml_coopmat) coopmats;
+    VKML_LIST(vkml_coopmat_type) coopmat_types;
     bool uses_pointers, prints;
 
     const char *warnings;       /* Slang's from loading the module, as it wrote them; or "" */

@@ -10,14 +10,6 @@ enum {
     IMAGE_IS_STORAGE = 2,
 };
 
-/* What Debian 12's headers lack. */
-enum {
-    ENCODING_BFLOAT16 = 0,
-    ENCODING_E4M3 = 4214,
-    COOPMAT_A_SIGNED = 1,
-    COOPMAT_RESULT_SIGNED = 8,
-};
-
 typedef struct {
     bool reads, writes;
     uint32_t image; /* as `image_uses`, were its format not stated */
@@ -250,59 +242,6 @@ static bool add_descriptor(vkml_arena *arena, const vkml_spirv_module *module,
     return VKML_APPEND(arena, &kernel->descriptors, added, err);
 }
 
-static vkml_dtype coopmat_dtype(const vkml_spirv_module *module, const vkml_spirv_id *matrix,
-                                bool is_signed)
-{
-    const vkml_spirv_id *scalar = vkml_spirv_operand(module, matrix, 2);
-    bool is_float = scalar->opcode == SpvOpTypeFloat;
-    if (is_float && vkml_word_count(scalar->definition) > 3) {
-        uint32_t encoding = vkml_word(scalar->definition, 3);
-        return encoding == ENCODING_BFLOAT16 ? VKML_BF16
-               : encoding == ENCODING_E4M3   ? VKML_F8E4M3
-                                             : VKML_F8E5M2;
-    }
-    /* The plain types come before their exotic peers of the same size. */
-    for (vkml_dtype dtype = VKML_F16; dtype < VKML_BOOL; dtype++) {
-        const vkml_dtype_info *info = vkml_dtype_about(dtype);
-        if (info->size_bytes == scalar->size_bytes && info->is_float == is_float &&
-            (is_float || info->is_signed == is_signed)) {
-            return dtype;
-        }
-    }
-    return VKML_DTYPE_NONE;
-}
-
-static bool add_coopmat(vkml_arena *arena, const vkml_spirv_module *module,
-                        const vkml_spirv_id *product, vkml_kernel *kernel, vkml_error *err)
-{
-    enum {
-        SCOPE = 3,
-        ROWS = 4,
-        COLUMNS = 5
-    };
-    const vkml_spirv_id *sum = vkml_spirv_get(module, product->type_id);
-    const vkml_spirv_id *a =
-        vkml_spirv_get(module, vkml_spirv_get(module, vkml_word(product->definition, 3))->type_id);
-    uint32_t flags = vkml_word(product->definition, 6);
-    if (a->opcode != VKML_OP_TYPE_COOPMAT) {
-        return true;
-    }
-    vkml_coopmat added = {
-        .m = (uint32_t)vkml_spirv_operand(module, sum, ROWS)->value,
-        .n = (uint32_t)vkml_spirv_operand(module, sum, COLUMNS)->value,
-        .k = (uint32_t)vkml_spirv_operand(module, a, COLUMNS)->value,
-        .input = coopmat_dtype(module, a, flags & COOPMAT_A_SIGNED),
-        .sum = coopmat_dtype(module, sum, flags & COOPMAT_RESULT_SIGNED),
-        .workgroup_scope = vkml_spirv_operand(module, sum, SCOPE)->value == SpvScopeWorkgroup,
-    };
-    VKML_EACH(const vkml_coopmat, known, &kernel->coopmats) {
-        if (vkml_coopmats_equal(known, &added)) {
-            return true;
-        }
-    }
-    return VKML_APPEND(arena, &kernel->coopmats, added, err);
-}
-
 /* From three ids that start at word 3. */
 static void read_group_size(const vkml_spirv_module *module, vkml_instruction instruction,
                             vkml_kernel *kernel)
@@ -367,9 +306,6 @@ static bool scan_id(vkml_arena *arena, const vkml_spirv_module *module, const vk
                   &kernel->shared_bytes)) {
         kernel->shared_bytes = UINT64_MAX;
     }
-    if (id->opcode == VKML_OP_COOPMAT_MUL_ADD) {
-        return add_coopmat(arena, module, id, kernel, err);
-    }
     return !is_descriptor(id) || add_descriptor(arena, module, id, use, kernel, err);
 }
 
@@ -389,6 +325,9 @@ bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_ke
         if (!scan_id(arena, module, &module->ids.items[place], uses[place], kernel, err)) {
             return false;
         }
+    }
+    if (!vkml_spirv_scan_features(arena, module, kernel, err)) {
+        return false;
     }
     vkml_loc at = {.path = kernel->path};
     if (!*kernel->spirv_entry) {

@@ -10,4 +10,8 @@
 bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_kernel *kernel,
                      vkml_error *err);
 
+/* The part of that which fills in `features`, `coopmats` and `coopmat_types`. */
+bool vkml_spirv_scan_features(vkml_arena *arena, const vkml_spirv_module *module,
+                              vkml_kernel *kernel, vkml_error *err);
+
 #endif

@@ -280,7 +280,7 @@ static const feature *next_allowing(uint32_t capability, const feature *after)
 const char *vkml_capability_feature(uint32_t capability)
 {
     const feature *first = next_allowing(capability, NULL);
-    return first ? first->vulkan_name : NULL;
+    return first && !next_allowing(capability, first) ? first->vulkan_name : NULL;
 }
 
 bool vkml_features_require(const vkml_gpu_info *info, const char *vulkan_name, vkml_error *err)
@@ -320,6 +320,11 @@ static bool check_capability(const vkml_gpu_info *info, const vkml_kernel *kerne
 
 bool vkml_features_check(const vkml_gpu_info *info, const vkml_kernel *kernel, vkml_error *err)
 {
+    VKML_EACH(const char *const, name, &kernel->features) {
+        if (!vkml_features_require(info, *name, err)) {
+            return false;
+        }
+    }
     VKML_EACH(const uint32_t, capability, &kernel->capabilities) {
         if (*capability != CAP(Matrix) && !check_capability(info, kernel, *capability, err)) {
             return false;

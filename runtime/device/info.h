@@ -92,7 +92,7 @@ const vkml_gpu_feature *vkml_gpu_find_feature(const vkml_gpu_info *info, const c
 vkml_gpu_format vkml_gpu_find_format(const vkml_gpu_info *info, vkml_texel_format format);
 
 /* The Vulkan feature that a SPIR-V capability needs, as "shaderFloat16"; NULL if there is none to
- * name. */
+ * name, or if the kernel's `features` say which of several it is. */
 const char *vkml_capability_feature(uint32_t capability);
 
 /* Holds a kernel against the features and limits. Each of its unbounded arrays gets

@@ -73,15 +73,22 @@ static bool add_products(vkml_physical *physical, const vkml_instance *instance,
                                             "list the device's cooperative matrices", err);
     for (uint32_t i = 0; ok && i < count; i++) {
         const product *it = &products[i];
-        vkml_coopmat shape = {it->m,
-                              it->n,
-                              it->k,
-                              component_dtype(it->a),
-                              component_dtype(it->result),
-                              it->scope == WORKGROUP_SCOPE};
+        if (!component_dtype(it->a) || !component_dtype(it->b) || !component_dtype(it->c) ||
+            !component_dtype(it->result)) {
+            continue;
+        }
+        vkml_coopmat shape = {.m = it->m,
+                              .n = it->n,
+                              .k = it->k,
+                              .input = component_dtype(it->a),
+                              .sum = component_dtype(it->result),
+                              .workgroup_scope = it->scope == WORKGROUP_SCOPE,
+                              .b = it->b == it->a ? VKML_DTYPE_NONE : component_dtype(it->b),
+                              .c = it->c == it->result ? VKML_DTYPE_NONE : component_dtype(it->c),
+                              .saturates = it->saturates};
         if (flexible) {
             ok = VKML_APPEND(arena, &physical->info.coopmat_units, shape, err);
-        } else if (shape.input && shape.sum && !is_listed(&physical->info, &shape)) {
+        } else if (!is_listed(&physical->info, &shape)) {
             ok = VKML_APPEND(arena, &physical->info.coopmats, shape, err);
         }
     }
