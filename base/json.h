@@ -6,9 +6,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define VKML_MAX_JSON_DEPTH 200
-#define VKML_MAX_JSON_VALUES 10000000
-
 typedef enum {
     VKML_JSON_NULL,
     VKML_JSON_BOOL,

@@ -3,7 +3,11 @@
 #ifndef VKML_BASE_JSON_SCAN_H
 #define VKML_BASE_JSON_SCAN_H
 
-#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define VKML_MAX_JSON_DEPTH 200
+#define VKML_MAX_JSON_VALUES 10000000
 
 typedef struct {
     uint32_t line, column; /* of a member's key, else of the value */

@@ -1,5 +1,4 @@
-#include "runtime/directives/arguments.h"
-
+/* Reads the arguments of a directive. */
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/directives/private.h"
 
 #define ENTRY "computeMain"
 

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/directives/directives.h"
-#include "runtime/directives/typos.h"
+#include "runtime/directives/private.h"
 
 /* The commands that compare buffers, and the arguments that each one adds. */
 static const struct {

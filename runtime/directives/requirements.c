@@ -1,6 +1,7 @@
-#include "runtime/directives/requirements.h"
-
+/* The device features of -render-feature. */
 #include <string.h>
+
+#include "runtime/directives/private.h"
 
 typedef enum {
     WITH_ALL,      /* of its needs, so always if it has none */

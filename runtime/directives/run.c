@@ -1,8 +1,6 @@
 /* Takes one test from its directive to its verdict. */
-#include "runtime/directives/arguments.h"
-#include "runtime/directives/binder.h"
-#include "runtime/directives/judge.h"
-#include "runtime/directives/requirements.h"
+#include "runtime/directives/inputs/inputs.h"
+#include "runtime/directives/private.h"
 
 static bool skip(const char *reason, vkml_error *err)
 {
@@ -78,21 +76,21 @@ static bool execute(vkml_context *context, const vkml_test_binding *binding, vkm
     return ran;
 }
 
-static bool run(vkml_context *context, const vkml_trial *trial,
-                const vkml_directive_options *options, vkml_error *err)
+static bool run_test(vkml_context *context, const vkml_test_run *run,
+                     const vkml_directive_options *options, vkml_error *err)
 {
-    vkml_arena *arena = trial->arena;
-    vkml_loc at = {.path = trial->file->path, .line = trial->test->line};
+    vkml_arena *arena = run->arena;
+    vkml_loc at = {.path = run->file->path, .line = run->test->line};
     vkml_test_settings settings;
     vkml_input_list inputs;
-    if (!vkml_test_settings_parse(arena, trial->file, trial->test, trial->events, &settings, err)) {
+    if (!vkml_test_settings_parse(arena, run->file, run->test, run->events, &settings, err)) {
         return false;
     }
     if (!settings.compute) {
         return skip("it is no compute test, as it lacks -compute", err);
     }
     if (!check_device(context, &settings, at, err) ||
-        !vkml_inputs_parse(arena, &settings.request, trial->events, &inputs, err)) {
+        !vkml_inputs_parse(arena, &settings.request, run->events, &inputs, err)) {
         return false;
     }
 
@@ -104,15 +102,15 @@ static bool run(vkml_context *context, const vkml_trial *trial,
         return false;
     }
     for (size_t i = 0; i < binding.warnings.count; i++) {
-        vkml_emit(trial->events, VKML_EVENT_WARNING, "%s", binding.warnings.items[i]);
+        vkml_emit(run->events, VKML_EVENT_WARNING, "%s", binding.warnings.items[i]);
     }
 
     vkml_listing listing = {.text.arena = arena};
     bool ran = settings.compile_only ||
                (add_dispatch(arena, kernel, settings.groups, at, &binding, err) &&
                 execute(context, &binding, options->mode, settings.typed_output, &listing, err));
-    return ran && vkml_judge_console(trial, kernel->warnings, err) &&
-           (settings.compile_only || vkml_judge_buffers(trial, &listing, options->update, err));
+    return ran && vkml_judge_console(run, kernel->warnings, err) &&
+           (settings.compile_only || vkml_judge_buffers(run, &listing, options->update, err));
 }
 
 bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
@@ -123,8 +121,8 @@ bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
         return skip(test->disabled, err);
     }
     vkml_arena arena = {0};
-    vkml_trial trial = {&arena, vkml_context_events(context), file, test};
-    bool passed = run(context, &trial, options, err);
+    vkml_test_run run = {&arena, vkml_context_events(context), file, test};
+    bool passed = run_test(context, &run, options, err);
     vkml_arena_release(&arena);
     return passed;
 }

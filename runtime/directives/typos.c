@@ -1,10 +1,10 @@
-#include "runtime/directives/typos.h"
-
+/* Warns of lines that look like directives or checks, and are not. */
 #include <string.h>
 
 #include "base/text.h"
-#include "runtime/directives/checks.h"
-#include "runtime/directives/inputs.h"
+#include "runtime/directives/inputs/inputs.h"
+#include "runtime/directives/match/match.h"
+#include "runtime/directives/private.h"
 
 /* More would bury the results, and finding each takes a pass over the file. */
 enum {

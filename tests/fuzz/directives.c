@@ -2,8 +2,8 @@
  * are refused as the user's mistake, with their line. */
 #include <stdlib.h>
 
-#include "runtime/directives/arguments.h"
-#include "runtime/directives/binder.h"
+#include "runtime/directives/inputs/inputs.h"
+#include "runtime/directives/private.h"
 
 #define SLOT(number) .slot = {.binding = (number), .live = true}
 #define FIELDS(array) .fields = {.items = (array), .count = VKML_COUNT(array)}

@@ -1,10 +1,8 @@
 /* Any checks against any text give a verdict, with the check's line. A zero byte parts the two. */
-#include "runtime/directives/filecheck.h"
+#include "runtime/directives/match/match.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "runtime/directives/golden.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {

@@ -1,7 +1,6 @@
 /* The parts of the COMPARE_COMPUTE format that need no compiler or device. */
-#include "runtime/directives/arguments.h"
-#include "runtime/directives/inputs.h"
-#include "runtime/directives/requirements.h"
+#include "runtime/directives/inputs/inputs.h"
+#include "runtime/directives/private.h"
 #include "tests/unit/check.h"
 
 #define VK "//TEST:COMPARE_COMPUTE:-vk\n"

@@ -1,10 +1,9 @@
 /* The verdicts in this table are those of LLVM's FileCheck, but for the rows marked as limits. */
-#include "runtime/directives/filecheck.h"
+#include "runtime/directives/match/match.h"
 
 #include <regex.h>
 
-#include "runtime/directives/golden.h"
-#include "runtime/directives/search.h"
+#include "runtime/directives/match/pattern.h"
 #include "tests/unit/check.h"
 
 #define HOLDS VKML_OK

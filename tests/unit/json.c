@@ -2,6 +2,7 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/json_scan.h"
 #include "tests/unit/check.h"
 
 static vkml_arena arena;

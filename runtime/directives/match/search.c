@@ -1,6 +1,7 @@
-#include "runtime/directives/search.h"
-
+/* Runs the automaton of a regular expression over a text. */
 #include <string.h>
+
+#include "runtime/directives/match/pattern.h"
 
 enum {
     FREE_STEPS = 10000000,
@@ -31,7 +32,7 @@ typedef struct {
     size_t start;           /* of the latest match that a scan has found */
     VKML_LIST(size_t) ends; /* of all that are yet to be tried */
 
-    size_t *trial, *best; /* bounds of the pieces */
+    size_t *current, *best; /* bounds of the pieces */
     bool found;
     size_t furthest; /* no match ends later */
 } searcher;
@@ -103,7 +104,7 @@ static bool add_ends(searcher *s, vkml_ere_piece piece, size_t at)
     if (!piece.repeats) {
         return scan(s, piece, at, at);
     }
-    size_t from = s->trial[piece.repeats - 1], length = s->trial[piece.repeats] - from;
+    size_t from = s->current[piece.repeats - 1], length = s->current[piece.repeats] - from;
     s->steps += 1 + length / 32;
     return length > s->length - at || memcmp(s->text + from, s->text + at, length) != 0 ||
            VKML_APPEND(s->ere->arena, &s->ends, at + length, s->err);
@@ -113,10 +114,10 @@ static bool add_ends(searcher *s, vkml_ere_piece piece, size_t at)
 static bool divide(searcher *s, size_t index, size_t at)
 {
     size_t count = s->ere->pieces.count, pending = s->ends.count;
-    s->trial[index] = at;
+    s->current[index] = at;
     if (index == count) {
         if (!s->found || at > s->best[count]) {
-            memcpy(s->best, s->trial, (count + 1) * sizeof *s->best);
+            memcpy(s->best, s->current, (count + 1) * sizeof *s->best);
             s->found = true;
         }
         return true;
@@ -177,10 +178,11 @@ bool vkml_ere_search(const vkml_ere *ere, const char *text, size_t length, bool 
                   .now.items = VKML_NEW(ere->arena, thread, states, err),
                   .next.items = VKML_NEW(ere->arena, thread, states, err),
                   .entered = VKML_NEW(ere->arena, uint64_t, states, err),
-                  .trial = VKML_NEW(ere->arena, size_t, places, err),
+                  .current = VKML_NEW(ere->arena, size_t, places, err),
                   .best = VKML_NEW(ere->arena, size_t, places, err),
                   .furthest = length};
-    bool ok = s.now.items && s.next.items && s.entered && s.trial && s.best && search(&s, divided);
+    bool ok =
+        s.now.items && s.next.items && s.entered && s.current && s.best && search(&s, divided);
     *bounds = s.found ? s.best : NULL;
     return ok;
 }

@@ -1,7 +1,8 @@
-#include "runtime/directives/slots.h"
-
+/* Makes buffers, textures and samplers, and puts them in place. */
 #include <inttypes.h>
 #include <string.h>
+
+#include "runtime/directives/inputs/private.h"
 
 enum {
     FIRST_HEAP_TEXTURE = 1024,

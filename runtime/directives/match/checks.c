@@ -1,10 +1,10 @@
-#include "runtime/directives/checks.h"
-
+/* Finds a file's check lines. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "runtime/directives/match/match.h"
 
 const vkml_check_suffix vkml_check_suffixes[] = {
     {"-NEXT", VKML_CHECK_NEXT},

@@ -1,9 +1,9 @@
-#include "runtime/directives/binder.h"
-
+/* Walks a kernel's parameters beside the inputs. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/directives/slots.h"
+#include "runtime/directives/inputs/inputs.h"
+#include "runtime/directives/inputs/private.h"
 
 enum {
     /* An interface-typed value names its type in a header, and the type's own data follows. */

@@ -1,9 +1,9 @@
-#include "runtime/directives/texture.h"
-
+/* The contents of the textures that an input can ask for. */
 #include <math.h>
 #include <string.h>
 
 #include "base/tensor/tensor.h"
+#include "runtime/directives/inputs/inputs.h"
 
 /* Contents are worked out as bytes, in which this stands for 1.0, or 1 in an integer format. */
 enum {

@@ -1,11 +1,11 @@
-#include "runtime/directives/ere.h"
-
+/* Builds the automaton of a regular expression. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/os.h"
 #include "base/text.h"
+#include "runtime/directives/match/pattern.h"
 
 enum {
     MAX_DEPTH = 16,

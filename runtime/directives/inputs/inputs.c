@@ -1,10 +1,10 @@
-#include "runtime/directives/inputs.h"
+#include "runtime/directives/inputs/inputs.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "runtime/directives/resources.h"
+#include "runtime/directives/inputs/private.h"
 
 enum {
     MAX_DEPTH = 64

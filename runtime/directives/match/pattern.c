@@ -1,9 +1,8 @@
-#include "runtime/directives/pattern.h"
+#include "runtime/directives/match/pattern.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "runtime/directives/search.h"
 
 #define wrong(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
 
@@ -115,12 +114,12 @@ static bool build(builder *b, vkml_error *err)
 }
 
 /* Gives the waiting variables their values, each in the place of an older one if there is one. */
-static bool capture(vkml_matcher *m, size_t settled, const char *text, const size_t *bounds,
+static bool capture(vkml_matcher *m, size_t known_count, const char *text, const size_t *bounds,
                     vkml_error *err)
 {
     size_t count = m->variables.count;
-    m->variables.count = settled;
-    for (size_t i = settled; i < count; i++) {
+    m->variables.count = known_count;
+    for (size_t i = known_count; i < count; i++) {
         vkml_variable variable = m->variables.items[i];
         size_t start = bounds[variable.piece - 1];
         variable.text =
@@ -143,20 +142,20 @@ static bool find_expression(vkml_matcher *m, const vkml_check *check, vkml_range
 {
     vkml_arena_clear(&m->scratch);
     builder b = {.matcher = m, .check = check, .ere.arena = &m->scratch};
-    size_t settled = m->variables.count;
+    size_t known_count = m->variables.count;
     const char *text = m->text + range.start;
     const size_t *bounds = NULL;
     if (!build(&b, err) || !vkml_ere_search(&b.ere, text, range.end - range.start,
-                                            m->variables.count > settled, &bounds, err)) {
+                                            m->variables.count > known_count, &bounds, err)) {
         return false;
     }
     *found = bounds != NULL;
     if (!bounds) {
-        m->variables.count = settled;
+        m->variables.count = known_count;
         return true;
     }
     *match = (vkml_range){range.start + bounds[0], range.start + bounds[b.ere.pieces.count]};
-    return capture(m, settled, text, bounds, err);
+    return capture(m, known_count, text, bounds, err);
 }
 
 static bool find_empty_line(const char *text, vkml_range range, vkml_range *match)

@@ -1,4 +1,5 @@
-#include "runtime/directives/twister.h"
+/* The generator behind `random(...)`. */
+#include "runtime/directives/inputs/private.h"
 
 static void seed(uint32_t *state)
 {

@@ -1,5 +1,4 @@
-#include "runtime/directives/scanner.h"
-
+/* The tokens of an input line. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include "base/tensor/dtype.h"
 #include "base/text.h"
+#include "runtime/directives/inputs/private.h"
 
 #define DIGITS "0123456789"
 

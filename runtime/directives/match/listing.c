@@ -1,9 +1,9 @@
-#include "runtime/directives/listing.h"
-
+/* Buffers as text, one value to a line. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "runtime/directives/match/match.h"
 
 enum {
     LINES_BEFORE = 3,

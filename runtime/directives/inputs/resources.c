@@ -1,7 +1,8 @@
-#include "runtime/directives/resources.h"
-
+/* The kinds of input that take options in parentheses. */
 #include <math.h>
 #include <string.h>
+
+#include "runtime/directives/inputs/private.h"
 
 enum {
     MOST_RANDOM_WORDS = 1 << 24

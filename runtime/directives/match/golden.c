@@ -1,10 +1,10 @@
-#include "runtime/directives/golden.h"
-
+/* Holds a listing against a golden file. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "runtime/directives/match/match.h"
 
 bool vkml_golden_parse(vkml_arena *arena, const char *text, const char *path, vkml_golden *golden,
                        vkml_error *err)

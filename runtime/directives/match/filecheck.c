@@ -1,8 +1,8 @@
-#include "runtime/directives/filecheck.h"
-
+/* Holds a listing against check lines. */
 #include <string.h>
 
-#include "runtime/directives/pattern.h"
+#include "runtime/directives/match/match.h"
+#include "runtime/directives/match/pattern.h"
 
 typedef struct {
     vkml_matcher matcher;

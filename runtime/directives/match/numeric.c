@@ -1,5 +1,4 @@
-#include "runtime/directives/numeric.h"
-
+/* FileCheck's variables and numeric blocks. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -7,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "runtime/directives/match/pattern.h"
 
 enum {
     MAX_DEPTH = 32,
