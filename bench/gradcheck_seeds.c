@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     vkml_context *context = vkml_context_create(&(vkml_context_options){0}, &err);
     bool ok = context != NULL;
     for (int i = 3; ok && i + 1 < argc; i += 2) {
-        vkml_request request = {.path = argv[2], .entry = argv[i]};
+        vkml_request request = {.path = argv[2], .function = argv[i]};
         ok = count_passes(context, &request, argv[i + 1], strtoull(argv[1], NULL, 10), &err);
     }
     if (!ok) {

@@ -52,15 +52,16 @@ typedef struct vkml_cli_command {
 
 /* How an option's value is read, and the type of the member that holds it. */
 typedef enum {
-    VKML_OPTION_FLAG,     /* bool */
-    VKML_OPTION_TEXT,     /* const char * */
-    VKML_OPTION_TEXTS,    /* vkml_strings */
-    VKML_OPTION_SETTINGS, /* vkml_settings, from NAME=VALUE */
-    VKML_OPTION_DEFINES,  /* vkml_settings, from NAME or NAME=VALUE */
-    VKML_OPTION_COUNT,    /* uint64_t, above zero */
-    VKML_OPTION_INTEGER,  /* vkml_integer */
-    VKML_OPTION_REAL,     /* double, finite and above zero */
-    VKML_OPTION_SHARD,    /* vkml_shard */
+    VKML_OPTION_FLAG,       /* bool */
+    VKML_OPTION_TEXT,       /* const char * */
+    VKML_OPTION_TEXTS,      /* vkml_strings */
+    VKML_OPTION_SETTINGS,   /* vkml_settings, from NAME=VALUE */
+    VKML_OPTION_DEFINES,    /* vkml_settings, from NAME or NAME=VALUE */
+    VKML_OPTION_COUNT,      /* uint64_t, above zero */
+    VKML_OPTION_INTEGER,    /* vkml_integer */
+    VKML_OPTION_REAL,       /* double, finite and above zero */
+    VKML_OPTION_DERIVATIVE, /* vkml_derivative */
+    VKML_OPTION_SHARD,      /* vkml_shard */
 } vkml_option_kind;
 
 typedef struct {

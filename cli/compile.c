@@ -190,7 +190,7 @@ static bool show_each_entry(vkml_task *task, vkml_request request, vkml_text *te
 {
     vkml_outline outline;
     vkml_error problem;
-    if (request.entry || err->status != VKML_ERR_INPUT ||
+    if (request.entry || request.function || request.derivative || err->status != VKML_ERR_INPUT ||
         !vkml_compiler_outline(vkml_context_compiler(task->context), &request, task->arena,
                                &outline, &problem) ||
         outline.entries.count < 2) {

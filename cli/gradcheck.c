@@ -21,7 +21,9 @@ static const char *find_misuse(const vkml_options *options)
         return "name the function to check: vkml gradcheck FILE.slang FUNCTION";
     }
     bool for_function = options->ranges.count || options->specialize.count ||
-                        options->defines.count || options->include.count;
+                        options->defines.count || options->include.count ||
+                        options->slang_flags.count || options->scalar_layout ||
+                        options->column_major || options->fast_math;
     return for_function ? "a job is checked at its buffers' own values, and compiled as it says; "
                           "-p sets its params"
                         : NULL;

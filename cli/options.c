@@ -110,6 +110,9 @@ static bool store(const option_parser *parser, const vkml_cli_option *option, co
                refuse_value(parser, option, "a whole number", text);
     case VKML_OPTION_REAL:
         return read_real(text, member) || refuse_value(parser, option, "a number above zero", text);
+    case VKML_OPTION_DERIVATIVE:
+        return vkml_derivative_parse(text, member, parser->err) ||
+               refuse_value(parser, option, "forward or backward", text);
     case VKML_OPTION_SHARD:
         return read_shard(text, member) ||
                refuse_value(parser, option, "I/N, with I from 1 to N", text);
@@ -239,6 +242,8 @@ vkml_request vkml_options_request(const vkml_options *options)
 {
     return (vkml_request){.path = options->operands.items[0],
                           .entry = options->entry,
+                          .function = options->function,
+                          .derivative = options->derivative,
                           .specialize = options->specialize,
                           .defines = options->defines,
                           .include = options->include,

@@ -29,7 +29,8 @@ typedef struct {
     const char *diff_folder;
 
     /* Kernels. */
-    const char *entry;
+    const char *entry, *function;
+    vkml_derivative derivative;
     vkml_settings specialize;
     vkml_settings defines; /* -DNAME has the value "1" */
     vkml_strings include, slang_flags;

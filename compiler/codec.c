@@ -277,6 +277,30 @@ static void pass_pointers(codec *c, vkml_kernel *kernel)
     PASS_SMALL(c, kernel->is_relocatable, true);
 }
 
+/* The arguments must be the kernel's parameters, and those that are mapped be in its map. */
+static void pass_function(codec *c, vkml_kernel *kernel)
+{
+    size_t mapped = 0;
+    PASS_SMALL(c, kernel->is_function, true);
+    PASS_EACH(c, vkml_function_argument, argument, &kernel->arguments) {
+        pass_string(c, &argument->name);
+        PASS(c, argument->parameter);
+        PASS_SMALL(c, argument->is_differential, true);
+        PASS_SMALL(c, argument->in, true);
+        PASS_SMALL(c, argument->out, true);
+        PASS_SMALL(c, argument->is_mapped, true);
+        mapped += argument->is_mapped;
+    }
+    require(c, kernel->is_function || !kernel->arguments.count);
+    if (kernel->is_function && !c->failed) {
+        const vkml_type *parameters = kernel->parameters->element;
+        const vkml_type *map = parameters->fields.count == 1 + kernel->arguments.count
+                                   ? parameters->fields.items->type->element
+                                   : NULL;
+        require(c, map && map->fields.count == 1 + mapped);
+    }
+}
+
 static void pass_kernel(codec *c, vkml_kernel *kernel)
 {
     pass_string(c, &kernel->path);
@@ -295,6 +319,7 @@ static void pass_kernel(codec *c, vkml_kernel *kernel)
     }
     PASS(c, kernel->bindless_set);
     pass_constants(c, kernel);
+    pass_function(c, kernel);
     pass_pointers(c, kernel);
     pass_needs(c, kernel);
     pass_string(c, &kernel->warnings);
@@ -410,6 +435,8 @@ void vkml_request_encode(const vkml_request *request, vkml_text *text)
     write_optional(&c, r.path);
     write_optional(&c, r.text);
     write_optional(&c, r.entry);
+    write_optional(&c, r.function);
+    PASS(&c, r.derivative);
     write_optional(&c, r.profile);
     write_settings(&c, &r.specialize);
     write_settings(&c, &r.defines);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/diagnostics.h"
-#include "compiler/slang/function.h"
+#include "compiler/slang/session.h"
 #include "compiler/state.h"
 
 vkml_compiler *vkml_compiler_create(bool use_cache, const vkml_events *events, vkml_error *err)
@@ -135,15 +135,22 @@ bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request,
     return ok;
 }
 
-bool vkml_compiler_signature(vkml_compiler *compiler, const vkml_request *request,
-                             vkml_arena *arena, vkml_signature *signature, vkml_error *err)
+const char *vkml_derivative_name(vkml_derivative derivative)
 {
-    inquiry q;
-    vkml_session session;
-    bool ok = begin(compiler, request, &q, err) && vkml_session_open(&session, &q.unit, err) &&
-              vkml_function_reflect(&session, arena, signature, err);
-    end(compiler, &q);
-    return ok;
+    static const char *const names[VKML_DERIVATIVE_COUNT] = {"none", "forward", "backward"};
+    return names[derivative];
+}
+
+bool vkml_derivative_parse(const char *name, vkml_derivative *derivative, vkml_error *err)
+{
+    for (vkml_derivative each = 0; each < VKML_DERIVATIVE_COUNT; each++) {
+        if (strcmp(name, vkml_derivative_name(each)) == 0) {
+            *derivative = each;
+            return true;
+        }
+    }
+    return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                     "a derivative is 'forward', 'backward' or 'none', not '%s'", name);
 }
 
 void vkml_kernel_warn(const vkml_kernel *kernel, const vkml_events *events)

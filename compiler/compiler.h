@@ -11,11 +11,27 @@ typedef struct {
     int64_t id; /* -1 leaves it to Slang */
 } vkml_conformance;
 
+typedef enum {
+    VKML_DERIVATIVE_NONE,
+    VKML_DERIVATIVE_FORWARD,  /* fwd_diff */
+    VKML_DERIVATIVE_BACKWARD, /* bwd_diff */
+    VKML_DERIVATIVE_COUNT,
+} vkml_derivative;
+
+/* "none", "forward" or "backward". The error has no place. */
+const char *vkml_derivative_name(vkml_derivative derivative);
+bool vkml_derivative_parse(const char *name, vkml_derivative *derivative, vkml_error *err);
+
 /* All that decides a kernel. Zero is the default everywhere. */
 typedef struct {
     const char *path;
     const char *text;  /* stands in for the contents of `path` */
     const char *entry; /* NULL for the file's only compute entry point */
+
+    /* In place of `entry`: a plain function, for which vkml writes one. It may be a member of a
+     * namespace or a struct, and have generic arguments and its parameters' types after it. */
+    const char *function;
+    vkml_derivative derivative; /* of the function; VKML_ERR_INPUT if it has none */
 
     /* A generic parameter, link-time constant or type, or specialization constant, by name. The
      * value is a number as vkml_number_format writes one, "true", "false", or Slang text. */

@@ -5,7 +5,7 @@
 #include "compiler/codec.h"
 
 static const vkml_frontend *const frontends[] = {
-    &vkml_slang_frontend, /* accepts anything */
+    &vkml_function_frontend, &vkml_slang_frontend, /* accepts anything */
 };
 
 const vkml_frontend *vkml_frontend_of(const vkml_unit *unit)

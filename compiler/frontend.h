@@ -33,6 +33,7 @@ typedef struct {
     bool (*outline)(vkml_unit *unit, vkml_outline *outline, vkml_error *err);
 } vkml_frontend;
 
+extern const vkml_frontend vkml_function_frontend;
 extern const vkml_frontend vkml_slang_frontend;
 
 /* Sets the unit's `text`: the request's own, or its file as `sources` has it. */

@@ -328,19 +328,33 @@ static void write_settings(vkml_text *text, const vkml_settings *settings, bool 
     vkml_text_printf(text, "}");
 }
 
+static void write_strings(vkml_text *text, const vkml_strings *strings)
+{
+    vkml_text_printf(text, "[");
+    for (size_t i = 0; i < strings->count; i++) {
+        vkml_text_printf(text, "%s", i ? ", " : "");
+        vkml_json_quote(text, strings->items[i]);
+    }
+    vkml_text_printf(text, "]");
+}
+
 static void write_compile(vkml_text *text, const vkml_request *request)
 {
-    if (!request->include.count && !request->defines.count) {
+    if (!request->include.count && !request->defines.count && !request->flags.count &&
+        !request->scalar_layout && !request->column_major && !request->fast_math) {
         return;
     }
-    vkml_text_printf(text, "  \"compile\": {\"include\": [");
-    for (size_t i = 0; i < request->include.count; i++) {
-        vkml_text_printf(text, "%s", i ? ", " : "");
-        vkml_json_quote(text, request->include.items[i]);
-    }
-    vkml_text_printf(text, "], \"defines\": ");
+    vkml_text_printf(text, "  \"compile\": {\"include\": ");
+    write_strings(text, &request->include);
+    vkml_text_printf(text, ", \"defines\": ");
     write_settings(text, &request->defines, false);
-    vkml_text_printf(text, "},\n");
+    if (request->flags.count) {
+        vkml_text_printf(text, ", \"flags\": ");
+        write_strings(text, &request->flags);
+    }
+    vkml_text_printf(text, "%s%s%s},\n", request->scalar_layout ? ", \"layout\": \"scalar\"" : "",
+                     request->column_major ? ", \"matrix_layout\": \"column\"" : "",
+                     request->fast_math ? ", \"fast_math\": true" : "");
 }
 
 static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkml_request *request)

@@ -106,7 +106,7 @@ static bool check_function(vkml_task *task, vkml_error *err)
     vkml_request request = vkml_options_request(task->options);
     vkml_gradcheck_options options = gradcheck_options(task->options);
     const char *summary = NULL;
-    request.entry = vkml_field_text(task->request, "name");
+    request.function = vkml_field_text(task->request, "name");
     return vkml_gradcheck_function(task->context, &request, &options, task->arena, &summary, err) &&
            put_summary(task, summary, err);
 }

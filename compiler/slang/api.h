@@ -36,8 +36,10 @@ enum {
     SL_VALUE_INT = 0,
     SL_VALUE_STRING = 1,
     SL_MODIFIER_NO_DIFF = 1,
+    SL_MODIFIER_STATIC = 2,
     SL_MODIFIER_EXPORT = 4,
     SL_MODIFIER_EXTERN = 5,
+    SL_MODIFIER_MUTATING = 7,
     SL_MODIFIER_IN = 8,
     SL_MODIFIER_OUT = 9,
     SL_MODIFIER_INOUT = 10,
@@ -56,11 +58,13 @@ enum {
 enum {
     SL_DECL_OTHER = 0,
     SL_DECL_STRUCT = 1,
+    SL_DECL_FUNCTION = 2,
     SL_DECL_VARIABLE = 5,
     SL_DECL_NAMESPACE = 6,
 };
 
 enum {
+    SL_TYPE_NONE = 0,
     SL_TYPE_STRUCT = 1,
     SL_TYPE_ARRAY = 2,
     SL_TYPE_MATRIX = 3,
@@ -398,6 +402,7 @@ struct sl_component {
     X(program_parameter, spReflection_GetParameterByIndex, sl_var_layout *, sl_program *, unsigned) \
     X(program_find_type, spReflection_FindTypeByName, sl_type *, sl_program *, const char *) \
     X(program_find_function, spReflection_FindFunctionByName, sl_function *, sl_program *, const char *) \
+    X(program_find_member, spReflection_FindFunctionByNameInType, sl_function *, sl_program *, sl_type *, const char *) \
     X(program_is_subtype, spReflection_isSubType, bool, sl_program *, sl_type *, sl_type *) \
     X(program_lay_out, spReflection_GetTypeLayout, sl_layout *, sl_program *, sl_type *, uint32_t) \
     X(program_bindless_set, spReflection_getBindlessSpaceIndex, int64_t, sl_program *)

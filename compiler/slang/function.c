@@ -2,15 +2,19 @@
 
 #include <string.h>
 
+#include "compiler/slang/example.h"
 #include "compiler/slang/specialize.h"
 #include "compiler/slang/types.h"
+
+#define CONSTRUCTOR "__init"
 
 typedef struct {
     vkml_session *session;
     const sl_api *api;
     sl_program *program;
     vkml_arena *arena;
-    size_t scalar_count;
+    vkml_signature *signature;
+    vkml_blanks *blanks;
     vkml_error *err;
 } reflector;
 
@@ -19,169 +23,52 @@ typedef struct {
 
 static const char *type_name(const reflector *r, sl_type *type)
 {
-    const char *name = vkml_slang_type_name(r->session, type, r->err);
-    return name ? vkml_format(r->arena, r->err, "%s", name) : NULL;
+    return vkml_slang_type_name(r->session, type, r->err);
 }
 
-static bool is_differentiable(const reflector *r, sl_type *type)
-{
-    while (r->api->type_kind(type) == SL_TYPE_ARRAY) {
-        type = r->api->type_element(type);
-    }
-    return r->api->program_is_subtype(r->program, type,
-                                      r->api->program_find_type(r->program, "IDifferentiable"));
-}
+/* ---- Generic arguments */
 
-static bool has_field(const sl_api *api, sl_type *type, const char *name)
+static const char *argument_for(const reflector *r, const vkml_knobs *knobs, vkml_knob knob)
 {
-    for (unsigned i = 0; i < api->type_field_count(type); i++) {
-        if (strcmp(api->var_name(api->type_field(type, i)), name) == 0) {
-            return true;
+    if (r->blanks && !knob.fallback && !vkml_knob_setting(&knob, r->session->request)) {
+        knob.about.example = vkml_knob_example(r->session, &knob, r->err);
+        if (!knob.about.example || !VKML_APPEND(r->arena, r->blanks, knob.about, r->err)) {
+            return NULL;
         }
+        knob.fallback = *knob.about.example ? knob.about.example : NULL;
     }
-    return false;
-}
-
-/* The struct's Differential, whose fields must be named like its own. */
-static sl_type *find_differential(const reflector *r, sl_type *type)
-{
-    const char *name = type_name(r, type);
-    const char *spelling = name ? vkml_format(r->arena, r->err, "%s.Differential", name) : NULL;
-    sl_type *differential = spelling ? vkml_session_find_type(r->session, spelling, r->err) : NULL;
-    if (!differential) {
-        return NULL;
-    }
-    bool alike = r->api->type_kind(differential) == SL_TYPE_STRUCT;
-    for (unsigned i = 0; alike && i < r->api->type_field_count(differential); i++) {
-        alike = has_field(r->api, type, r->api->var_name(r->api->type_field(differential, i)));
-    }
-    return alike || refuse(r, "the fields of %s do not have the names of %s's own", spelling, name)
-               ? differential
+    return VKML_APPEND(r->arena, &r->signature->specializable, knob.about.name, r->err)
+               ? vkml_specialize_argument(r->session, knobs, &knob, r->err)
                : NULL;
 }
 
-static bool add_components(reflector *r, vkml_parameter *parameter, sl_type *type, const char *path,
-                           bool differentiable);
-
-static bool add_fields(reflector *r, vkml_parameter *parameter, sl_type *type, const char *path,
-                       bool differentiable)
+/* `path` with its generic arguments, if its last part is the name of `generic`. That is the nearest
+ * around a declaration, and need not be the declaration's own. */
+static const char *specialize(const reflector *r, const char *path, const char *last,
+                              sl_generic *generic)
 {
-    sl_type *differential = differentiable ? find_differential(r, type) : NULL;
-    if (differentiable && !differential) {
-        return false;
+    const char *name = generic ? r->api->decl_name(r->api->generic_decl(generic)) : NULL;
+    if (!name || strcmp(name, last) != 0) {
+        return path;
     }
-    for (unsigned i = 0; i < r->api->type_field_count(type); i++) {
-        sl_var *field = r->api->type_field(type, i);
-        const char *name = r->api->var_name(field);
-        const char *inner = vkml_format(r->arena, r->err, "%s.%s", path, name);
-        bool kept = differential && has_field(r->api, differential, name) &&
-                    !r->api->var_modifier(field, SL_MODIFIER_NO_DIFF);
-        if (!inner || !add_components(r, parameter, r->api->var_type(field), inner, kept)) {
-            return false;
+    vkml_knobs knobs = {0};
+    vkml_text text = {.arena = r->arena};
+    vkml_text_printf(&text, "%s", path);
+    if (!vkml_knobs_of_generic(r->session, generic, &knobs, r->err)) {
+        return NULL;
+    }
+    for (size_t i = 0; i < knobs.count; i++) {
+        const char *argument = argument_for(r, &knobs, knobs.items[i]);
+        if (!argument) {
+            return NULL;
         }
+        vkml_text_printf(&text, "%s%s", i ? ", " : "<", argument);
     }
-    return true;
+    vkml_text_printf(&text, ">");
+    return vkml_text_finish(&text, r->err);
 }
 
-/* `columns` is 0 for all but a matrix. */
-static bool add_items(reflector *r, vkml_parameter *parameter, sl_type *element, const char *path,
-                      size_t count, size_t columns, bool differentiable)
-{
-    if (count == 0 || count > VKML_MAX_SIGNATURE_SCALARS) {
-        return refuse(r, "'%s%s' has no fixed size of 1 to %d", parameter->name, path,
-                      VKML_MAX_SIGNATURE_SCALARS);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const char *inner = vkml_format(r->arena, r->err, "%s[%zu]", path, i);
-        if (!inner ||
-            !(columns ? add_items(r, parameter, element, inner, columns, 0, differentiable)
-                      : add_components(r, parameter, element, inner, differentiable))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool add_components(reflector *r, vkml_parameter *parameter, sl_type *type, const char *path,
-                           bool differentiable)
-{
-    const sl_api *api = r->api;
-    differentiable = differentiable && is_differentiable(r, type);
-    switch (api->type_kind(type)) {
-    case SL_TYPE_STRUCT:
-        return add_fields(r, parameter, type, path, differentiable);
-    case SL_TYPE_ARRAY:
-    case SL_TYPE_VECTOR:
-        return add_items(r, parameter, api->type_element(type), path,
-                         api->type_count(type, r->program), 0, differentiable);
-    case SL_TYPE_MATRIX:
-        return add_items(r, parameter, api->type_element(type), path, api->type_rows(type),
-                         api->type_columns(type), differentiable);
-    default:
-        break;
-    }
-    vkml_type scalar = {0};
-    const char *name = type_name(r, type);
-    if (!name || !vkml_slang_type_scalar(r->session, type, &scalar, r->err)) {
-        return false;
-    }
-    if (!scalar.dtype) {
-        return refuse(r, "'%s%s' is a %s, for which no values can be made up", parameter->name,
-                      path, name);
-    }
-    if (++r->scalar_count > VKML_MAX_SIGNATURE_SCALARS) {
-        return refuse(r, "its signature has more than %d scalars", VKML_MAX_SIGNATURE_SCALARS);
-    }
-    vkml_component component = {path, name, scalar.dtype,
-                                differentiable && vkml_dtype_about(scalar.dtype)->is_float};
-    return VKML_APPEND(r->arena, &parameter->components, component, r->err);
-}
-
-static bool add_parameter(reflector *r, vkml_parameter parameter, sl_type *type,
-                          vkml_signature *signature)
-{
-    parameter.name =
-        vkml_format(r->arena, r->err, "%s", parameter.name ? parameter.name : "unnamed");
-    parameter.type = type_name(r, type);
-    parameter.differentiable = parameter.differentiable && is_differentiable(r, type);
-    return parameter.name && parameter.type &&
-           add_components(r, &parameter, type, "", parameter.differentiable) &&
-           VKML_APPEND(r->arena, &signature->parameters, parameter, r->err);
-}
-
-static bool add_parameters(reflector *r, sl_function *function, vkml_signature *signature)
-{
-    const sl_api *api = r->api;
-    for (unsigned i = 0; i < api->function_parameter_count(function); i++) {
-        sl_var *var = api->function_parameter(function, i);
-        bool both = api->var_modifier(var, SL_MODIFIER_INOUT),
-             out = both || api->var_modifier(var, SL_MODIFIER_OUT);
-        vkml_parameter parameter = {.name = api->var_name(var),
-                                    .in = !out || both || api->var_modifier(var, SL_MODIFIER_IN),
-                                    .out = out,
-                                    .differentiable = !api->var_modifier(var, SL_MODIFIER_NO_DIFF)};
-        if (!add_parameter(r, parameter, api->var_type(var), signature)) {
-            return false;
-        }
-    }
-    sl_type *result = api->function_result(function);
-    signature->returns = !vkml_slang_type_is(r->session, result, "void");
-    vkml_parameter parameter = {.name = "result",
-                                .out = true,
-                                .differentiable =
-                                    !api->function_modifier(function, SL_MODIFIER_NO_DIFF)};
-    return !signature->returns || add_parameter(r, parameter, result, signature);
-}
-
-static void offer_functions(const sl_api *api, sl_decl *parent, vkml_suggestion *suggestion)
-{
-    for (unsigned i = 0; i < api->decl_child_count(parent); i++) {
-        const char *name = api->decl_name(api->decl_child(parent, i));
-        if (name) {
-            vkml_suggestion_offer(suggestion, name);
-        }
-    }
-}
+/* ---- From a name to a function */
 
 /* Whether it is the user's, and not one of Slang's own of the same name. */
 static bool is_in_session(const reflector *r, sl_function *function)
@@ -228,7 +115,7 @@ static bool same_but_for_blanks(const char *a, const char *b)
 /* The only one of the user's overloads, or the one whose parameter list follows the name. */
 static sl_function *choose_overload(const reflector *r, sl_function *overloads, const char *name)
 {
-    const char *wanted = strchr(r->session->request->entry, '(');
+    const char *wanted = strchr(r->session->request->function, '(');
     vkml_text choices = {.arena = r->arena};
     sl_function *chosen = NULL;
     size_t count = 0;
@@ -254,76 +141,242 @@ static sl_function *choose_overload(const reflector *r, sl_function *overloads, 
     return count == 1 ? chosen : NULL;
 }
 
-static sl_function *find_function(const reflector *r, const char *name)
+static void offer_names(const sl_api *api, sl_decl *parent, vkml_suggestion *suggestion)
+{
+    for (unsigned i = 0; i < api->decl_child_count(parent); i++) {
+        sl_decl *child = api->decl_child(parent, i);
+        if (api->decl_name(child)) {
+            vkml_suggestion_offer(suggestion, api->decl_name(child));
+        }
+        if (api->decl_kind(child) != SL_DECL_FUNCTION) {
+            offer_names(api, child, suggestion);
+        }
+    }
+}
+
+/* `last` is the last part of `path`, and `owner` the type before that, if it is one. */
+static sl_function *find_function(const reflector *r, const char *path, const char *last,
+                                  sl_type *owner)
 {
     const sl_api *api = r->api;
-    sl_function *function = api->program_find_function(r->program, name);
+    sl_function *function = owner && strcmp(last, CONSTRUCTOR) == 0
+                                ? api->program_find_member(r->program, owner, "$init")
+                                : api->program_find_function(r->program, path);
     if (function) {
-        return api->function_is_overloaded(function) ? choose_overload(r, function, name)
+        return api->function_is_overloaded(function) ? choose_overload(r, function, path)
                                                      : function;
     }
-    if (strchr(name, '<')) {
-        (void)refuse(r, "there is no function '%s', or it does not take those generic arguments",
-                     name);
-        return NULL;
-    }
+    (void)refuse(r, "there is no function '%s'%s", path,
+                 strchr(last, '<') ? ", or it does not take those generic arguments" : "");
     sl_component *module = r->session->module;
-    vkml_suggestion suggestion = {.wrong = name};
-    offer_functions(api, module->methods->of_module.declaration(module), &suggestion);
-    (void)refuse(r, "there is no function '%s'", name);
-    vkml_suggestion_append(&suggestion, r->err);
+    vkml_suggestion suggestion = {.wrong = last};
+    offer_names(api, module->methods->of_module.declaration(module), &suggestion);
+    if (suggestion.distance) {
+        vkml_suggestion_append(&suggestion, r->err);
+    } else if (suggestion.nearest && !strchr(path, '.')) {
+        vkml_error_append(r->err, "; a member is named with its struct or namespace, as 'A.%s'",
+                          last);
+    }
     return NULL;
 }
 
-/* Takes the function's generic arguments out of the request's settings. */
-static bool specialize(const reflector *r, sl_function *function, const char *name,
-                       vkml_signature *signature)
+/* Takes one part off "net::Layer<a.B, 3>.apply(float)", and the dot or colons after it. */
+static const char *take_part(const reflector *r, const char **rest)
 {
-    const vkml_request *request = r->session->request;
-    vkml_knobs knobs = {0};
-    vkml_text callee = {.arena = r->arena};
-    vkml_text_printf(&callee, "%s", name);
-    bool spelt_out = strchr(name, '<') != NULL;
-    if (!spelt_out && !vkml_knobs_of_function(r->session, function, &knobs, r->err)) {
-        return false;
+    const char *start = *rest, *end = start;
+    for (int depth = 0; *end && (depth > 0 || !strchr(".:(", *end)); end++) {
+        depth += (*end == '<') - (*end == '>');
     }
-    for (size_t i = 0; i < knobs.count; i++) {
-        const char *argument =
-            vkml_specialize_argument(r->session, &knobs, &knobs.items[i], r->err);
-        if (!argument) {
-            return false;
-        }
-        vkml_text_printf(&callee, "%s%s%s", i ? ", " : "<", argument,
-                         i + 1 == knobs.count ? ">" : "");
-    }
-    VKML_EACH(const vkml_setting, setting, &request->specialize) {
-        if (!vkml_knobs_have(&knobs, setting->name) &&
-            !VKML_APPEND(r->arena, &signature->specialize, *setting, r->err)) {
-            return false;
-        }
-    }
-    signature->callee = vkml_text_finish(&callee, r->err);
-    return signature->callee != NULL;
+    *rest = end + strspn(end, ".:");
+    return vkml_arena_copy(r->arena, start, (size_t)(end - start), r->err);
 }
 
-bool vkml_function_reflect(vkml_session *session, vkml_arena *arena, vkml_signature *signature,
+/* Names the callee. `*owner` is the type that the function is a member of, or NULL. */
+static sl_function *resolve(const reflector *r, sl_type **owner)
+{
+    const sl_api *api = r->api;
+    const char *rest = r->session->request->function;
+    const char *part = take_part(r, &rest), *path = part, *scope = NULL;
+    for (*owner = NULL; path && *rest && *rest != '(';) {
+        sl_type *type = api->program_find_type(r->program, path);
+        scope = specialize(r, path, part, type ? api->type_generic(type) : NULL);
+        if (!scope || !(part = take_part(r, &rest))) {
+            return NULL;
+        }
+        type = api->program_find_type(r->program, scope);
+        *owner = type && api->type_kind(type) != SL_TYPE_NONE ? type : NULL;
+        path = vkml_format(r->arena, r->err, "%s.%s", scope, part);
+    }
+    sl_function *function = path ? find_function(r, path, part, *owner) : NULL;
+    const char *callee =
+        function ? specialize(r, path, part, api->function_generic(function)) : NULL;
+    if (!callee) {
+        return NULL;
+    }
+    const char *last = callee + (scope ? strlen(scope) + 1 : 0);
+    function = callee == path ? function : find_function(r, callee, last, *owner);
+    bool constructs = *owner && strcmp(part, CONSTRUCTOR) == 0;
+    bool has_this =
+        function && *owner && !constructs && !api->function_modifier(function, SL_MODIFIER_STATIC);
+    r->signature->callee = constructs ? scope : callee;
+    r->signature->member = has_this ? last : NULL;
+    return function;
+}
+
+/* ---- Parameters */
+
+static bool holds_pointer(const sl_api *api, sl_type *type)
+{
+    unsigned kind = api->type_kind(type);
+    for (unsigned i = 0; kind == SL_TYPE_STRUCT && i < api->type_field_count(type); i++) {
+        if (holds_pointer(api, api->var_type(api->type_field(type, i)))) {
+            return true;
+        }
+    }
+    return kind == SL_TYPE_ARRAY ? holds_pointer(api, api->type_element(type))
+                                 : kind == SL_TYPE_POINTER;
+}
+
+static vkml_passing passing_of(const reflector *r, sl_type *type)
+{
+    const sl_api *api = r->api;
+    sl_layout *layout = api->program_lay_out(r->program, type, 0);
+    unsigned units = layout ? api->layout_unit_count(layout) : 0;
+    if (layout && units == 0) {
+        return VKML_PASS_NOTHING;
+    }
+    if (units == 1 && api->layout_size(layout, SL_UNIT_BYTES) && !holds_pointer(api, type)) {
+        return VKML_PASS_MAPPED;
+    }
+    return api->type_kind(type) == SL_TYPE_STRUCT ? VKML_PASS_IN_BLOCK : VKML_PASS_UNIFORM;
+}
+
+static bool conforms(const reflector *r, sl_type *type, sl_type *interface)
+{
+    return r->api->program_is_subtype(r->program, type, interface);
+}
+
+static bool is_differentiable(const reflector *r, sl_type *type)
+{
+    while (r->api->type_kind(type) == SL_TYPE_ARRAY) {
+        type = r->api->type_element(type);
+    }
+    return conforms(r, type, r->api->program_find_type(r->program, "IDifferentiable"));
+}
+
+/* A parameter of an interface type is a generic one, whose type is set by the parameter's name. */
+static sl_type *concrete_type(const reflector *r, const char *name, sl_type *interface)
+{
+    vkml_knob knob = {.kind = VKML_KNOB_GENERIC,
+                      .about = {.name = name, .is_type = true, .bound = type_name(r, interface)}};
+    const char *given = knob.about.bound ? argument_for(r, &(vkml_knobs){0}, knob) : NULL;
+    sl_type *type = given ? vkml_session_find_type(r->session, given, r->err) : NULL;
+    return type && (conforms(r, type, interface) ||
+                    refuse(r, "'%s' does not implement '%s'", given, knob.about.bound))
+               ? type
+               : NULL;
+}
+
+static bool is_taken(const vkml_signature *signature, const char *name)
+{
+    VKML_EACH(const vkml_parameter, parameter, &signature->parameters) {
+        if (strcmp(name, parameter->name) == 0 ||
+            (parameter->differential_name && strcmp(name, parameter->differential_name) == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A name that vkml makes up gives way to the function's own, by an underscore before it. */
+static const char *make_name(const reflector *r, const char *prefix, const char *wanted)
+{
+    const char *name = vkml_format(r->arena, r->err, "%s%s", prefix, wanted);
+    while (name && is_taken(r->signature, name)) {
+        name = vkml_format(r->arena, r->err, "_%s", name);
+    }
+    return name;
+}
+
+static bool add_parameter(const reflector *r, vkml_parameter parameter, sl_type *type)
+{
+    parameter.name = make_name(r, "", parameter.name ? parameter.name : "unnamed");
+    if (parameter.name && parameter.in && r->api->type_kind(type) == SL_TYPE_INTERFACE) {
+        type = concrete_type(r, parameter.name, type);
+    }
+    if (!parameter.name || !type || !(parameter.type = type_name(r, type))) {
+        return false;
+    }
+    if (vkml_slang_type_is(r->session, type, "DifferentialPair")) {
+        return refuse(r,
+                      "'%s' takes a %s, as a derivative does; name the function itself, and ask "
+                      "for its derivative",
+                      r->signature->callee, parameter.type);
+    }
+    parameter.passing = passing_of(r, type);
+    parameter.differentiable = parameter.differentiable && is_differentiable(r, type);
+    if (!parameter.in &&
+        (parameter.passing == VKML_PASS_UNIFORM || parameter.passing == VKML_PASS_IN_BLOCK)) {
+        return refuse(r, "'%s' of '%s' is a %s, which no buffer can hold", parameter.name,
+                      r->signature->callee, parameter.type);
+    }
+    return VKML_APPEND(r->arena, &r->signature->parameters, parameter, r->err);
+}
+
+static bool add_parameters(const reflector *r, sl_function *function, sl_type *owner)
+{
+    const sl_api *api = r->api;
+    vkml_parameter self = {.name = "this",
+                           .in = true,
+                           .out = api->function_modifier(function, SL_MODIFIER_MUTATING) != NULL,
+                           .differentiable = !api->function_attribute(
+                               function, r->session->slang->global, "NoDiffThis")};
+    if (r->signature->member && !add_parameter(r, self, owner)) {
+        return false;
+    }
+    for (unsigned i = 0; i < api->function_parameter_count(function); i++) {
+        sl_var *var = api->function_parameter(function, i);
+        bool both = api->var_modifier(var, SL_MODIFIER_INOUT);
+        bool out = both || api->var_modifier(var, SL_MODIFIER_OUT);
+        vkml_parameter parameter = {.name = api->var_name(var),
+                                    .in = !out || both || api->var_modifier(var, SL_MODIFIER_IN),
+                                    .out = out,
+                                    .differentiable = !api->var_modifier(var, SL_MODIFIER_NO_DIFF)};
+        if (!add_parameter(r, parameter, api->var_type(var))) {
+            return false;
+        }
+    }
+    sl_type *type = api->function_result(function);
+    vkml_parameter result = {.name = "result",
+                             .out = true,
+                             .differentiable =
+                                 !api->function_modifier(function, SL_MODIFIER_NO_DIFF)};
+    r->signature->returns = !vkml_slang_type_is(r->session, type, "void");
+    return !r->signature->returns || add_parameter(r, result, type);
+}
+
+static bool add_differential(const reflector *r, vkml_parameter *parameter)
+{
+    const char *name = vkml_format(r->arena, r->err, "%s.Differential", parameter->type);
+    sl_type *type = name ? r->api->program_find_type(r->program, name) : NULL;
+    parameter->differential_passing = type ? passing_of(r, type) : VKML_PASS_MAPPED;
+    parameter->differential_name = name ? make_name(r, "d_", parameter->name) : NULL;
+    return parameter->differential_name != NULL;
+}
+
+bool vkml_function_reflect(vkml_session *session, vkml_signature *signature, vkml_blanks *blanks,
                            vkml_error *err)
 {
     sl_program *program = session->module->methods->layout(session->module, 0, &session->said);
-    reflector r = {session, session->api, program, arena, .err = err};
+    reflector r = {session, session->api, program, session->arena, signature, blanks, err};
     *signature = (vkml_signature){0};
-    const char *entry = session->request->entry;
-    const char *name = vkml_arena_copy(arena, entry, strcspn(entry, "("), err);
+    sl_type *owner = NULL;
     sl_function *function =
-        name && vkml_session_check(session, program != NULL, err) ? find_function(&r, name) : NULL;
-    if (!function || !specialize(&r, function, name, signature) ||
-        !(function = find_function(&r, signature->callee))) {
-        return false;
+        vkml_session_check(session, program != NULL, err) ? resolve(&r, &owner) : NULL;
+    bool ok = function && add_parameters(&r, function, owner);
+    VKML_EACH(vkml_parameter, parameter, &signature->parameters) {
+        ok = ok && (!session->request->derivative || !parameter->differentiable ||
+                    add_differential(&r, parameter));
     }
-    if (!add_parameters(&r, function, signature)) {
-        vkml_error_append(err, "; a job's 'gradcheck' key can check '%s' inside a kernel",
-                          signature->callee);
-        return false;
-    }
-    return true;
+    return ok;
 }

@@ -77,11 +77,10 @@ static bool add_generic_type(const vkml_session *session, sl_generic *generic, s
 }
 
 /* Slang lists types and values apart; only the declaration's children have them in order. */
-bool vkml_knobs_of_function(const vkml_session *session, sl_function *function, vkml_knobs *knobs,
-                            vkml_error *err)
+bool vkml_knobs_of_generic(const vkml_session *session, sl_generic *generic, vkml_knobs *knobs,
+                           vkml_error *err)
 {
     const sl_api *api = session->api;
-    sl_generic *generic = api->function_generic(function);
     sl_decl *decl = generic ? api->generic_decl(generic) : NULL;
     size_t first = knobs->count;
     unsigned types_seen = 0;
@@ -104,10 +103,10 @@ bool vkml_knobs_of_function(const vkml_session *session, sl_function *function, 
         return vkml_fail(err, VKML_ERR_INPUT, vkml_session_loc(session),
                          "'%s' has a pack of generic parameters, which cannot be specialized by "
                          "name; call it from an entry point that has none",
-                         api->function_name(function));
+                         api->decl_name(decl));
     }
     for (size_t i = first; ok && i < knobs->count; i++) {
-        ok = find_default(session, api->function_name(function), &knobs->items[i], err);
+        ok = find_default(session, api->decl_name(decl), &knobs->items[i], err);
     }
     return ok;
 }

@@ -21,9 +21,9 @@ typedef struct {
 
 typedef VKML_LIST(vkml_knob) vkml_knobs;
 
-/* These three add to `knobs`. */
-bool vkml_knobs_of_function(const vkml_session *session, sl_function *function, vkml_knobs *knobs,
-                            vkml_error *err);
+/* These three add to `knobs`. `generic` may be NULL. */
+bool vkml_knobs_of_generic(const vkml_session *session, sl_generic *generic, vkml_knobs *knobs,
+                           vkml_error *err);
 bool vkml_knobs_of_modules(const vkml_session *session, vkml_knobs *knobs, vkml_error *err);
 bool vkml_knobs_of_program(const vkml_session *session, sl_program *program, vkml_knobs *knobs,
                            vkml_error *err);

@@ -57,7 +57,8 @@ static const char *choose_entry(const vkml_session *session, const vkml_strings 
                    names->count ? "the file has several entry points; choose one with -e, or with "
                                   "a job's \"entry\""
                                 : "the file has no compute entry point: no function has "
-                                  "[numthreads] or [shader(\"compute\")]");
+                                  "[numthreads] or [shader(\"compute\")]; to run a plain function, "
+                                  "name it with --function, or with a job's \"function\"");
     append_names(names, ": ", err);
     return NULL;
 }
@@ -163,7 +164,8 @@ static bool add_conformance(vkml_session *session, const vkml_conformance *wante
 static bool find_knobs(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
                        vkml_error *err)
 {
-    return vkml_knobs_of_function(session, entry->methods->entry_function(entry), knobs, err) &&
+    sl_generic *generic = session->api->function_generic(entry->methods->entry_function(entry));
+    return vkml_knobs_of_generic(session, generic, knobs, err) &&
            vkml_knobs_of_modules(session, knobs, err);
 }
 

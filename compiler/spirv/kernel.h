@@ -152,6 +152,27 @@ typedef struct {
     uint32_t witness_id; /* for the interface that the request named with it */
 } vkml_named_type;
 
+/* A plain function's kernel calls it once on each thread. Its groups lie in rows along x, of which
+ * all but the last have this many. */
+#define VKML_FUNCTION_GROUP_SIZE 64
+#define VKML_FUNCTION_ROW_GROUPS 32768
+
+/* What goes into such a kernel or comes out: a parameter of the function, its `this` or its result,
+ * or the differential of one.
+ *
+ * The kernel's parameters are the block `vkml_map`, and then these. That block has the number of
+ * calls, and then a uint2 (repeat, count) for each argument that is mapped: call i takes element
+ * i / repeat % count. An output or a differential with a count of 0 is left out. */
+typedef struct {
+    const char *name;   /* "x", "d_x", "this", "result" */
+    uint32_t parameter; /* counts the function's, with `this` first and the result last */
+    bool is_differential;
+    bool in, out;
+    bool is_mapped; /* it is a structured buffer; else all calls share it, as a resource */
+} vkml_function_argument;
+
+typedef VKML_LIST(vkml_function_argument) vkml_function_arguments;
+
 typedef struct {
     const char *path, *entry;
     const uint32_t *spirv; /* specialization constants have their values in it */
@@ -163,6 +184,8 @@ typedef struct {
     VKML_LIST(vkml_named_type) types;
     uint32_t bindless_set;
     VKML_LIST(vkml_constant) constants;
+    bool is_function;
+    vkml_function_arguments arguments;
 
     VKML_LIST(vkml_pointer) pointers;
     /* It touches no memory by address but through those. A kernel that follows a pointer from a
@@ -188,6 +211,13 @@ typedef struct {
     vkml_strings files;         /* every source file that was read */
     vkml_strings specializable; /* the names that a request's `specialize` may set */
 } vkml_kernel;
+
+/* The kernel's parameter for one of its `arguments`. */
+static inline const vkml_field *vkml_function_field(const vkml_kernel *kernel,
+                                                    const vkml_function_argument *argument)
+{
+    return &kernel->parameters->element->fields.items[1 + (argument - kernel->arguments.items)];
+}
 
 /* What the kernel may do through a pointer that is put at `offset_bytes` of a block. */
 vkml_pointer vkml_kernel_pointer(const vkml_kernel *kernel, vkml_slot block, uint64_t offset_bytes);

@@ -15,7 +15,7 @@ typedef struct {
 /* A wrong derivative, or too few usable samples, is VKML_ERR_CHECK. On success `*summary`, which
  * belongs to the arena, says what was checked and how finely. */
 
-/* For the function `request->entry`. */
+/* For `request->function`. */
 bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
                              const vkml_gradcheck_options *options, vkml_arena *arena,
                              const char **summary, vkml_error *err);

@@ -32,6 +32,22 @@ def figure(text, label):
         ),
         ("signatures", "distance(half2)", [], "in 512 derivatives"),
         ("rough", "faintKinks", ["--samples", 4000], "set aside"),
+        ("members", "Spring.energy", ["--range", "this.rest=0:1"], "in 768 derivatives"),
+        ("members", "Spring.stretch", [], "in 2304 derivatives"),
+        (
+            "members",
+            "Spring.onlyBackward",
+            [],
+            "\nbwd_diff agrees with central differences in 256 ",
+        ),
+        ("members", "Loss.squared", [], "in 512 derivatives"),
+        ("members", "nets.Neuron.fire", ["-s", "T=float", "-s", "N=2"], "in 512 derivatives"),
+        (
+            "signatures",
+            "product",
+            ["--column-major", "--scalar-layout", "--fast-math", "-X", "-O0"],
+            "agree",
+        ),
         ("precisions", "rational", [], "set aside"),
     ],
 )
@@ -54,6 +70,17 @@ def test_a_failure_names_the_component_and_a_gradient_that_is_always_zero(vkml):
     assert figure(text, "central differences") == pytest.approx(
         figure(text, "r.origin[2] ="), rel=1e-4
     )
+
+
+def test_a_wrong_derivative_by_a_field_of_this_is_named(vkml):
+    text = check(vkml, "members", "Spring.restDetached", code=1)
+    assert re.findall(r"derivative of result by (\S+) is wrong", text) == ["this.rest"]
+
+
+def test_a_second_check_of_a_function_compiles_nothing(vkml):
+    check(vkml, "smooth", "cubic", code=0)
+    text = check(vkml, "smooth", "cubic", "-v", code=0)
+    assert (text.count("cache hit"), text.count("cache miss")) == (3, 0)
 
 
 def test_a_forward_derivative_must_give_the_functions_value(vkml):
@@ -79,7 +106,7 @@ UNDRIVABLE = """
     [Differentiable] float twice(float x) { return x; }
     [Differentiable] half twice(half x) { return x; }
     [Differentiable] float fixed(no_diff float x) { return x; }
-    struct Layer { float w; [Differentiable] float apply(float x) { return w * x; } };
+    struct Layer { float w; float apply(float x) { return w * x; } };
 """
 
 
@@ -92,10 +119,11 @@ UNDRIVABLE = """
         (["generic"], ["T : IFloat", "-s T=TYPE"]),
         (["twice"], ["'twice(float)'", "'twice(half)'"]),
         (["fixed"], ["no differentiable input"]),
-        (["Layer.apply"], ["'gradcheck' key"]),
+        (["Layer.apply"], ["'Layer.apply' has no derivative"]),
+        (["apply"], ["named with its struct"]),
         (["plian"], ["did you mean 'plain'"]),
-        (["global", "--range", "y=0:1"], ["did you mean 'x'"]),
-        (["global", "--range", "1:0"], ["LO:HI"]),
+        (["twice(float)", "--range", "y=0:1"], ["did you mean 'x'"]),
+        (["twice(float)", "--range", "1:0"], ["LO:HI"]),
         (["global", "-p", "n=1"], ["apply to a job"]),
         ([], ["name the function"]),
     ],

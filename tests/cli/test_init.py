@@ -119,3 +119,14 @@ def test_guesses_and_paths(vkml):
 def test_asks_for_what_it_cannot_guess(vkml):
     vkml.write("k.slang", "interface IRare {}\n[numthreads(1, 1, 1)] void main<T : IRare>() {}")
     assert "'T : IRare' has no value; give it with -s T=TYPE" in vkml("init", "k.slang", code=2).err
+
+
+def test_the_compilers_options_go_into_the_job(vkml):
+    vkml.write(
+        "k.slang", "[numthreads(1, 1, 1)] void main(RWStructuredBuffer<float3> y) { y[0] = 1; }"
+    )
+    flags = ["--scalar-layout", "--column-major", "--fast-math", "-X", "-O0"]
+    job = vkml("init", "k.slang", *flags, code=0).json()
+    wanted = {"layout": "scalar", "matrix_layout": "column", "fast_math": True, "flags": ["-O0"]}
+    assert wanted.items() <= job["compile"].items()
+    vkml.run_job(job, code=0)

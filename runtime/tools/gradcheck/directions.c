@@ -209,7 +209,7 @@ bool vkml_gradient_screen(const vkml_gradient_array *array, uint64_t directions,
                           vkml_screening *screening, vkml_error *err)
 {
     const vkml_gradient_input *input = array->input;
-    directions = vkml_min(directions, vkml_divide_up(array->count, LEAST_BLOCK_ELEMENTS));
+    directions = vkml_max(vkml_min(directions, array->count / LEAST_BLOCK_ELEMENTS), 1);
     *screening = (vkml_screening){.directions = directions};
     double typical = vkml_root_mean_square(array->gradient, array->count);
     double leeway =

@@ -1,10 +1,9 @@
 /* A function as the subject of a gradient check. */
+#include "runtime/tools/gradcheck/function.h"
+
 #include <math.h>
-#include <string.h>
 
 #include "runtime/tools/gradcheck.h"
-#include "runtime/tools/gradcheck/points.h"
-#include "runtime/tools/gradcheck/rig.h"
 
 enum {
     DEFAULT_SAMPLES = 256,
@@ -13,101 +12,117 @@ enum {
 
 typedef struct {
     vkml_gradient_subject subject;
-    vkml_points points;
-    VKML_LIST(size_t) coordinates; /* of each input */
-    vkml_rig *rig;
+    vkml_runner runner;
+    uint64_t seed;
+    vkml_coordinates inputs;  /* all, differentiable or not */
+    VKML_LIST(size_t) varied; /* the index among those of each of the subject's inputs */
+    vkml_coordinates outputs; /* the subject's */
 } function;
+
+static const vkml_coordinate *input_of(const function *f, vkml_probe probe)
+{
+    return &f->inputs.items[f->varied.items[probe.input]];
+}
 
 static double position(void *context, vkml_probe probe)
 {
     const function *f = context;
-    return vkml_points_value(&f->points, probe, f->coordinates.items[probe.input]);
+    return vkml_points_value(&f->inputs, f->seed, probe, f->varied.items[probe.input]);
 }
 
-/* Never 1, which would hide a derivative that forgets to multiply by it. Powers of two are exact.
- */
-static double seed_of(vkml_probe probe)
+/* The derivative that is passed in. It is never 1, which would hide a rule that forgets to multiply
+ * by it. Powers of two are exact. */
+static double gain_of(vkml_probe probe)
 {
     return probe.sample % 2 ? 2 : -2;
 }
 
-/* Fills in row `index` for a probe. Runs of rows share a point, and copy it. */
-static double *write_row(const function *f, size_t index, vkml_probe probe,
-                         const vkml_probe *previous)
+static void write_point(const function *f, size_t row, vkml_probe probe)
 {
-    size_t scalars = f->rig->format.scalars, width = scalars + VKML_ROW_TAIL;
-    double *row = f->rig->rows + index * width;
-    if (index && previous->sample == probe.sample && previous->copy == probe.copy &&
-        previous->input == probe.input) {
-        return memcpy(row, row - width, width * sizeof *row);
+    for (size_t i = 0; i < f->inputs.count; i++) {
+        vkml_runner_set(&f->runner, row, f->inputs.items[i].value,
+                        vkml_points_value(&f->inputs, f->seed, probe, i));
     }
-    for (size_t i = 0; i < scalars; i++) {
-        row[i] = vkml_points_value(&f->points, probe, i);
-    }
-    row[scalars + VKML_ROW_INPUT] = probe.input;
-    row[scalars + VKML_ROW_SEED] = seed_of(probe);
-    return row;
 }
 
-static vkml_reading read_output(const function *f, size_t index)
+static vkml_reading read_output(const function *f, size_t row, size_t output)
 {
-    double value = f->rig->results[index];
-    vkml_dtype dtype = f->subject.outputs.items[index % f->subject.outputs.count].dtype;
-    return (vkml_reading){value, isfinite(value) ? vkml_dtype_ulp(dtype, value) : 0};
+    vkml_place place = f->outputs.items[output].value;
+    double value = vkml_runner_get(&f->runner, row, place);
+    return (vkml_reading){value, isfinite(value) ? vkml_dtype_ulp(place.dtype, value) : 0};
+}
+
+static bool is_same_probe(vkml_probe a, vkml_probe b)
+{
+    return a.input == b.input && a.copy == b.copy && a.sample == b.sample;
 }
 
 static bool evaluate(void *context, const vkml_perturbation *perturbations, size_t count,
                      vkml_reading *readings, vkml_error *err)
 {
     const function *f = context;
-    size_t outputs = f->subject.outputs.count;
-    for (size_t first = 0; first < count; first += f->rig->capacity) {
-        size_t rows = vkml_min(count - first, f->rig->capacity);
-        for (size_t i = 0; i < rows; i++) {
-            const vkml_perturbation *perturbation = &perturbations[first + i];
-            write_row(f, i, perturbation->probe,
-                      i ? &perturbation[-1].probe
-                        : NULL)[f->coordinates.items[perturbation->probe.input]] = perturbation->x;
+    size_t outputs = f->outputs.count;
+    for (size_t first = 0; first < count; first += f->runner.capacity) {
+        size_t rows = vkml_min(count - first, f->runner.capacity);
+        vkml_runner_clear(&f->runner, rows);
+        for (size_t row = 0; row < rows; row++) {
+            const vkml_perturbation *at = &perturbations[first + row];
+            if (row && is_same_probe(at->probe, at[-1].probe)) {
+                vkml_runner_repeat(&f->runner, row);
+            } else {
+                write_point(f, row, at->probe);
+            }
+            vkml_runner_set(&f->runner, row, input_of(f, at->probe)->value, at->x);
         }
-        if (!vkml_rig_run(f->rig, VKML_HARNESS_PRIMAL, rows, err)) {
+        if (!vkml_runner_run(&f->runner, VKML_DERIVATIVE_NONE, rows, err)) {
             return false;
         }
         for (size_t i = 0; i < rows * outputs; i++) {
-            readings[first * outputs + i] = read_output(f, i);
+            readings[first * outputs + i] = read_output(f, i / outputs, i % outputs);
         }
     }
     return true;
 }
 
-/* These three take as many probes as fit the rig with a row for each output. */
+/* These three take as many probes as the runner has room for, with a row for each output. */
 
 static bool read_values(const function *f, const vkml_probe *probes, size_t count,
                         vkml_analytic *analytics, vkml_error *err)
 {
-    for (size_t i = 0; i < count; i++) {
-        write_row(f, i, probes[i], i ? &probes[i - 1] : NULL);
+    size_t outputs = f->outputs.count;
+    vkml_runner_clear(&f->runner, count);
+    for (size_t row = 0; row < count; row++) {
+        write_point(f, row, probes[row]);
     }
-    if (!vkml_rig_run(f->rig, VKML_HARNESS_PRIMAL, count, err)) {
+    if (!vkml_runner_run(&f->runner, VKML_DERIVATIVE_NONE, count, err)) {
         return false;
     }
-    for (size_t i = 0; i < count * f->subject.outputs.count; i++) {
-        analytics[i] = (vkml_analytic){read_output(f, i), .paired_value = f->rig->results[i]};
+    for (size_t i = 0; i < count * outputs; i++) {
+        vkml_reading reading = read_output(f, i / outputs, i % outputs);
+        analytics[i] = (vkml_analytic){reading, .paired_value = reading.value};
     }
     return true;
 }
 
-/* On the rows that read_values left. */
 static bool read_forward(const function *f, const vkml_probe *probes, size_t count,
                          vkml_analytic *analytics, vkml_error *err)
 {
-    size_t outputs = f->subject.outputs.count;
-    if (!vkml_rig_run(f->rig, VKML_HARNESS_FORWARD, count, err)) {
+    size_t outputs = f->outputs.count;
+    vkml_runner_clear(&f->runner, count);
+    for (size_t row = 0; row < count; row++) {
+        write_point(f, row, probes[row]);
+        vkml_runner_set(&f->runner, row, input_of(f, probes[row])->differential,
+                        gain_of(probes[row]));
+    }
+    if (!vkml_runner_run(&f->runner, VKML_DERIVATIVE_FORWARD, count, err)) {
         return false;
     }
     for (size_t i = 0; i < count * outputs; i++) {
-        const double *result = f->rig->results + i / outputs * 2 * outputs + i % outputs;
-        analytics[i].derivatives[0] = result[0] / seed_of(probes[i / outputs]);
-        analytics[i].paired_value = result[outputs];
+        size_t row = i / outputs;
+        const vkml_coordinate *output = &f->outputs.items[i % outputs];
+        analytics[i].derivatives[0] =
+            vkml_runner_get(&f->runner, row, output->differential) / gain_of(probes[row]);
+        analytics[i].paired_value = vkml_runner_get(&f->runner, row, output->value);
     }
     return true;
 }
@@ -115,17 +130,26 @@ static bool read_forward(const function *f, const vkml_probe *probes, size_t cou
 static bool read_backward(const function *f, const vkml_probe *probes, size_t count,
                           vkml_analytic *analytics, vkml_error *err)
 {
-    size_t outputs = f->subject.outputs.count;
-    for (size_t i = 0; i < count * outputs; i++) {
-        double *row = write_row(f, i, probes[i / outputs], i ? &probes[(i - 1) / outputs] : NULL);
-        row[f->rig->format.scalars + VKML_ROW_OUTPUT] = (double)(i % outputs);
+    size_t outputs = f->outputs.count, rows = count * outputs;
+    vkml_runner_clear(&f->runner, rows);
+    for (size_t row = 0; row < rows; row++) {
+        size_t output = row % outputs;
+        if (output) {
+            vkml_runner_repeat(&f->runner, row);
+            vkml_runner_set(&f->runner, row, f->outputs.items[output - 1].differential, 0);
+        } else {
+            write_point(f, row, probes[row / outputs]);
+        }
+        vkml_runner_set(&f->runner, row, f->outputs.items[output].differential,
+                        gain_of(probes[row / outputs]));
     }
-    if (!vkml_rig_run(f->rig, VKML_HARNESS_BACKWARD, count * outputs, err)) {
+    if (!vkml_runner_run(&f->runner, VKML_DERIVATIVE_BACKWARD, rows, err)) {
         return false;
     }
-    for (size_t i = 0; i < count * outputs; i++) {
-        analytics[i].derivatives[f->subject.mode_count - 1] =
-            f->rig->results[i] / seed_of(probes[i / outputs]);
+    for (size_t row = 0; row < rows; row++) {
+        vkml_probe probe = probes[row / outputs];
+        analytics[row].derivatives[f->subject.mode_count - 1] =
+            vkml_runner_get(&f->runner, row, input_of(f, probe)->differential) / gain_of(probe);
     }
     return true;
 }
@@ -134,14 +158,14 @@ static bool differentiate(void *context, const vkml_probe *probes, size_t count,
                           vkml_analytic *analytics, vkml_error *err)
 {
     const function *f = context;
-    size_t outputs = f->subject.outputs.count, most = f->rig->capacity / outputs;
+    size_t outputs = f->outputs.count, most = f->runner.capacity / outputs;
     for (size_t first = 0; first < count; first += most) {
         size_t part = vkml_min(count - first, most);
         vkml_analytic *into = analytics + first * outputs;
         if (!read_values(f, probes + first, part, into, err) ||
-            (f->rig->kernels[VKML_HARNESS_FORWARD] &&
+            (f->runner.kernels[VKML_DERIVATIVE_FORWARD] &&
              !read_forward(f, probes + first, part, into, err)) ||
-            (f->rig->kernels[VKML_HARNESS_BACKWARD] &&
+            (f->runner.kernels[VKML_DERIVATIVE_BACKWARD] &&
              !read_backward(f, probes + first, part, into, err))) {
             return false;
         }
@@ -151,55 +175,60 @@ static bool differentiate(void *context, const vkml_probe *probes, size_t count,
 
 static void name(void *context, vkml_probe probe, vkml_text *text)
 {
-    const function *f = context;
-    vkml_text_printf(text, "%s", f->subject.inputs.items[probe.input].name);
+    vkml_text_printf(text, "%s", input_of(context, probe)->name);
 }
 
 static void describe(void *context, vkml_probe probe, vkml_text *text)
 {
     const function *f = context;
-    size_t own = f->coordinates.items[probe.input], count = f->points.coordinates.count;
-    for (size_t i = 0; i < count; i++) {
-        const vkml_coordinate *coordinate = &f->points.coordinates.items[i];
-        if (i < MOST_COORDINATES_SHOWN || i == own) {
-            vkml_number value = vkml_number_from_double(vkml_points_value(&f->points, probe, i));
-            vkml_text_printf(text, "%s%s = %s", i ? ", " : "", coordinate->name,
-                             vkml_dtype_format(coordinate->dtype, value).text);
+    for (size_t i = 0; i < f->inputs.count; i++) {
+        const vkml_coordinate *input = &f->inputs.items[i];
+        if (i < MOST_COORDINATES_SHOWN || input == input_of(f, probe)) {
+            double value = vkml_points_value(&f->inputs, f->seed, probe, i);
+            vkml_text_printf(
+                text, "%s%s = %s", i ? ", " : "", input->name,
+                vkml_dtype_format(input->value.dtype, vkml_number_from_double(value)).text);
         }
     }
-    vkml_text_printf(text, "%s", count > MOST_COORDINATES_SHOWN ? ", ..." : "");
+    vkml_text_printf(text, "%s", f->inputs.count > MOST_COORDINATES_SHOWN ? ", ..." : "");
 }
 
-static bool list_inputs(function *f, uint64_t samples, vkml_arena *arena, vkml_error *err)
+static bool list_inputs(function *f, const vkml_gradcheck_options *options, vkml_arena *arena,
+                        vkml_error *err)
 {
-    for (size_t i = 0; i < f->points.coordinates.count; i++) {
-        const vkml_coordinate *coordinate = &f->points.coordinates.items[i];
-        /* However narrow the range, the differences may reach as far as the values are large. */
-        double width = fmax(coordinate->high - coordinate->low, fabs(coordinate->high));
-        vkml_gradient_input input = {coordinate->name, coordinate->dtype, width > 0 ? width : 1,
-                                     samples, .derivative_dtype = coordinate->dtype};
-        if (coordinate->differentiable && !(VKML_APPEND(arena, &f->subject.inputs, input, err) &&
-                                            VKML_APPEND(arena, &f->coordinates, i, err))) {
+    VKML_EACH(const vkml_coordinate, coordinate, &f->runner.coordinates) {
+        if (coordinate->in && !VKML_APPEND(arena, &f->inputs, *coordinate, err)) {
             return false;
         }
     }
-    return true;
+    bool ok = vkml_points_set_ranges(&f->inputs, &options->ranges, f->runner.kernels[0]->entry,
+                                     arena, err);
+    for (size_t i = 0; ok && i < f->inputs.count; i++) {
+        const vkml_coordinate *coordinate = &f->inputs.items[i];
+        /* However narrow the range, the differences may reach as far as the values are large. */
+        double width = fmax(coordinate->high - coordinate->low, fabs(coordinate->high));
+        vkml_gradient_input input = {coordinate->name, coordinate->value.dtype,
+                                     width > 0 ? width : 1,
+                                     options->samples ? options->samples : DEFAULT_SAMPLES,
+                                     .derivative_dtype = coordinate->differential.dtype};
+        ok = !input.derivative_dtype || (VKML_APPEND(arena, &f->subject.inputs, input, err) &&
+                                         VKML_APPEND(arena, &f->varied, i, err));
+    }
+    return ok;
 }
 
-static bool list_outputs(function *f, const vkml_signature *signature, vkml_arena *arena,
-                         vkml_error *err)
+static bool list_outputs(function *f, vkml_arena *arena, vkml_error *err)
 {
-    VKML_EACH(const vkml_parameter, parameter, &signature->parameters) {
-        VKML_EACH(const vkml_component, component, &parameter->components) {
-            if (!parameter->out || !component->differentiable) {
-                continue;
-            }
-            const char *label = vkml_format(arena, err, "%s%s%s", parameter->in ? "the new " : "",
-                                            parameter->name, component->path);
-            if (!label || !VKML_APPEND(arena, &f->subject.outputs,
-                                       ((vkml_gradient_output){label, component->dtype, 0}), err)) {
-                return false;
-            }
+    VKML_EACH(const vkml_coordinate, coordinate, &f->runner.coordinates) {
+        if (!coordinate->out || !coordinate->differential.dtype) {
+            continue;
+        }
+        vkml_gradient_output output = {
+            vkml_format(arena, err, "%s%s", coordinate->in ? "the new " : "", coordinate->name),
+            coordinate->value.dtype, 0};
+        if (!output.name || !VKML_APPEND(arena, &f->subject.outputs, output, err) ||
+            !VKML_APPEND(arena, &f->outputs, *coordinate, err)) {
+            return false;
         }
     }
     return true;
@@ -216,30 +245,28 @@ bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
                               .differentiate = differentiate,
                               .evaluate = evaluate,
                               .name = name,
-                              .describe = describe}};
+                              .describe = describe},
+                  .seed = options->seed};
     vkml_gradient_subject *subject = &f.subject;
-    vkml_signature signature;
-    if (!vkml_compiler_signature(vkml_context_compiler(context), request, arena, &signature, err) ||
-        !vkml_points_create(&signature, &options->ranges, options->seed, arena, &f.points, err) ||
-        !list_inputs(&f, options->samples ? options->samples : DEFAULT_SAMPLES, arena, err) ||
-        !list_outputs(&f, &signature, arena, err)) {
+    if (!vkml_runner_init(&f.runner, vkml_context_compiler(context), request, arena, err) ||
+        !list_inputs(&f, options, arena, err) || !list_outputs(&f, arena, err)) {
         return false;
     }
     if (!subject->inputs.count || !subject->outputs.count) {
         return vkml_fail(err, VKML_ERR_INPUT, subject->at,
                          "'%s' has no differentiable %s; a job's 'gradcheck' key can check "
                          "gradients that go to buffers",
-                         signature.callee, subject->inputs.count ? "output" : "input");
+                         request->function, subject->inputs.count ? "output" : "input");
     }
-    vkml_arena rigging = {0};
-    f.rig = vkml_rig_create(context, request, &signature, &rigging, err);
-    if (f.rig && f.rig->kernels[VKML_HARNESS_FORWARD]) {
+    if (f.runner.kernels[VKML_DERIVATIVE_FORWARD]) {
         subject->modes[subject->mode_count++] = "fwd_diff";
     }
-    if (f.rig && f.rig->kernels[VKML_HARNESS_BACKWARD]) {
+    if (f.runner.kernels[VKML_DERIVATIVE_BACKWARD]) {
         subject->modes[subject->mode_count++] = "bwd_diff";
     }
-    bool passed = f.rig && vkml_gradient_check(subject, arena, summary, err);
-    vkml_arena_release(&rigging);
+    vkml_arena running = {0};
+    bool passed = vkml_runner_start(&f.runner, context, &running, err) &&
+                  vkml_gradient_check(subject, arena, summary, err);
+    vkml_arena_release(&running);
     return passed;
 }

@@ -1,14 +1,14 @@
-#include "runtime/tools/gradcheck/points.h"
-
+/* The points at which a function is checked: a value for each scalar that goes into it. */
 #include <math.h>
 #include <string.h>
 
 #include "base/tensor/random.h"
+#include "runtime/tools/gradcheck/function.h"
 
 #define refuse(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
 
-/* Integers pass to the device as floats. */
-static const double most_integer = 0x1p24;
+/* Integers are drawn as doubles. */
+static const double most_integer = 0x1p52;
 
 static bool parse_bounds(const char *range, const char *text, double *low, double *high,
                          vkml_error *err)
@@ -31,24 +31,28 @@ static bool is_named(const vkml_coordinate *coordinate, const char *name, size_t
     return strncmp(coordinate->name, name, length) == 0 && strchr(".[", coordinate->name[length]);
 }
 
-static bool refuse_name(const vkml_signature *signature, const char *range, vkml_arena *arena,
-                        vkml_error *err)
+static bool refuse_name(const vkml_coordinates *inputs, const char *range, const char *function,
+                        vkml_arena *arena, vkml_error *err)
 {
     vkml_suggestion suggestion = {.wrong = vkml_arena_copy(arena, range, strcspn(range, "="), err)};
     if (!suggestion.wrong) {
         return false;
     }
-    VKML_EACH(const vkml_parameter, parameter, &signature->parameters) {
-        vkml_suggestion_offer(&suggestion, parameter->in ? parameter->name : "");
+    VKML_EACH(const vkml_coordinate, input, inputs) {
+        const char *argument = vkml_arena_copy(arena, input->name, strcspn(input->name, ".["), err);
+        if (!argument) {
+            return false;
+        }
+        vkml_suggestion_offer(&suggestion, argument);
+        vkml_suggestion_offer(&suggestion, input->name);
     }
-    (void)refuse(err, "--range names '%s', which is no input of '%s'", suggestion.wrong,
-                 signature->callee);
+    (void)refuse(err, "--range names '%s', which is no input of '%s'", suggestion.wrong, function);
     vkml_suggestion_append(&suggestion, err);
     return false;
 }
 
-static bool apply_range(const vkml_signature *signature, const char *range, vkml_arena *arena,
-                        vkml_points *points, vkml_error *err)
+static bool apply_range(vkml_coordinates *inputs, const char *range, const char *function,
+                        vkml_arena *arena, vkml_error *err)
 {
     const char *equals = strchr(range, '=');
     double low = 0, high = 0;
@@ -56,22 +60,22 @@ static bool apply_range(const vkml_signature *signature, const char *range, vkml
     if (!parse_bounds(range, equals ? equals + 1 : range, &low, &high, err)) {
         return false;
     }
-    VKML_EACH(vkml_coordinate, coordinate, &points->coordinates) {
+    VKML_EACH(vkml_coordinate, input, inputs) {
         /* A range for all that holds no integer, such as 0.1:0.9, is not meant for those. */
-        bool suits = vkml_dtype_about(coordinate->dtype)->is_float ||
-                     (coordinate->dtype != VKML_BOOL && ceil(low) <= high);
-        if (equals ? is_named(coordinate, range, (size_t)(equals - range)) : suits) {
-            coordinate->low = low;
-            coordinate->high = high;
+        bool suits = vkml_dtype_about(input->value.dtype)->is_float ||
+                     (input->value.dtype != VKML_BOOL && ceil(low) <= high);
+        if (equals ? is_named(input, range, (size_t)(equals - range)) : suits) {
+            input->low = low;
+            input->high = high;
             found = true;
         }
     }
-    return found || refuse_name(signature, range, arena, err);
+    return found || refuse_name(inputs, range, function, arena, err);
 }
 
 static bool fit_to_type(vkml_coordinate *coordinate, vkml_error *err)
 {
-    const vkml_dtype_info *about = vkml_dtype_about(coordinate->dtype);
+    const vkml_dtype_info *about = vkml_dtype_about(coordinate->value.dtype);
     double most = about->is_float ? about->max / 2 : fmin(about->max, most_integer);
     if (!about->is_float) {
         coordinate->low = fmax(ceil(coordinate->low), about->is_signed ? -most : 0);
@@ -84,31 +88,23 @@ static bool fit_to_type(vkml_coordinate *coordinate, vkml_error *err)
     return true;
 }
 
-bool vkml_points_create(const vkml_signature *signature, const vkml_strings *ranges, uint64_t seed,
-                        vkml_arena *arena, vkml_points *points, vkml_error *err)
+bool vkml_points_set_ranges(vkml_coordinates *inputs, const vkml_strings *ranges,
+                            const char *function, vkml_arena *arena, vkml_error *err)
 {
-    *points = (vkml_points){.seed = seed};
-    VKML_EACH(const vkml_parameter, parameter, &signature->parameters) {
-        for (size_t i = 0; parameter->in && i < parameter->components.count; i++) {
-            const vkml_component *component = &parameter->components.items[i];
-            vkml_coordinate coordinate = {
-                vkml_format(arena, err, "%s%s", parameter->name, component->path), component->dtype,
-                component->differentiable, -2, 2};
-            if (!coordinate.name || !VKML_APPEND(arena, &points->coordinates, coordinate, err)) {
-                return false;
-            }
-        }
+    VKML_EACH(vkml_coordinate, input, inputs) {
+        input->low = -2;
+        input->high = 2;
     }
     /* Those without a name come first, so that the others override them. */
     for (int named = 0; named <= 1; named++) {
         VKML_EACH(const char *const, range, ranges) {
             if ((strchr(*range, '=') != NULL) == named &&
-                !apply_range(signature, *range, arena, points, err)) {
+                !apply_range(inputs, *range, function, arena, err)) {
                 return false;
             }
         }
     }
-    VKML_EACH(vkml_coordinate, coordinate, &points->coordinates) {
+    VKML_EACH(vkml_coordinate, coordinate, inputs) {
         if (!fit_to_type(coordinate, err)) {
             return false;
         }
@@ -116,20 +112,20 @@ bool vkml_points_create(const vkml_signature *signature, const vkml_strings *ran
     return true;
 }
 
-double vkml_points_value(const vkml_points *points, vkml_probe probe, size_t index)
+double vkml_points_value(const vkml_coordinates *inputs, uint64_t seed, vkml_probe probe,
+                         size_t index)
 {
-    const vkml_coordinate *coordinate = &points->coordinates.items[index];
-    uint64_t bits =
-        vkml_random_bits(points->seed, probe.sample * points->coordinates.count + index);
+    const vkml_coordinate *coordinate = &inputs->items[index];
+    uint64_t bits = vkml_random_bits(seed, probe.sample * inputs->count + index);
     double width = coordinate->high - coordinate->low;
-    if (!vkml_dtype_about(coordinate->dtype)->is_float) {
+    if (!vkml_dtype_about(coordinate->value.dtype)->is_float) {
         return coordinate->low + floor((width + 1) * vkml_unit_interval(bits));
     }
     double value =
-        vkml_round_to(coordinate->dtype, coordinate->low + width * vkml_unit_interval(bits));
-    if (!probe.copy || (width == 0 && !coordinate->differentiable)) {
+        vkml_round_to(coordinate->value.dtype, coordinate->low + width * vkml_unit_interval(bits));
+    if (!probe.copy || (width == 0 && !coordinate->differential.dtype)) {
         return value;
     }
-    return vkml_gradient_jitter(coordinate->dtype, value, width,
+    return vkml_gradient_jitter(coordinate->value.dtype, value, width,
                                 vkml_random_bits(bits, probe.copy));
 }
