@@ -68,9 +68,17 @@ static bool check_path(const vkml_options *options, const vkml_kernel *kernel, i
 /* As both Make and Ninja read it. */
 static bool write_make_word(vkml_text *text, const char *path, vkml_error *err)
 {
+    vkml_loc at = {.path = path};
+    const char *special = strpbrk(path, "=;|");
     if (strpbrk(path, "\n\r\t")) {
-        return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
+        return vkml_fail(err, VKML_ERR_INPUT, at,
                          "a depfile cannot name a path with a tab or a line break");
+    }
+    if (special) {
+        return vkml_fail(err, VKML_ERR_INPUT, at,
+                         "a depfile cannot name a path with '%c', which Make and Ninja have no "
+                         "common way to quote; reach the file by another path, or through a link",
+                         *special);
     }
     for (const char *c = path; *c; c++) {
         vkml_text_printf(text, "%s%c", strchr(" #:", *c) ? "\\" : *c == '$' ? "$" : "", *c);
@@ -158,7 +166,8 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
 {
     const vkml_options *options = task->options;
     vkml_request request = vkml_options_request(options);
-    const vkml_kernel *kernel = compile(task, &request, err);
+    request.path = vkml_source_locate(task->arena, request.path, err);
+    const vkml_kernel *kernel = request.path ? compile(task, &request, err) : NULL;
     if (!kernel) {
         return false;
     }
@@ -220,6 +229,10 @@ static bool show_each_entry(vkml_task *task, vkml_request request, vkml_text *te
 static bool make_tables(vkml_task *task, vkml_error *err)
 {
     vkml_request request = vkml_options_request(task->options);
+    request.path = vkml_source_locate(task->arena, request.path, err);
+    if (!request.path) {
+        return false;
+    }
     vkml_text text = {.arena = task->arena};
     const vkml_kernel *kernel = compile(task, &request, err);
     return (kernel ? show(task, kernel->entry, kernel, NULL, &text, err)

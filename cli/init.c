@@ -9,15 +9,15 @@
 #include "cli/worker.h"
 
 /* Gives each generic parameter and extern that has no value one that suits it, if there is one. */
-static bool fill_blanks(vkml_task *task, vkml_request *request, vkml_error *err)
+static bool choose_values(vkml_task *task, vkml_request *request, vkml_error *err)
 {
     vkml_outline outline;
     if (!vkml_compiler_outline(vkml_context_compiler(task->context), request, task->arena, &outline,
                                err)) {
         return false;
     }
-    VKML_EACH(const vkml_blank, blank, &outline.blanks) {
-        vkml_setting guess = {blank->name, blank->example};
+    VKML_EACH(const vkml_parameter_info, info, &outline.unset) {
+        vkml_setting guess = {info->name, info->example};
         if (!*guess.value) {
             continue;
         }
@@ -82,14 +82,22 @@ static bool make_job(vkml_task *task, vkml_error *err)
     vkml_request request = vkml_options_request(task->options);
     const char *output = task->options->output;
     vkml_compiler *compiler = vkml_context_compiler(task->context);
+    const char *given = request.path;
+    request.path = vkml_source_locate(task->arena, given, err);
+    if (!request.path) {
+        return false;
+    }
+    bool is_in_library = request.path != given;
     const vkml_kernel *kernel = vkml_compile(compiler, &request, task->arena, err);
-    if (!kernel && err->status == VKML_ERR_INPUT && fill_blanks(task, &request, err)) {
+    if (!kernel && err->status == VKML_ERR_INPUT && choose_values(task, &request, err)) {
         kernel = vkml_compile(compiler, &request, task->arena, err);
     }
     if (!kernel || (output && !move_paths(task->arena, output, &request, err))) {
         return false;
     }
-    if (vkml_starts_with(request.path, "vkml/")) { /* would name the library */
+    if (is_in_library) {
+        request.path = given;
+    } else if (vkml_starts_with(request.path, VKML_LIBRARY_PREFIX)) {
         request.path = vkml_format(task->arena, err, "./%s", request.path);
     }
     vkml_text text = {.arena = task->arena};

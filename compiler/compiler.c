@@ -6,6 +6,15 @@
 #include "compiler/slang/session.h"
 #include "compiler/state.h"
 
+const char *vkml_source_locate(vkml_arena *arena, const char *path, vkml_error *err)
+{
+    if (!vkml_starts_with(path, VKML_LIBRARY_PREFIX) || vkml_file_exists(path)) {
+        return path;
+    }
+    const char *name = vkml_format(arena, err, "kernels/%s", path + strlen(VKML_LIBRARY_PREFIX));
+    return name ? vkml_path_home(arena, name, err) : NULL;
+}
+
 vkml_compiler *vkml_compiler_create(bool use_cache, const vkml_events *events, vkml_error *err)
 {
     vkml_arena arena = {0};
@@ -113,10 +122,10 @@ static bool copy_outline(vkml_arena *arena, vkml_outline *from, vkml_outline *to
             return false;
         }
     }
-    VKML_EACH(vkml_blank, blank, &from->blanks) {
-        if (!keep_string(arena, &blank->name, err) || !keep_string(arena, &blank->bound, err) ||
-            !keep_string(arena, &blank->example, err) ||
-            !VKML_APPEND(arena, &to->blanks, *blank, err)) {
+    VKML_EACH(vkml_parameter_info, info, &from->unset) {
+        if (!keep_string(arena, &info->name, err) || !keep_string(arena, &info->bound, err) ||
+            !keep_string(arena, &info->example, err) ||
+            !VKML_APPEND(arena, &to->unset, *info, err)) {
             return false;
         }
     }

@@ -52,6 +52,12 @@ typedef struct {
     VKML_LIST(vkml_conformance) types; /* to reflect, in order; `interface` may be NULL */
 } vkml_request;
 
+/* What the paths of the kernel library's files start with, wherever that is installed. */
+#define VKML_LIBRARY_PREFIX "vkml/"
+
+/* `path` itself, unless there is no such file and it names one of the kernel library. */
+const char *vkml_source_locate(vkml_arena *arena, const char *path, vkml_error *err);
+
 /* Not thread-safe. Its memory does not grow with the number of requests. */
 typedef struct vkml_compiler vkml_compiler;
 
@@ -74,20 +80,20 @@ bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, si
 /* Without a limit it takes a thread for each core, up to 8. */
 void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count);
 
-/* A generic parameter or a link-time constant or type that has no default. */
+/* A generic parameter, or a link-time constant or type. */
 typedef struct {
     const char *name;
     bool is_type;
     const char *bound;   /* a value's type, or a type's interfaces, if any: "int", "IFloat" */
     const char *example; /* a value that would do, or "" */
-} vkml_blank;
+} vkml_parameter_info;
 
-typedef VKML_LIST(vkml_blank) vkml_blanks;
+typedef VKML_LIST(vkml_parameter_info) vkml_parameter_infos;
 
 /* What a file offers, as far as it shows before specialization. */
 typedef struct {
-    vkml_strings entries; /* its compute entry points */
-    vkml_blanks blanks;   /* left open by the request, for the entry point that it selects */
+    vkml_strings entries;       /* its compute entry points */
+    vkml_parameter_infos unset; /* that have no value, for the request's entry point */
 } vkml_outline;
 
 /* Always loads Slang. The outline belongs to the arena. */

@@ -86,6 +86,35 @@ static const vkml_kernel *finish(vkml_unit *unit, vkml_draft *draft, vkml_error 
                : NULL;
 }
 
+static const char *const kind_names[] = {
+    [VKML_DESCRIPTOR_UNIFORM_BUFFER] = "uniform buffer",
+    [VKML_DESCRIPTOR_STORAGE_BUFFER] = "storage buffer",
+    [VKML_DESCRIPTOR_UNIFORM_TEXEL_BUFFER] = "uniform texel buffer",
+    [VKML_DESCRIPTOR_STORAGE_TEXEL_BUFFER] = "storage texel buffer",
+    [VKML_DESCRIPTOR_SAMPLED_IMAGE] = "sampled image",
+    [VKML_DESCRIPTOR_STORAGE_IMAGE] = "storage image",
+    [VKML_DESCRIPTOR_SAMPLER] = "sampler",
+    [VKML_DESCRIPTOR_COMBINED_IMAGE] = "combined image and sampler",
+    [VKML_DESCRIPTOR_ACCELERATION_STRUCTURE] = "structure for ray queries",
+};
+
+/* Views of one buffer may share a binding, and so may all that the bindless heap holds. */
+static bool check_bindings(const vkml_kernel *kernel, vkml_error *err)
+{
+    VKML_EACH(const vkml_descriptor, a, &kernel->descriptors) {
+        for (const vkml_descriptor *b = kernel->descriptors.items; b < a; b++) {
+            if (a->set == b->set && a->binding == b->binding && a->set != kernel->bindless_set) {
+                return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = kernel->path},
+                                 "'%s' has parameters of two kinds at set %u, binding %u, a %s "
+                                 "and a %s; give each a binding of its own",
+                                 kernel->entry, a->set, a->binding, kind_names[b->kind],
+                                 kind_names[a->kind]);
+            }
+        }
+    }
+    return true;
+}
+
 /* Without a validator that can be trusted, the kernel gets a warning and its chance. */
 static bool validate(vkml_unit *unit, const vkml_kernel *kernel, const char **warnings,
                      vkml_error *err)
@@ -110,7 +139,8 @@ static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
         return false;
     }
     const vkml_kernel *finished = finish(unit, draft, err);
-    return finished && validate(unit, finished, &draft->kernel.link_warnings, err);
+    return finished && (unit->request->as_slang_test || check_bindings(finished, err)) &&
+           validate(unit, finished, &draft->kernel.link_warnings, err);
 }
 
 bool vkml_unit_build(vkml_unit *unit, vkml_bytes *entry, vkml_error *err)

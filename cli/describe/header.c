@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "cli/describe/describe.h"
-#include "cli/describe/structs.h"
 
 /* By value, so that the header needs no Vulkan. */
 static const struct {

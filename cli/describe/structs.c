@@ -1,5 +1,4 @@
-#include "cli/describe/structs.h"
-
+/* C structs whose members lie where a kernel has them. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>

@@ -118,3 +118,13 @@ bool vkml_declares_local_size(const char *text)
     }
     return false;
 }
+
+bool vkml_declares_register(const char *text)
+{
+    while (*text) {
+        if (take(&text, "register") && take(&text, "(")) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,8 +1,9 @@
-#include "compiler/slang/example.h"
+/* Values that suit a declaration, for `vkml init`. */
+#include "compiler/slang/specialize.h"
 
 #include <string.h>
 
-#include "compiler/slang/types.h"
+#include "compiler/slang/reflect.h"
 
 static const char *example_value(const vkml_session *session, sl_type *type, vkml_error *err)
 {
@@ -95,9 +96,10 @@ static const char *example_type(vkml_session *session, const char *bound, vkml_e
     return found ? found : "";
 }
 
-const char *vkml_knob_example(vkml_session *session, const vkml_knob *knob, vkml_error *err)
+const char *vkml_specializable_example(vkml_session *session, const vkml_specializable *parameter,
+                                       vkml_error *err)
 {
-    return knob->about.is_type
-               ? example_type(session, knob->about.bound, err)
-               : example_value(session, session->api->var_type(knob->variable), err);
+    return parameter->about.is_type
+               ? example_type(session, parameter->about.bound, err)
+               : example_value(session, session->api->var_type(parameter->variable), err);
 }

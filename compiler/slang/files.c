@@ -1,28 +1,34 @@
-#include "compiler/slang/files.h"
+/* The file system that Slang is given. */
+#include "compiler/slang/library.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 
-#define LIBRARY_PREFIX "vkml/"
-
-sl_blob *vkml_slang_blob(const sl_api *api, vkml_bytes bytes)
+static sl_blob *make_blob(const sl_api *api, vkml_bytes bytes)
 {
     /* Slang makes no empty blob. */
     return bytes.size_bytes ? api->create_blob(bytes.data, bytes.size_bytes)
                             : api->create_blob("\n", 1);
 }
 
-static sl_result give(const vkml_slang_files *files, vkml_bytes bytes, sl_blob **blob)
+/* Slang takes a byte that is not UTF-8 to start a character, and swallows what follows it, even the
+ * end of a line. What has zero bytes is no such text: a compiled module, or UTF-16. */
+sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes contents)
 {
-    *blob = bytes.data ? vkml_slang_blob(files->api, bytes) : NULL;
-    return *blob ? SL_OK : SL_E_OUT_OF_MEMORY;
+    if (strlen(contents.data) < contents.size_bytes) {
+        return make_blob(files->api, contents);
+    }
+    vkml_text text = {.arena = files->sources->arena};
+    vkml_text_append_utf8(&text, contents.data);
+    return text.failed ? NULL : make_blob(files->api, (vkml_bytes){text.data, text.length});
 }
 
 static sl_result give_path(const vkml_slang_files *files, const char *path, sl_blob **blob)
 {
-    return give(files, (vkml_bytes){path, path ? strlen(path) : 0}, blob);
+    *blob = path ? make_blob(files->api, (vkml_bytes){path, strlen(path)}) : NULL;
+    return *blob ? SL_OK : SL_E_OUT_OF_MEMORY;
 }
 
 static bool find(vkml_slang_files *files, const char *path, vkml_source *source)
@@ -34,7 +40,11 @@ static sl_result load(sl_files *self, const char *path, sl_blob **contents)
 {
     vkml_slang_files *files = (vkml_slang_files *)self;
     vkml_source source;
-    return find(files, path, &source) ? give(files, source.contents, contents) : SL_E_NOT_FOUND;
+    if (!find(files, path, &source)) {
+        return SL_E_NOT_FOUND;
+    }
+    *contents = vkml_slang_files_blob(files, source.contents);
+    return *contents ? SL_OK : SL_E_OUT_OF_MEMORY;
 }
 
 /* Slang prefers a compiled module to the source beside it, however stale it is. */
@@ -83,10 +93,10 @@ static sl_result combine(sl_files *self, uint32_t from_kind, const char *from, c
         return give_path(files, vkml_path_beside(arena, from, path, &files->error), combined);
     }
     if (strcmp(from, files->library) == 0) {
-        if (!vkml_starts_with(path, LIBRARY_PREFIX)) {
+        if (!vkml_starts_with(path, VKML_LIBRARY_PREFIX)) {
             return SL_E_NOT_FOUND;
         }
-        path += strlen(LIBRARY_PREFIX);
+        path += strlen(VKML_LIBRARY_PREFIX);
     }
     const char *slash = *from && from[strlen(from) - 1] != '/' ? "/" : "";
     return give_path(files, vkml_format(arena, &files->error, "%s%s%s", from, slash, path),

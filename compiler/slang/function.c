@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#include "compiler/slang/example.h"
+#include "compiler/slang/reflect.h"
 #include "compiler/slang/specialize.h"
-#include "compiler/slang/types.h"
 
 #define CONSTRUCTOR "__init"
 
@@ -14,7 +13,7 @@ typedef struct {
     sl_program *program;
     vkml_arena *arena;
     vkml_signature *signature;
-    vkml_blanks *blanks;
+    vkml_parameter_infos *unset;
     vkml_error *err;
 } reflector;
 
@@ -28,17 +27,21 @@ static const char *type_name(const reflector *r, sl_type *type)
 
 /* ---- Generic arguments */
 
-static const char *argument_for(const reflector *r, const vkml_knobs *knobs, vkml_knob knob)
+static const char *argument_for(const reflector *r, const vkml_specializables *specializables,
+                                vkml_specializable specializable)
 {
-    if (r->blanks && !knob.fallback && !vkml_knob_setting(&knob, r->session->request)) {
-        knob.about.example = vkml_knob_example(r->session, &knob, r->err);
-        if (!knob.about.example || !VKML_APPEND(r->arena, r->blanks, knob.about, r->err)) {
+    if (r->unset && !specializable.fallback &&
+        !vkml_specializable_setting(&specializable, r->session->request)) {
+        specializable.about.example =
+            vkml_specializable_example(r->session, &specializable, r->err);
+        if (!specializable.about.example ||
+            !VKML_APPEND(r->arena, r->unset, specializable.about, r->err)) {
             return NULL;
         }
-        knob.fallback = *knob.about.example ? knob.about.example : NULL;
+        specializable.fallback = *specializable.about.example ? specializable.about.example : NULL;
     }
-    return VKML_APPEND(r->arena, &r->signature->specializable, knob.about.name, r->err)
-               ? vkml_specialize_argument(r->session, knobs, &knob, r->err)
+    return VKML_APPEND(r->arena, &r->signature->specializable, specializable.about.name, r->err)
+               ? vkml_specialize_argument(r->session, specializables, &specializable, r->err)
                : NULL;
 }
 
@@ -51,14 +54,14 @@ static const char *specialize(const reflector *r, const char *path, const char *
     if (!name || strcmp(name, last) != 0) {
         return path;
     }
-    vkml_knobs knobs = {0};
+    vkml_specializables specializables = {0};
     vkml_text text = {.arena = r->arena};
     vkml_text_printf(&text, "%s", path);
-    if (!vkml_knobs_of_generic(r->session, generic, &knobs, r->err)) {
+    if (!vkml_specializables_of_generic(r->session, generic, &specializables, r->err)) {
         return NULL;
     }
-    for (size_t i = 0; i < knobs.count; i++) {
-        const char *argument = argument_for(r, &knobs, knobs.items[i]);
+    for (size_t i = 0; i < specializables.count; i++) {
+        const char *argument = argument_for(r, &specializables, specializables.items[i]);
         if (!argument) {
             return NULL;
         }
@@ -101,7 +104,7 @@ static const char *parameter_list(const reflector *r, sl_function *function)
     return vkml_text_finish(&text, r->err);
 }
 
-static bool same_but_for_blanks(const char *a, const char *b)
+static bool same_but_for_spaces(const char *a, const char *b)
 {
     for (;; a++, b++) {
         a += strspn(a, " ");
@@ -129,7 +132,7 @@ static sl_function *choose_overload(const reflector *r, sl_function *overloads, 
             return NULL;
         }
         vkml_text_printf(&choices, "%s'%s%s'", choices.length ? " or " : "", name, list);
-        if (!wanted || same_but_for_blanks(wanted, list)) {
+        if (!wanted || same_but_for_spaces(wanted, list)) {
             chosen = function;
             count++;
         }
@@ -267,12 +270,15 @@ static bool is_differentiable(const reflector *r, sl_type *type)
 /* A parameter of an interface type is a generic one, whose type is set by the parameter's name. */
 static sl_type *concrete_type(const reflector *r, const char *name, sl_type *interface)
 {
-    vkml_knob knob = {.kind = VKML_KNOB_GENERIC,
-                      .about = {.name = name, .is_type = true, .bound = type_name(r, interface)}};
-    const char *given = knob.about.bound ? argument_for(r, &(vkml_knobs){0}, knob) : NULL;
+    vkml_specializable specializable = {
+        .kind = VKML_SPECIALIZABLE_GENERIC,
+        .about = {.name = name, .is_type = true, .bound = type_name(r, interface)}};
+    const char *given = specializable.about.bound
+                            ? argument_for(r, &(vkml_specializables){0}, specializable)
+                            : NULL;
     sl_type *type = given ? vkml_session_find_type(r->session, given, r->err) : NULL;
     return type && (conforms(r, type, interface) ||
-                    refuse(r, "'%s' does not implement '%s'", given, knob.about.bound))
+                    refuse(r, "'%s' does not implement '%s'", given, specializable.about.bound))
                ? type
                : NULL;
 }
@@ -364,11 +370,11 @@ static bool add_differential(const reflector *r, vkml_parameter *parameter)
     return parameter->differential_name != NULL;
 }
 
-bool vkml_function_reflect(vkml_session *session, vkml_signature *signature, vkml_blanks *blanks,
-                           vkml_error *err)
+bool vkml_function_reflect(vkml_session *session, vkml_signature *signature,
+                           vkml_parameter_infos *unset, vkml_error *err)
 {
     sl_program *program = session->module->methods->layout(session->module, 0, &session->said);
-    reflector r = {session, session->api, program, session->arena, signature, blanks, err};
+    reflector r = {session, session->api, program, session->arena, signature, unset, err};
     *signature = (vkml_signature){0};
     sl_type *owner = NULL;
     sl_function *function =

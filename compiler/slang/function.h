@@ -26,9 +26,9 @@ typedef struct {
     vkml_strings specializable; /* the names in a request's `specialize` that are the function's */
 } vkml_signature;
 
-/* For the function that the session's request names. With `blanks`, a generic parameter that has no
+/* For the function that the session's request names. With `unset`, a generic parameter that has no
  * value is listed there and gets its example. All belongs to the session's arena. */
-bool vkml_function_reflect(vkml_session *session, vkml_signature *signature, vkml_blanks *blanks,
-                           vkml_error *err);
+bool vkml_function_reflect(vkml_session *session, vkml_signature *signature,
+                           vkml_parameter_infos *unset, vkml_error *err);
 
 #endif

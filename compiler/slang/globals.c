@@ -1,4 +1,5 @@
-#include "compiler/slang/globals.h"
+/* Lists the globals of a session's modules. */
+#include "compiler/slang/reflect.h"
 
 static bool list_children(const vkml_session *session, vkml_global parent, vkml_globals *globals,
                           vkml_error *err);

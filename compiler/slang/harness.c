@@ -358,7 +358,7 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
     vkml_session session;
     vkml_signature signature;
     return open_file(unit, &session, err) &&
-           vkml_function_reflect(&session, &signature, &found->blanks, err);
+           vkml_function_reflect(&session, &signature, &found->unset, err);
 }
 
 static bool accepts(const vkml_unit *unit)

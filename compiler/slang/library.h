@@ -1,9 +1,25 @@
-/* Finding and loading Slang. */
+/* Finding and loading Slang, and showing it the files. */
 #ifndef VKML_COMPILER_SLANG_LIBRARY_H
 #define VKML_COMPILER_SLANG_LIBRARY_H
 
 #include "compiler/frontend.h"
-#include "compiler/slang/files.h"
+#include "compiler/slang/api.h"
+
+/* The file system as Slang gets to see it. Every look goes through a vkml_sources, which is how the
+ * cache knows what a kernel depends on. */
+typedef struct {
+    sl_files object;
+    const sl_api *api;
+    vkml_sources *sources;
+    const char *library; /* a search path that answers to "vkml/NAME" only, with its own NAME */
+    vkml_error error;    /* why a file could not be read, which Slang has no way to hear */
+} vkml_slang_files;
+
+void vkml_slang_files_init(vkml_slang_files *files, const sl_api *api, vkml_sources *sources,
+                           const char *library);
+
+/* A file's contents for Slang to hold, or NULL. A zero byte must follow them. */
+sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes contents);
 
 /* The library's path, in VKML_SLANG_DIR or else in the program's home. Does not load it. */
 const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);

@@ -1,11 +1,14 @@
 /* Slang as a front end: from an open session to SPIR-V and a draft of its layout. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "compiler/slang/declarations.h"
-#include "compiler/slang/example.h"
 #include "compiler/slang/reflect.h"
 #include "compiler/slang/specialize.h"
-#include "compiler/spirv/bfloat16.h"
+
+enum {
+    REGISTER_RANGE = 100
+};
 
 /* By its attributes, since a generic entry point has no layout to ask. */
 static bool is_compute(const vkml_session *session, sl_function *function)
@@ -161,16 +164,16 @@ static bool add_conformance(vkml_session *session, const vkml_conformance *wante
            VKML_APPEND(session->arena, parts, conformance, err);
 }
 
-static bool find_knobs(const vkml_session *session, sl_component *entry, vkml_knobs *knobs,
-                       vkml_error *err)
+static bool find_specializables(const vkml_session *session, sl_component *entry,
+                                vkml_specializables *parameters, vkml_error *err)
 {
     sl_generic *generic = session->api->function_generic(entry->methods->entry_function(entry));
-    return vkml_knobs_of_generic(session, generic, knobs, err) &&
-           vkml_knobs_of_modules(session, knobs, err);
+    return vkml_specializables_of_generic(session, generic, parameters, err) &&
+           vkml_specializables_of_modules(session, parameters, err);
 }
 
-static bool gather_parts(vkml_session *session, sl_component *entry, vkml_knobs *knobs,
-                         vkml_components *parts, vkml_error *err)
+static bool gather_parts(vkml_session *session, sl_component *entry,
+                         vkml_specializables *parameters, vkml_components *parts, vkml_error *err)
 {
     const vkml_request *request = session->request;
     sl_component *module = session->module;
@@ -180,11 +183,11 @@ static bool gather_parts(vkml_session *session, sl_component *entry, vkml_knobs 
             ? specialize_in_order(session, &request->module_arguments, "module", &module, err) &&
                   specialize_in_order(session, &request->entry_arguments, "entry point", &entry,
                                       err)
-            : find_knobs(session, entry, knobs, err) &&
-                  vkml_specialize_entry(session, knobs, &entry, err);
+            : find_specializables(session, entry, parameters, err) &&
+                  vkml_specialize_entry(session, parameters, &entry, err);
     if (!specialized || !VKML_APPEND(session->arena, parts, module, err) ||
         !VKML_APPEND(session->arena, parts, entry, err) ||
-        !vkml_specialize_externs(session, knobs, parts, err)) {
+        !vkml_specialize_externs(session, parameters, parts, err)) {
         return false;
     }
     VKML_EACH(const vkml_conformance, conformance, &request->conformances) {
@@ -231,26 +234,26 @@ static bool build(vkml_session *session, vkml_draft *draft, vkml_error *err)
     kernel->warnings = session->warnings;
     kernel->entry = list_entries(session, &names, err) ? choose_entry(session, &names, err) : NULL;
     sl_component *entry = kernel->entry ? find_entry(session, &names, kernel->entry, err) : NULL;
-    vkml_knobs knobs = {0};
+    vkml_specializables parameters = {0};
     vkml_components parts;
     if (!entry || !check_local_size(session, &names, kernel->entry, err) ||
-        !gather_parts(session, entry, &knobs, &parts, err)) {
+        !gather_parts(session, entry, &parameters, &parts, err)) {
         return false;
     }
     sl_component *linked = link_parts(session, &parts, err);
     if (!linked || !generate(session, linked, kernel, err)) {
-        vkml_specialize_explain(session, &knobs, err);
+        vkml_specialize_explain(session, &parameters, err);
         return false;
     }
     sl_program *program = linked->methods->layout(linked, 0, &session->said);
     if (!vkml_session_check(session, program != NULL, err) ||
-        !vkml_knobs_of_program(session, program, &knobs, err) ||
-        !vkml_specialize_constants(session, &knobs, kernel, err) ||
+        !vkml_specializables_of_program(session, program, &parameters, err) ||
+        !vkml_specialize_constants(session, &parameters, kernel, err) ||
         !vkml_reflect(session, program, kernel, &draft->resources, err)) {
         return false;
     }
-    VKML_EACH(const vkml_knob, knob, &knobs) {
-        if (!VKML_APPEND(session->arena, &kernel->specializable, knob->about.name, err)) {
+    VKML_EACH(const vkml_specializable, parameter, &parameters) {
+        if (!VKML_APPEND(session->arena, &kernel->specializable, parameter->about.name, err)) {
             return false;
         }
     }
@@ -268,17 +271,17 @@ static bool list_outline(vkml_session *session, vkml_outline *outline, vkml_erro
     }
     const char *name = choose_entry(session, &outline->entries, err);
     sl_component *entry = find_entry(session, &outline->entries, name, err);
-    vkml_knobs knobs = {0};
-    if (!entry || !find_knobs(session, entry, &knobs, err)) {
+    vkml_specializables parameters = {0};
+    if (!entry || !find_specializables(session, entry, &parameters, err)) {
         return false;
     }
-    VKML_EACH(const vkml_knob, knob, &knobs) {
-        if (knob->fallback || vkml_knob_setting(knob, session->request)) {
+    VKML_EACH(const vkml_specializable, parameter, &parameters) {
+        if (parameter->fallback || vkml_specializable_setting(parameter, session->request)) {
             continue;
         }
-        vkml_blank blank = knob->about;
-        blank.example = vkml_knob_example(session, knob, err);
-        if (!blank.example || !VKML_APPEND(session->arena, &outline->blanks, blank, err)) {
+        vkml_parameter_info info = parameter->about;
+        info.example = vkml_specializable_example(session, parameter, err);
+        if (!info.example || !VKML_APPEND(session->arena, &outline->unset, info, err)) {
             return false;
         }
     }
@@ -291,10 +294,77 @@ static bool accepts(const vkml_unit *unit)
     return true;
 }
 
-static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+static bool open_and_build(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
 {
     vkml_session session;
     return vkml_session_open(&session, unit, err) && build(&session, draft, err);
+}
+
+/* Unused resources count too, so that all the entry points of a file get the same bindings. */
+static bool shares_a_binding(const vkml_resources *resources)
+{
+    VKML_EACH(const vkml_resource, a, resources) {
+        for (const vkml_resource *b = resources->items; b < a; b++) {
+            if (!a->slot->push_constants && !b->slot->push_constants &&
+                a->slot->set == b->slot->set && a->slot->binding == b->slot->binding) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Gives each class of register a range of its own: b from 0, t from 100, u from 200, s from 300. */
+static bool add_shifts(vkml_arena *arena, const vkml_resources *resources, vkml_strings *flags,
+                       vkml_error *err)
+{
+    static const char *const options[] = {"-fvk-b-shift", "-fvk-t-shift", "-fvk-u-shift",
+                                          "-fvk-s-shift"};
+    uint64_t range = REGISTER_RANGE;
+    VKML_EACH(const vkml_resource, resource, resources) {
+        range = vkml_max(range, vkml_round_up(resource->slot->binding + 1ULL, REGISTER_RANGE));
+    }
+    flags->capacity = 0; /* the request's own list must not grow in place */
+    for (size_t i = 0; i < VKML_COUNT(options); i++) {
+        const char *shift = vkml_format(arena, err, "%" PRIu64, i * range);
+        if (!shift || !VKML_APPEND(arena, flags, options[i], err) ||
+            !VKML_APPEND(arena, flags, shift, err) || !VKML_APPEND(arena, flags, "all", err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool may_have_registers(const vkml_unit *unit)
+{
+    bool found = vkml_declares_register(unit->text.data);
+    VKML_EACH(const vkml_source, source, &unit->sources.seen) {
+        found = found || (source->found && vkml_declares_register(source->contents.data));
+    }
+    return found && !unit->request->as_slang_test;
+}
+
+/* Slang binds register(t0) and register(u0) alike to binding 0. A kernel whose registers do not
+ * meet keeps their numbers. */
+static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+{
+    const vkml_draft empty = *draft;
+    if (!open_and_build(unit, draft, err)) {
+        return false;
+    }
+    if (!shares_a_binding(&draft->resources) || !may_have_registers(unit)) {
+        return true;
+    }
+    const vkml_request *request = unit->request;
+    vkml_request shifted = *request;
+    if (!add_shifts(unit->sources.arena, &draft->resources, &shifted.flags, err)) {
+        return false;
+    }
+    *draft = empty;
+    unit->request = &shifted;
+    bool built = open_and_build(unit, draft, err);
+    unit->request = request;
+    return built;
 }
 
 static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "compiler/slang/globals.h"
-#include "compiler/slang/types.h"
-
 typedef struct {
     sl_type *key;
     vkml_type *type;
@@ -44,11 +41,25 @@ static uint64_t stride_of(const reflector *r, sl_layout *layout)
     return stride >= SL_NO_SIZE ? 0 : stride;
 }
 
+/* Where registers are shifted, a resource counts in the unit of its register's class. */
+static unsigned binding_unit(const reflector *r, sl_layout *layout)
+{
+    static const unsigned units[] = {SL_UNIT_BINDING, SL_UNIT_B_REGISTER, SL_UNIT_T_REGISTER,
+                                     SL_UNIT_U_REGISTER, SL_UNIT_S_REGISTER};
+    for (size_t i = 0; i < VKML_COUNT(units); i++) {
+        if (r->api->layout_size(layout, units[i])) {
+            return units[i];
+        }
+    }
+    return SL_UNIT_BINDING;
+}
+
 static place enter_variable(const reflector *r, place at, sl_var_layout *variable)
 {
     at.layout = r->api->placed_layout(variable);
-    at.set += (uint32_t)r->api->placed_set(variable, SL_UNIT_BINDING);
-    at.binding += (uint32_t)r->api->placed_offset(variable, SL_UNIT_BINDING);
+    unsigned unit = binding_unit(r, at.layout);
+    at.set += (uint32_t)r->api->placed_set(variable, unit);
+    at.binding += (uint32_t)r->api->placed_offset(variable, unit);
     at.block_set += (uint32_t)r->api->placed_offset(variable, SL_UNIT_SET);
     return at;
 }
@@ -364,7 +375,7 @@ static bool reflect_other(reflector *r, vkml_type *type, place at, unsigned kind
     } else {
         type->kind = VKML_TYPE_OPAQUE;
     }
-    if (!r->api->layout_size(at.layout, SL_UNIT_BINDING)) {
+    if (!r->api->layout_size(at.layout, binding_unit(r, at.layout))) {
         return true;
     }
     type->size_bytes = 0;

@@ -71,7 +71,7 @@ bool vkml_session_take(vkml_session *session, sl_result result, const void *obje
 sl_component *vkml_session_load(vkml_session *session, const char *name, const char *path,
                                 vkml_bytes contents, vkml_error *err)
 {
-    sl_blob *blob = vkml_slang_blob(session->api, contents);
+    sl_blob *blob = vkml_slang_files_blob(&session->slang->files, contents);
     if (!vkml_session_take(session, SL_OK, &blob, err)) {
         return NULL;
     }
@@ -161,7 +161,12 @@ static bool take_options(vkml_session *session, const sl_option *parsed, uint32_
     for (const sl_option *option = parsed; count--; option++) {
         session->skip_validation |=
             option->name == SL_OPTION_SKIP_VALIDATION && option->value.number;
-        if (!VKML_APPEND(session->arena, options, *option, err)) {
+        /* When Slang merges options it damages the first shift of each kind. The last one counts.
+         */
+        bool is_shift =
+            option->name == SL_OPTION_BIND_SHIFT || option->name == SL_OPTION_BIND_SHIFT_ALL;
+        if (!VKML_APPEND(session->arena, options, *option, err) ||
+            (is_shift && !VKML_APPEND(session->arena, options, *option, err))) {
             return false;
         }
     }

@@ -1,4 +1,5 @@
-#include "compiler/slang/types.h"
+/* Slang's types in vkml's terms, apart from any layout. */
+#include "compiler/slang/reflect.h"
 
 #include <string.h>
 

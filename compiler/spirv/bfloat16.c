@@ -1,4 +1,4 @@
-#include "compiler/spirv/bfloat16.h"
+#include "compiler/spirv/draft.h"
 
 #include <string.h>
 

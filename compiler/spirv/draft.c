@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/spirv/scan.h"
-
 bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number *number)
 {
     static const struct {

@@ -38,10 +38,40 @@ bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number 
 bool vkml_spirv_trace_pointers(vkml_arena *arena, const vkml_spirv_module *module,
                                vkml_kernel *kernel, vkml_error *err);
 
-/* The step of vkml_draft_finish that gives each slot its `live` flag and true place, each type
+/* Where a module only moves bfloat16 values and casts their bits, makes their type a 16-bit
+ * integer, and drops its capability and extension. Works in place, and lowers `count`. Any other
+ * module stays as it is, as does one that already has both kinds of 16-bit integer. */
+bool vkml_spirv_lower_bfloat16(vkml_arena *arena, uint32_t *words, size_t *count, vkml_error *err);
+
+/* ---- The steps of vkml_draft_finish */
+
+/* Fills in the kernel's `spirv_entry` and its members from `group_size` to `prints`, but for
+ * `push_bytes`. Strings point into the module's words. */
+bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_kernel *kernel,
+                     vkml_error *err);
+
+/* The part of that which fills in `features`, `coopmats` and `coopmat_types`. */
+bool vkml_spirv_scan_features(vkml_arena *arena, const vkml_spirv_module *module,
+                              vkml_kernel *kernel, vkml_error *err);
+
+/* Gives each slot its `live` flag and true place, each type
  * under a live slot the offsets, strides and formats that the module states, and the kernel its
  * `push_bytes`. Refuses what cannot be made to agree. */
 bool vkml_spirv_reconcile(vkml_arena *arena, const vkml_spirv_module *module, vkml_draft *draft,
                           vkml_error *err);
+
+/* For giving ordinary data the offsets and strides that the SPIR-V states for it. Slang works those
+ * out twice, for reflection and for the code, and the two differ: behind pointers above all. */
+typedef struct {
+    vkml_arena *arena;
+    const vkml_spirv_module *module;
+    const char *path, *parameter; /* for errors */
+    vkml_error *err;
+    VKML_LIST(const vkml_type *) pointers; /* that have been visited */
+} vkml_offsets;
+
+/* These change the types under `block` or `buffer`, which the SPIR-V declares as `spirv`. */
+bool vkml_offsets_of_block(vkml_offsets *offsets, vkml_type *block, const vkml_spirv_id *spirv);
+bool vkml_offsets_of_buffer(vkml_offsets *offsets, vkml_type *buffer, const vkml_spirv_id *spirv);
 
 #endif

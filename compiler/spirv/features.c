@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "compiler/spirv/scan.h"
+#include "compiler/spirv/draft.h"
 
 /* What Debian 12's headers lack. */
 enum {

@@ -1,4 +1,5 @@
-#include "compiler/spirv/offsets.h"
+/* Follows a type from reflection and its SPIR-V type side by side. */
+#include "compiler/spirv/draft.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "compiler/spirv/draft.h"
-#include "compiler/spirv/offsets.h"
 
 typedef struct {
     const vkml_spirv_id *id;

@@ -1,4 +1,5 @@
-#include "compiler/spirv/scan.h"
+/* What a module asks of a device. */
+#include "compiler/spirv/draft.h"
 
 #include <string.h>
 

@@ -8,7 +8,7 @@ import pytest
 
 SIMPLE = "[numthreads(1, 1, 1)] void main(RWStructuredBuffer<float> out) { out[0] = 1; }\n"
 
-KNOBS = """
+SPECIALIZABLE = """
     interface IOp { static int apply(int x); }
     struct Twice : IOp { static int apply(int x) { return 2 * x; } }
     struct Negate : IOp { static int apply(int x) { return -x; } }
@@ -58,7 +58,7 @@ def cc(vkml, *args, compiler="cc"):
 
 
 def test_all_four_kinds_of_specialization(vkml):
-    vkml.write("k.slang", KNOBS)
+    vkml.write("k.slang", SPECIALIZABLE)
     more = {"tuning.RATE": 0.1, "MODE": 7, "GROUP": 2, "FLAG": True, "GAIN": 2.5, "WIDE": -(2**40)}
     job = {
         "kernel": "k.slang",
@@ -71,7 +71,7 @@ def test_all_four_kinds_of_specialization(vkml):
 
 
 def test_wrong_specializations(vkml):
-    vkml.write("k.slang", KNOBS)
+    vkml.write("k.slang", SPECIALIZABLE)
     cases = [
         ({"Early": None}, "generic parameter 'Early : IOp' has no value"),
         ({"Early": None, "Erly": "Twice"}, "'Erly' is given; did you mean 'Early'?"),
@@ -167,6 +167,44 @@ def test_files_as_editors_save_them(vkml):
     assert is_up_to_date() == 0
     (vkml.dir / "dé jà/a b.h").unlink()
     assert is_up_to_date() == 1
+
+
+@pytest.mark.parametrize("mark", "=;|")
+def test_a_depfile_refuses_what_it_cannot_quote(vkml, mark):
+    vkml.write(f"a{mark}b/k.slang", SIMPLE)
+    result = vkml("compile", f"a{mark}b/k.slang", "-o", "k.spv", "--depfile", "k.d", code=2)
+    assert f"a path with '{mark}'" in result.err
+    assert not (vkml.dir / "k.spv").exists()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_source_compiles_as_its_utf8_twin_does(vkml, encoding):
+    sources = {
+        "k.slang": '// é\n#include "x.h"\n/* à*/ import y; // ð\n'
+        "[numthreads(X, Y, 1)] void main() {}",
+        "x.h": "#define X 2 // é\n#undef X\n#define X 3\n",
+        "y.slang": "// naïveté\npublic static const int Y = 5;\n",
+    }
+    for name, text in sources.items():
+        vkml.write(name, text.encode(encoding))
+    assert "3x5x1" in vkml("compile", "k.slang", code=0).out
+
+
+def test_a_type_may_be_given_as_a_dtype(vkml):
+    source = """extern struct Late; typealias u8 = uint2;
+        [numthreads(1, 1, 1)] void main<T, U>(uniform T* t, uniform U* u, uniform Late* late) {}"""
+    vkml.write("k.slang", source)
+    settings = "-sT=f16", "-sU=u8", "-sLate=float64"
+    kernel = vkml("compile", "k.slang", *settings, "--json", code=0).json()["kernels"][0]
+    assert [target["size"] for target in kernel["targets"]] == [2, 8, 8]
+
+
+def test_the_library_is_found_unless_a_file_has_that_path(vkml):
+    args = "vkml/softmax.slang", "-eforward", "-sT=f32"
+    assert "forward: groups of" in vkml("compile", *args, code=0).out
+    assert vkml("init", *args, code=0).json()["steps"][0]["kernel"] == "vkml/softmax.slang"
+    vkml.write("vkml/softmax.slang", SIMPLE)
+    assert vkml("init", args[0], code=0).json()["steps"][0]["kernel"] == "./vkml/softmax.slang"
 
 
 def test_two_blocks_of_push_constants(vkml):

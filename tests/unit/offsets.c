@@ -1,5 +1,5 @@
 /* Structs from reflection against a module made by hand: Slang seldom lets the two differ. */
-#include "compiler/spirv/offsets.h"
+#include "compiler/spirv/draft.h"
 
 #include "tests/unit/check.h"
 
