@@ -1,10 +1,8 @@
 /* `vkml bench`: checks and times each case of a job, one at a time, in one worker. */
 #include "cli/commands.h"
-#include "cli/print.h"
-#include "cli/timing/baseline.h"
-#include "cli/timing/plot.h"
+#include "cli/common/print.h"
 #include "cli/timing/table.h"
-#include "cli/timing/tasks.h"
+#include "cli/timing/timing.h"
 
 enum {
     /* A slowdown must show each time, since another program may have had the device for a moment.

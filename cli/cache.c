@@ -1,12 +1,11 @@
 /* `vkml cache`: shows or clears the cache of compiled kernels. */
-#include "compiler/cache.h"
-
 #include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/print.h"
+#include "cli/common/print.h"
+#include "compiler/cache.h"
 
 static double megabytes(uint64_t size_bytes)
 {

@@ -6,10 +6,10 @@
 #ifndef VKML_CLI_COMMANDS_H
 #define VKML_CLI_COMMANDS_H
 
-#include "cli/options.h"
+#include "cli/common/options.h"
 
 /* Returns the exit code. It runs in the parent process, which never loads Slang or Vulkan: that is
- * for the tasks of cli/worker.h. `arena` lasts as long as the command. */
+ * for the tasks of cli/worker/worker.h. `arena` lasts as long as the command. */
 typedef int vkml_cli_main(const vkml_options *options, vkml_arena *arena);
 
 vkml_cli_main vkml_run_main;
@@ -82,6 +82,10 @@ extern const vkml_cli_option vkml_cli_options[];
 
 /* The error suggests the nearest name. */
 const vkml_cli_command *vkml_cli_find_command(const char *name, vkml_error *err);
+
+/* Reads the arguments that follow the command's name. The options point into them and the arena. */
+bool vkml_options_parse(const vkml_cli_command *command, char *const *arguments, vkml_arena *arena,
+                        vkml_options *options, vkml_error *err);
 
 /* The command's first option after `option`, or from the start if that is NULL. NULL at the end. */
 const vkml_cli_option *vkml_cli_next_option(const vkml_cli_command *command,

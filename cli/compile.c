@@ -5,9 +5,9 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "cli/common/print.h"
 #include "cli/describe/describe.h"
-#include "cli/print.h"
-#include "cli/worker.h"
+#include "cli/worker/worker.h"
 
 /* In the order of writing, which is also that of the depfile's targets. */
 enum {

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/common/print.h"
 #include "cli/describe/describe.h"
-#include "cli/print.h"
-#include "cli/worker.h"
+#include "cli/worker/worker.h"
 #include "runtime/device/gpu.h"
 
 enum {

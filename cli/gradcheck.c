@@ -1,9 +1,8 @@
 /* `vkml gradcheck`: the derivatives of a function, or of each case of a job. */
 #include "runtime/tools/gradcheck.h"
 #include "cli/commands.h"
-#include "cli/print.h"
-#include "cli/suite/rounds.h"
-#include "cli/suite/single.h"
+#include "cli/common/print.h"
+#include "cli/suite/suite.h"
 
 /* The two forms take different options, and none may be passed over in silence. */
 static const char *find_misuse(const vkml_options *options)

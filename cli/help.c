@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
 
 enum {
     LINE_COLUMNS = 80,

@@ -1,8 +1,8 @@
 /* Completion scripts for bash, zsh and fish. */
 #include <string.h>
 
+#include "cli/common/print.h"
 #include "cli/help.h"
-#include "cli/print.h"
 
 typedef enum {
     COMPLETE_NOTHING,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/version.h"
+#include "cli/common/print.h"
 #include "cli/help.h"
-#include "cli/print.h"
 
 typedef struct {
     const char *term, *meaning;

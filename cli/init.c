@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/common/print.h"
 #include "cli/describe/describe.h"
-#include "cli/print.h"
-#include "cli/worker.h"
+#include "cli/worker/worker.h"
 
 /* Gives each generic parameter and extern that has no value one that suits it, if there is one. */
 static bool choose_values(vkml_task *task, vkml_request *request, vkml_error *err)

@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/common/print.h"
 #include "cli/help.h"
-#include "cli/print.h"
-#include "cli/worker.h"
+#include "cli/worker/worker.h"
 
 static int refuse_usage(const vkml_cli_command *command, const vkml_error *err)
 {

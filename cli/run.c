@@ -1,7 +1,6 @@
 /* `vkml run`: the cases of one job. */
 #include "cli/commands.h"
-#include "cli/suite/rounds.h"
-#include "cli/suite/single.h"
+#include "cli/suite/suite.h"
 
 int vkml_run_main(const vkml_options *options, vkml_arena *arena)
 {

@@ -4,10 +4,9 @@
 
 #include "base/number.h"
 #include "cli/commands.h"
-#include "cli/print.h"
-#include "cli/suite/collect.h"
+#include "cli/common/print.h"
 #include "cli/suite/report.h"
-#include "cli/suite/rounds.h"
+#include "cli/suite/suite.h"
 
 /* Long enough for a large autodiff kernel under --check on a slow machine. */
 #define DEFAULT_TIMEOUT_SECONDS 300.0

@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/fields.h"
-#include "cli/print.h"
-#include "cli/timing/ranking.h"
-#include "cli/timing/tasks.h"
+#include "cli/common/fields.h"
+#include "cli/common/print.h"
+#include "cli/timing/timing.h"
 #include "runtime/tools/bench.h"
 
 /* For one variant, where --timeout is not given. */

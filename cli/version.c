@@ -1,10 +1,9 @@
 /* `vkml --version`. It loads the libraries, so that it names those that are really in use. */
 #include "base/version.h"
-
 #include "cli/commands.h"
-#include "cli/fields.h"
-#include "cli/print.h"
-#include "cli/worker.h"
+#include "cli/common/fields.h"
+#include "cli/common/print.h"
+#include "cli/worker/worker.h"
 
 static bool add_version(cJSON *result, const char *name, const char *version, vkml_error *err)
 {

@@ -83,11 +83,14 @@ python_files = $(filter %.py,$(FILES))
 typed_python_files = $(filter-out tests/%,$(python_files))
 tidy_targets = $(addprefix tidy/,$(filter %.c %.cpp,$(FILES)))
 
-.PHONY: lint lint-format lint-python format $(tidy_targets)
-lint: lint-format lint-python $(tidy_targets)
+.PHONY: lint lint-format lint-includes lint-python format $(tidy_targets)
+lint: lint-format lint-includes lint-python $(tidy_targets)
 
 lint-format: need-lint
 	@$(if $(c_files),clang-format-14 --dry-run --Werror $(c_files))
+
+lint-includes: venv
+	@$(if $(c_files),$(PYTHON) scripts/lint_includes.py $(c_files))
 
 lint-python: venv
 	@$(if $(python_files),$(PYTHON) -m ruff format --quiet --diff $(python_files))

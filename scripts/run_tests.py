@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SUITES = ("tests/test_programs.py", "tests/cli")
+SUITES = ("tests/test_programs.py", "tests/test_lint_includes.py", "tests/cli")
 # Those test Slang code. The C that they use is sanitized when "jobs-asan" runs the library.
 NO_LIBRARY = "--ignore-glob=*/test_library_*"
 # A kernel's path is part of its key in the cache, so the library is named as its callers in the

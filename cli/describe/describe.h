@@ -2,7 +2,7 @@
 #ifndef VKML_CLI_DESCRIBE_DESCRIBE_H
 #define VKML_CLI_DESCRIBE_DESCRIBE_H
 
-#include "cli/fields.h"
+#include "cli/common/fields.h"
 #include "compiler/compiler.h"
 
 /* NULL if the SPIR-V has no binding for the slot. */

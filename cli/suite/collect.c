@@ -1,10 +1,10 @@
-#include "cli/suite/collect.h"
-
+/* From the command line of `vkml test` to its list of tests. */
 #include <string.h>
 
 #include "base/map.h"
-#include "cli/print.h"
-#include "cli/suite/discover.h"
+#include "cli/common/print.h"
+#include "cli/suite/private.h"
+#include "cli/suite/suite.h"
 #include "runtime/directives/directives.h"
 
 /* A comment is not looked for any further into a line. */

@@ -1,11 +1,11 @@
-#include "cli/suite/discover.h"
-
+/* Finds the files that may hold tests. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "cli/suite/private.h"
 
 typedef struct {
     vkml_arena *arena;

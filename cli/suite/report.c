@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/fields.h"
-#include "cli/print.h"
+#include "cli/common/fields.h"
+#include "cli/common/print.h"
 
 static const struct {
     const char *status, *heading;

@@ -1,7 +1,7 @@
-#include "cli/suite/rounds.h"
-
-#include "cli/print.h"
-#include "cli/suite/watch.h"
+/* Runs a suite once or, under --watch, after each change. */
+#include "cli/common/print.h"
+#include "cli/suite/private.h"
+#include "cli/suite/suite.h"
 
 static bool warm_compiler(vkml_task *task, vkml_error *err)
 {

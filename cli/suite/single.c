@@ -1,10 +1,10 @@
-#include "cli/suite/single.h"
-
+/* The cases of one file, as `vkml run` and `vkml gradcheck` show them. */
 #include <string.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
+#include "cli/suite/private.h"
 #include "cli/suite/report.h"
-#include "cli/suite/tasks.h"
+#include "cli/suite/suite.h"
 
 static bool list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_strings *names,
                        vkml_error *err)

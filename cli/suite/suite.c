@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "cli/fields.h"
-#include "cli/print.h"
-#include "cli/suite/tasks.h"
+#include "cli/common/fields.h"
+#include "cli/common/print.h"
+#include "cli/suite/private.h"
 
 /* Most texts are empty, and take no memory. */
 static bool keep(vkml_suite *suite, const char *text, const char **kept, vkml_error *err)

@@ -2,7 +2,7 @@
 #ifndef VKML_CLI_SUITE_SUITE_H
 #define VKML_CLI_SUITE_SUITE_H
 
-#include "cli/worker.h"
+#include "cli/worker/worker.h"
 #include "runtime/job/job.h"
 
 typedef enum {
@@ -88,5 +88,25 @@ bool vkml_suite_run(vkml_suite *suite, vkml_error *err);
 
 /* The error that a test ended in. */
 void vkml_test_error(const vkml_test *test, vkml_error *err);
+
+/* ---- From the command line of `vkml test` to its list of tests. */
+
+/* Adds the tests under the operands that --filter, --case and --shard leave, each with its excuse
+ * from --expected-failures. Finding none is an error; a shard that gets none is not. */
+bool vkml_suite_collect(vkml_suite *suite, vkml_error *err);
+
+/* ---- The cases of one file, in order, with their prints and progress shown as they come. */
+
+/* A vkml_round for the command's operands: a job, or a Slang file and a function in it. */
+int vkml_run_single_file(vkml_suite *suite);
+
+/* ---- Running a suite once or, under --watch, again after each change. */
+
+/* Fills, runs and reports an empty suite, and returns the exit code. */
+typedef int vkml_round(vkml_suite *suite);
+
+/* Returns the exit code. `roots` are the paths under which a new file may be a new test.
+ * Under --watch it ends only by a signal or an error. */
+int vkml_run_rounds(const vkml_pool_desc *desc, vkml_round *round, const vkml_strings *roots);
 
 #endif

@@ -1,8 +1,8 @@
-#include "cli/suite/tasks.h"
-
+/* The tasks that a suite gives its workers: both ends of each. */
 #include <string.h>
 
-#include "cli/fields.h"
+#include "cli/common/fields.h"
+#include "cli/suite/private.h"
 #include "runtime/directives/directives.h"
 #include "runtime/tools/check.h"
 #include "runtime/tools/gradcheck.h"

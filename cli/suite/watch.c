@@ -1,6 +1,6 @@
 /* Whether a file has changed is decided by looking at it, which sees through links, renames and
  * missing folders, and works on any file system. The notifier only says when to look at once. */
-#include "cli/suite/watch.h"
+#include "cli/suite/private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "cli/suite/discover.h"
 
 enum {
     QUIET_MS = 4,       /* an editor saves in several steps, which come closer than this */

@@ -1,9 +1,9 @@
-#include "cli/timing/baseline.h"
-
+/* Holds timings against an earlier report. */
 #include <string.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
 #include "cli/timing/table.h"
+#include "cli/timing/timing.h"
 
 /* Two runs of one program differ by more than the samples of either run do. */
 #define DEFAULT_THRESHOLD_PERCENT 5.0

@@ -1,11 +1,11 @@
-#include "cli/timing/plot.h"
-
+/* Draws a report of `vkml bench`. */
 #include <math.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/svg.h"
 #include "cli/timing/table.h"
+#include "cli/timing/timing.h"
 
 /* In pixels. */
 enum {

@@ -1,12 +1,12 @@
-#include "cli/timing/ranking.h"
-
+/* Ranks the variants of a case, and reports them. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
 #include "cli/suite/report.h"
 #include "cli/timing/table.h"
+#include "cli/timing/timing.h"
 
 enum {
     REASON_LINES = 2 /* without -v: enough for a compiler's message and its place */

@@ -1,9 +1,9 @@
-#include "cli/timing/series.h"
-
+/* The job that is timed, its cases, and their report. */
 #include <string.h>
 
-#include "cli/fields.h"
-#include "cli/print.h"
+#include "cli/common/fields.h"
+#include "cli/common/print.h"
+#include "cli/timing/timing.h"
 
 bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_series *series,
                       vkml_error *err)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
 
 struct vkml_table_cell {
     const char *heading, *text;

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/fields.h"
+#include "cli/common/fields.h"
 
 /* Start with `{.arena = arena}`. Each row has the same columns, and one whose cells are all empty
  * is left out. A lack of memory is remembered, so that only vkml_table_print needs checking. */

@@ -1,6 +1,6 @@
-#include "cli/timing/tasks.h"
-
-#include "cli/fields.h"
+/* What `bench` and `tune` have their workers do. */
+#include "cli/common/fields.h"
+#include "cli/timing/timing.h"
 #include "runtime/tools/bench.h"
 #include "runtime/tools/tune.h"
 

@@ -1,10 +1,11 @@
-#include "cli/worker/channel.h"
-
+/* Messages between a worker and its parent. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "cli/worker/private.h"
 
 enum {
     READ_BYTES = 64 * 1024

@@ -1,11 +1,12 @@
-#include "cli/worker/executor.h"
-
+/* Does the tasks, with a compiler and a device that last from one to the next. */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "cli/worker/private.h"
 
 /* Drivers and compilers keep something of each kernel that they have seen. */
 #define MOST_GROWTH_BYTES (UINT64_C(320) << 20)

@@ -1,12 +1,12 @@
+/* Gives tasks to workers, and keeps their time-outs. */
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
-#include "cli/print.h"
-#include "cli/worker/process.h"
-#include "cli/worker/relay.h"
+#include "cli/common/print.h"
+#include "cli/worker/private.h"
 
 enum {
     MOST_WORKERS = 256, /* each takes two of the usual 1024 file descriptors */

@@ -1,5 +1,4 @@
-#include "cli/worker/process.h"
-
+/* A worker process, and the signals that end it and its parent. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -12,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/print.h"
-#include "cli/worker/channel.h"
+#include "cli/common/print.h"
+#include "cli/worker/private.h"
 
 /* How long a worker may take to leave once it is told to, and to close its device if it is idle.
  * A sanitizer's search for leaks is slow, and must not be cut short. */

@@ -1,9 +1,9 @@
-#include "cli/worker/relay.h"
-
+/* Shows or captures the events of a worker's task. */
 #include <string.h>
 #include <xxhash.h>
 
-#include "cli/print.h"
+#include "cli/common/print.h"
+#include "cli/worker/private.h"
 
 /* A kernel that prints from every thread of a runaway loop must not fill the parent's memory. */
 enum {

@@ -2,13 +2,13 @@
  * and a dispatch cannot be cancelled. The parent prints a task's events as -q, -v and --json ask,
  * keeps the time-out, and turns a crash or a time-out into a VKML_ERR_ENVIRONMENT that names the
  * activity. The next task then gets a new worker. */
-#ifndef VKML_CLI_WORKER_H
-#define VKML_CLI_WORKER_H
+#ifndef VKML_CLI_WORKER_WORKER_H
+#define VKML_CLI_WORKER_WORKER_H
 
 #include <cjson/cJSON.h>
 
 #include "base/tensor/store.h"
-#include "cli/options.h"
+#include "cli/common/options.h"
 #include "runtime/plan/context.h"
 
 /* To be called first. From now on Ctrl-C and its like end every worker, say so, and then end the

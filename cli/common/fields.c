@@ -1,4 +1,4 @@
-#include "cli/fields.h"
+#include "cli/common/fields.h"
 
 #include <stdio.h>
 #include <stdlib.h>

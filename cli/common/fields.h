@@ -1,7 +1,7 @@
 /* The members of the cJSON objects that the program itself builds: requests, results and reports.
  * `object` may be NULL throughout. A call that adds is false only for a lack of memory. */
-#ifndef VKML_CLI_FIELDS_H
-#define VKML_CLI_FIELDS_H
+#ifndef VKML_CLI_COMMON_FIELDS_H
+#define VKML_CLI_COMMON_FIELDS_H
 
 #include <cjson/cJSON.h>
 

@@ -1,8 +1,8 @@
 /* All that the program writes to its standard output and error, and its exit codes. Only the parent
  * process prints. Control characters other than tabs and line ends are shown as escapes, and a
  * failed write is reported when the program ends: callers need not think of either. */
-#ifndef VKML_CLI_PRINT_H
-#define VKML_CLI_PRINT_H
+#ifndef VKML_CLI_COMMON_PRINT_H
+#define VKML_CLI_COMMON_PRINT_H
 
 #include <stdio.h>
 

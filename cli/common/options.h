@@ -1,6 +1,6 @@
 /* The command line, parsed. What was not given is zero, unless a comment names its default. */
-#ifndef VKML_CLI_OPTIONS_H
-#define VKML_CLI_OPTIONS_H
+#ifndef VKML_CLI_COMMON_OPTIONS_H
+#define VKML_CLI_COMMON_OPTIONS_H
 
 #include "compiler/compiler.h"
 
@@ -59,10 +59,6 @@ typedef struct {
     bool man, markdown;
     const char *completions;
 } vkml_options;
-
-/* Reads the arguments that follow the command's name. The options point into them and the arena. */
-bool vkml_options_parse(const struct vkml_cli_command *command, char *const *arguments,
-                        vkml_arena *arena, vkml_options *options, vkml_error *err);
 
 /* The request that the command line spells. It points into the options. */
 vkml_request vkml_options_request(const vkml_options *options);
