@@ -12,8 +12,8 @@ public interface IActivation
 [Differentiable]
 float logistic(float x)
 {
-    let small = exp(x < 0 ? x : -x);
-    return (x < 0 ? small : 1) / (1 + small);
+    let small = exp(select(x < 0, x, -x));
+    return select(x < 0, small, 1) / (1 + small);
 }
 
 public struct Identity : IActivation
@@ -53,12 +53,13 @@ public struct Gelu : IActivation
     [Differentiable]
     public static float apply(float x)
     {
-        // The distribution's tail by Abramowitz and Stegun's 7.1.26, to within 1e-7.
-        let z = (x < 0 ? -x : x) * sqrt(0.5);
-        let t = 1 / (1 + 0.3275911 * z);
-        let high = 1.421413741 + t * (-1.453152027 + t * 1.061405429);
-        let tail = 0.5 * t * (0.254829592 + t * (-0.284496736 + t * high)) * exp(-z * z);
-        return x * (x < 0 ? tail : 1 - tail);
+        // The distribution's tail beyond z, to within 1e-7, by a minimax fit of its logarithm. At 16
+        // it is 0 already, and the powers of a far larger z would overflow.
+        let z = min(select(x < 0, -x, x), 16);
+        let high = -1.9170609e-4 + z * (-1.612927e-4 + z * (3.3737564e-5 - z * 2.3349266e-6));
+        let middle = -0.052533615 + z * (7.1268682e-3 + z * high);
+        let tail = exp2(-1 + z * (-1.151106 + z * (-0.45919827 + z * middle)));
+        return x * select(x < 0, tail, 1 - tail);
     }
 }
 

@@ -51,18 +51,24 @@ public void publish<T : INumber, S : IReadable, bool ALONG_K, int LINES, Order :
 {
     static const int STRIDE = Slice<ALONG_K, LINES>.STRIDE;
     let first = slice + stage.start.x * STRIDE + stage.start.y;
-    if (stage.busy)
-        [ForceUnroll] for (int i = 0; i < stage.COUNT; i++)
+    [ForceUnroll] for (int i = 0; i < stage.COUNT; i++)
+        if (stage.has(i))
             memory[first + (stage.step(i).x * STRIDE + stage.step(i).y)] =
                 stage.packets[i].bitsAs<T>();
 }
 
 // Sums leave in strips of one or two matrices, through shared memory: a matrix's own Store would
 // write only 2 or 4 bytes for each lane, and a lane does not know its columns, for the bias.
-static const int STRIP = ACROSS < 2 ? 1 : 2;
+static const int STRIP = ACROSS % 2 == 0 ? 2 : 1;
 static const int STRIP_STRIDE = STRIP * SIDE / 4 + 1;
 static const int STRIP_SIZE = SIDE * STRIP_STRIDE;
 public static const int STRIPS_SIZE = PATCHES * PARTS * STRIP_SIZE;
+
+// The lanes of all a patch's parts take a strip in runs of 8 sums, so many rows in each turn.
+static const int STRIPS = DOWN * ACROSS / STRIP;
+static const int STRIP_RUNS = STRIP * SIDE / 8;
+static const int TURN_ROWS = PARTS * LANES / STRIP_RUNS;
+static const int STRIP_TURNS = (SIDE + TURN_ROWS - 1) / TURN_ROWS;
 
 // A thread's lane, and where its subgroup's patch begins in the tile and in a slice.
 public struct Place
@@ -77,6 +83,23 @@ public struct Place
         row = patch / PATCHES_N * PATCH_M;
         column = patch % PATCHES_N * PATCH_N;
         k = part * PART_K;
+    }
+
+    // The row and column in a strip of the lane's first run. The row may be past the strip's last.
+    uint2 run() { return uint2((part * LANES + lane) / STRIP_RUNS, lane % STRIP_RUNS * 8); }
+}
+
+// The terms of a lane's runs in one strip.
+struct StripTerms<U : IElement>
+{
+    Terms<U, 8 / SUMS_PER_ELEMENT> turns[STRIP_TURNS];
+
+    __init(Result<U> c, Place place, uint strip)
+    {
+        let row = place.row + strip * STRIP / ACROSS * SIDE + place.run().x % SIDE;
+        let column = place.column + strip * STRIP % ACROSS * SIDE + place.run().y;
+        [ForceUnroll] for (int turn = 0; turn < STRIP_TURNS; turn++)
+            turns[turn] = c.fetch<8 / SUMS_PER_ELEMENT>(row + turn * TURN_ROWS, column);
     }
 }
 
@@ -111,40 +134,72 @@ public struct Patch
             GroupMemoryBarrierWithWaveSync();
     }
 
-    // Adds up the parts and writes them. The whole group calls this, and it overwrites `memory`.
+    // Puts a strip in the subgroup's own part of shared memory.
     [ForceInline]
-    public void store<U : IElement, int N>(
-        Result<U> c, Place place, __ref groupshared uint4[N] memory)
+    void share<int N>(int strip, Place place, __ref groupshared uint4[N] memory)
     {
-        static const int WIDTH = STRIP * SIDE / 8; // in runs of 8 sums, one for a lane at a time
-        let strips = place.patch * PARTS * STRIP_SIZE;
-        let own = strips + place.part * STRIP_SIZE;
-        GroupMemoryBarrierWithGroupSync();
-        [ForceUnroll] for (int strip = 0; strip < DOWN * ACROSS / STRIP; strip++)
-        {
-            let i = strip * STRIP / ACROSS;
-            let j = strip * STRIP % ACROSS;
-            [ForceUnroll] for (int s = 0; s < STRIP; s++)
-                sums[i][j + s].Store<BY_ROWS>(memory, own + s * SIDE / 4, STRIP_STRIDE);
-            syncParts();
-            for (uint first = 0; first < SIDE * WIDTH; first += PARTS * LANES)
+        let own = (place.patch * PARTS + place.part) * STRIP_SIZE;
+        [ForceUnroll] for (int j = 0; j < STRIP; j++)
+            sums[strip * STRIP / ACROSS][strip * STRIP % ACROSS + j].Store<BY_ROWS>(
+                memory, own + j * SIDE / 4, STRIP_STRIDE);
+    }
+
+    // Adds up the parts of the strip that was shared, and writes it.
+    [ForceInline]
+    static void write<U : IElement, int N>(
+        Result<U> c, StripTerms<U> terms, Place place, __ref groupshared uint4[N] memory)
+    {
+        let run = place.run();
+        let first = place.patch * PARTS * STRIP_SIZE + run.x * STRIP_STRIDE + run.y / 4;
+        syncParts();
+        if (TURN_ROWS <= SIDE || run.x < SIDE)
+            [ForceUnroll] for (int turn = 0; turn < STRIP_TURNS; turn++)
             {
-                let y = (first + place.part * LANES + place.lane) / WIDTH;
-                let x = place.lane % WIDTH;
-                if (PARTS * LANES > SIDE * WIDTH && y >= SIDE)
-                    break;
-                let at = strips + y * STRIP_STRIDE + 2 * x;
+                let at = first + turn * TURN_ROWS * STRIP_STRIDE;
                 float4 low = asfloat(memory[at]), high = asfloat(memory[at + 1]);
                 for (int other = 1; other < PARTS; other++)
                 {
                     low += asfloat(memory[at + other * STRIP_SIZE]);
                     high += asfloat(memory[at + other * STRIP_SIZE + 1]);
                 }
-                float run[8] = { low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w };
-                c.store(place.row + i * SIDE + y, place.column + j * SIDE + 8 * x, run);
+                float totals[8] = { low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w };
+                c.store(terms.turns[turn], totals);
             }
-            syncParts();
-        }
+        syncParts();
+    }
+
+    // Writes the patch. The whole group calls this, and it overwrites `memory`.
+    [ForceInline]
+    public void store<U : IElement, int N>(
+        Result<U> c, Place place, __ref groupshared uint4[N] memory)
+    {
+        // Unrolled for every strip, a costly activation takes longer to load than to run. On an
+        // H100 a loop saves up to a fifth of a shallow product with GELU, but slows one without by
+        // up to 7%. It keeps all the sums to its end, so a large patch has no registers to spare.
+        static const bool FETCHES_ALL = !COSTLY_F || STRIPS * STRIP_TURNS <= 8;
+        StripTerms<U> all[STRIPS];
+        if (FETCHES_ALL)
+            [ForceUnroll] for (int strip = 0; strip < STRIPS; strip++)
+                all[strip] = StripTerms<U>(c, place, strip);
+        GroupMemoryBarrierWithGroupSync();
+        if (COSTLY_F)
+            [loop] for (int strip = 0; strip < STRIPS; strip++)
+            {
+                var terms = FETCHES_ALL ? all[0] : StripTerms<U>(c, place, strip);
+                [ForceUnroll] for (int i = 0; i < STRIPS; i++)
+                    if (i == strip) // registers cannot be indexed
+                    {
+                        share(i, place, memory);
+                        terms = FETCHES_ALL ? all[i] : terms;
+                    }
+                write(c, terms, place, memory);
+            }
+        else
+            [ForceUnroll] for (int strip = 0; strip < STRIPS; strip++)
+            {
+                share(strip, place, memory);
+                write(c, all[strip], place, memory);
+            }
     }
 }
 

@@ -62,6 +62,14 @@ public struct Packet<T : IReadable>
     }
 }
 
+// COUNT neighbours as memory holds them, so that nothing waits for the load before they are used.
+public struct Run<T : IReadable, int COUNT>
+{
+    public Packet<T> quads[(COUNT + 3) / 4] = {};
+
+    public __subscript(int i) -> float { get { return quads[i / 4].widen(i % 4); } }
+}
+
 // Rows lie `stride` elements apart. INSIDE promises that no access goes beyond an edge.
 public struct Matrix<T : IReadable, bool INSIDE>
 {
@@ -84,21 +92,18 @@ public struct Matrix<T : IReadable, bool INSIDE>
     }
 
     // COUNT neighbours, with zeros beyond the edges. ALIGNED promises whole, aligned runs of 4.
-    public float[COUNT] read<bool ALIGNED, int COUNT>(uint row, uint column)
+    public Run<T, COUNT> read<bool ALIGNED, int COUNT>(uint row, uint column)
     {
-        float values[COUNT] = {};
-        if (ALIGNED && COUNT >= 4)
-            [ForceUnroll] for (int first = 0; first + 4 <= COUNT; first += 4)
+        Run<T, COUNT> run = {};
+        [ForceUnroll] for (int i = 0; i < COUNT; i++)
+            if (ALIGNED && COUNT >= 4)
             {
-                let packet = load<4>(uint2(row, column), uint2(0, first));
-                [ForceUnroll] for (int i = 0; i < 4; i++)
-                    values[first + i] = packet.widen(i);
+                if (i % 4 == 0)
+                    run.quads[i / 4] = load<4>(uint2(row, column), uint2(0, i));
             }
-        else
-            [ForceUnroll] for (int i = 0; i < COUNT; i++)
-                if (holds(row, column + i))
-                    values[i] = at(row, column)[i].toFloat();
-        return values;
+            else if (holds(row, column + i))
+                run.quads[i / 4].put(i % 4, at(row, column)[i].toBits());
+        return run;
     }
 }
 

@@ -75,14 +75,14 @@ public struct Columns<T : INumber, W : IReadable>
     }
 
     // Share i has SIDE columns from `column` on, and is `deep` packets into the part that starts at
-    // `k`. False where a small slice has no such share.
+    // `k`. False where the slice has no such share.
     bool locate(int i, out uint column, out uint k, out uint deep)
     {
         let index = thread / LANES * COUNT + i;
         column = index / DEEP / PARTS * SIDE;
         k = index / DEEP % PARTS * PART_K;
         deep = index % DEEP;
-        return SHARES >= SUBGROUPS || index < SHARES;
+        return SHARES % SUBGROUPS == 0 || index < SHARES;
     }
 
     [mutating]

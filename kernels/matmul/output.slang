@@ -8,6 +8,7 @@ __exported import matrix;
 __exported import "../activation";
 
 public extern struct F : IActivation = Identity;
+public extern static const bool COSTLY_F = false; // it takes more than a comparison
 public extern struct V : IElement = float; // the type of a bias
 public extern static const bool HAS_BIAS = false;
 public extern static const bool HAS_SCALES = false;
@@ -45,8 +46,20 @@ public uint2 batchItem<W>(uint index, Extras<W> extras)
     return OUTER ? uint2(index % extras.inner_batch, index / extras.inner_batch) : uint2(index, 0);
 }
 
-// A scale and a bias for each column.
-struct Affine
+// A scale and a bias for each of COUNT columns.
+public struct Affine<int COUNT>
+{
+    public Run<float, COUNT> scales = {};
+    public Run<V, COUNT> biases = {};
+
+    float apply(int i, float scale, float sum)
+    {
+        return fma(sum, HAS_SCALES ? scale * scales[i] : scale, HAS_BIAS ? biases[i] : 0);
+    }
+}
+
+// Where those of B or of the gate are.
+struct Vectors
 {
     Matrix<float, WHOLE> scales;
     Matrix<V, WHOLE> biases;
@@ -57,17 +70,23 @@ struct Affine
         this.biases = { biases + column, 1, columns, 0 };
     }
 
-    float[COUNT] apply<int COUNT>(float scale, uint column, float sums[COUNT])
+    Affine<COUNT> read<int COUNT>(uint column)
     {
-        float factors[COUNT] = {}, terms[COUNT] = {};
+        Affine<COUNT> affine = {};
         if (HAS_SCALES)
-            factors = scales.read<C_ALIGNED, COUNT>(0, column);
+            affine.scales = scales.read<C_ALIGNED, COUNT>(0, column);
         if (HAS_BIAS)
-            terms = biases.read<C_ALIGNED, COUNT>(0, column);
-        [ForceUnroll] for (int i = 0; i < COUNT; i++)
-            sums[i] = fma(sums[i], HAS_SCALES ? scale * factors[i] : scale, terms[i]);
-        return sums;
+            affine.biases = biases.read<C_ALIGNED, COUNT>(0, column);
+        return affine;
     }
+}
+
+// All that COUNT neighbours in C need but their sums. A kernel fetches it early, to hide the wait.
+public struct Terms<U : IElement, int COUNT>
+{
+    public uint row = 0, column = 0;
+    public Affine<COUNT> linear = {}, gate = {};
+    public Run<U, COUNT> residuals = {};
 }
 
 // One matrix of C, from some corner on. Its methods count columns in sums.
@@ -75,41 +94,45 @@ public struct Result<U : IElement>
 {
     Matrix<U, WHOLE> matrix, residual;
     float scale;
-    Affine linear, gate;
+    Vectors linear, gate;
 
     public bool holds(uint row, uint column)
     {
         return matrix.holds(row, column / SUMS_PER_ELEMENT);
     }
 
-    float[COUNT] finish<int COUNT>(uint row, uint column, float values[COUNT], float gates[COUNT])
+    public Terms<U, COUNT> fetch<int COUNT>(uint row, uint column)
     {
-        values = linear.apply(scale, column, values);
+        Terms<U, COUNT> terms = {};
+        terms.row = row;
+        terms.column = column / SUMS_PER_ELEMENT;
+        if (PARTIAL)
+            return terms;
+        terms.linear = linear.read<COUNT>(terms.column);
         if (GATED)
-            gates = gate.apply(scale, column, gates);
-        [ForceUnroll] for (int i = 0; i < COUNT; i++)
-            values[i] = GATED ? F.apply(gates[i]) * values[i] : F.apply(values[i]);
+            terms.gate = gate.read<COUNT>(terms.column);
         if (HAS_RESIDUAL)
+            terms.residuals = residual.read<C_ALIGNED, COUNT>(row, terms.column);
+        return terms;
+    }
+
+    public void store<int COUNT, int SUMS>(Terms<U, COUNT> terms, float sums[SUMS])
+    {
+        float values[COUNT];
+        [ForceUnroll] for (int i = 0; i < COUNT; i++)
         {
-            let residuals = residual.read<C_ALIGNED, COUNT>(row, column);
-            [ForceUnroll] for (int i = 0; i < COUNT; i++)
-                values[i] += residuals[i];
+            let sum = sums[i * SUMS_PER_ELEMENT];
+            let gateSum = sums[(i + 1) * SUMS_PER_ELEMENT - 1];
+            var value = terms.linear.apply(i, scale, sum);
+            value = GATED ? F.apply(terms.gate.apply(i, scale, gateSum)) * value : F.apply(value);
+            values[i] = PARTIAL ? sum : HAS_RESIDUAL ? value + terms.residuals[i] : value;
         }
-        return values;
+        matrix.write<C_ALIGNED, COUNT>(terms.row, terms.column, values);
     }
 
     public void store<int SUMS>(uint row, uint column, float sums[SUMS])
     {
-        static const int COUNT = SUMS / SUMS_PER_ELEMENT;
-        float values[COUNT], gates[COUNT];
-        [ForceUnroll] for (int i = 0; i < COUNT; i++)
-        {
-            values[i] = sums[i * SUMS_PER_ELEMENT];
-            gates[i] = sums[(i + 1) * SUMS_PER_ELEMENT - 1];
-        }
-        if (!PARTIAL)
-            values = finish(row, column / SUMS_PER_ELEMENT, values, gates);
-        matrix.write<C_ALIGNED, COUNT>(row, column / SUMS_PER_ELEMENT, values);
+        store(fetch<SUMS / SUMS_PER_ELEMENT>(row, column), sums);
     }
 }
 
@@ -133,8 +156,8 @@ public struct Output<U : IElement>
         result.matrix = { c.data + start, rest.x, rest.y, stride };
         result.residual = { residual + start, rest.x, rest.y, stride };
         result.scale = scale;
-        result.linear = Affine(extras.b_scale, bias, column, rest.y);
-        result.gate = Affine(extras.gate_scale, extras.gate_bias, column, rest.y);
+        result.linear = Vectors(extras.b_scale, bias, column, rest.y);
+        result.gate = Vectors(extras.gate_scale, extras.gate_bias, column, rest.y);
         return result;
     }
 }

@@ -19,10 +19,10 @@ void publish<T : IReadable, bool ALONG_K, int LINES, int TEAM>(
 {
     static const int SIZE = Packet<T>.SIZE;
     static const int STRIDE = LINES / 4 + 1;
-    if (!stage.busy)
-        return;
     [ForceUnroll] for (int i = 0; i < stage.COUNT; i++)
     {
+        if (!stage.has(i))
+            continue;
         let packet = stage.packets[i];
         let row = stage.start.x + stage.step(i).x;
         let column = (stage.start.y + stage.step(i).y) * SIZE;

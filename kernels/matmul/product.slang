@@ -5,7 +5,8 @@ __exported import output;
 
 // A group makes a tile of TILE_M x TILE_N sums, and walks along k in slices of TILE_K, of which
 // STAGES are on their way from memory at once. It divides the tile into patches, each for one
-// thread or subgroup, and each slice into PARTS. All are powers of two.
+// thread or subgroup, and each slice into PARTS. All are powers of two, but with cooperative
+// matrices and a B along k, TILE_N and PATCH_N may be three times one.
 public extern static const int TILE_M = 64;
 public extern static const int TILE_N = 64;
 public extern static const int TILE_K = 32;

@@ -26,9 +26,14 @@ public struct Stage<T : IReadable, bool ALONG_K, int LINES, int THREADS, Order :
     // Packet i has the row, and the place in that row, start + step(i).
     public uint2 start;
     public Packet<T> packets[COUNT];
-    public bool busy; // a small slice has no packet for the last threads
 
     public static uint2 step(int i) { return uint2(i * THREADS / WIDTH, i * THREADS % WIDTH); }
+
+    // The last threads may lack their last packet.
+    public bool has(int i)
+    {
+        return (i + 1) * THREADS <= ROWS * WIDTH || start.x + step(i).x < ROWS;
+    }
 
     public __init(uint thread)
     {
@@ -40,16 +45,15 @@ public struct Stage<T : IReadable, bool ALONG_K, int LINES, int THREADS, Order :
             row = row / 8 * 8 + row % 2 * 4 + row % 8 / 2;
         start = uint2(row, thread % WIDTH);
         packets = {};
-        busy = ROWS * WIDTH >= THREADS || row < ROWS;
     }
 
     [mutating]
     public void fetch(Operand<T, ALONG_K> from, uint k)
     {
-        if (!busy)
-            return;
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
         {
+            if (!has(i))
+                continue;
             let at = start * uint2(1, SIZE);
             let by = step(i) * uint2(1, SIZE);
             packets[i] = ALONG_K ? from.load(at.x, k + at.y, by.x, by.y)

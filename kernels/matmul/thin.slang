@@ -38,6 +38,18 @@ float addTeam(float sum)
     return sum;
 }
 
+// The threads take turns at the tile's elements of C.
+static const int ELEMENTS = TILE_M * TILE_N / SUMS_PER_ELEMENT;
+
+Terms<U, 1> fetchTerms<U : IElement>(Result<U> c, uint element)
+{
+    let index = element * SUMS_PER_ELEMENT;
+    Terms<U, 1> terms = {};
+    if (element < ELEMENTS)
+        terms = c.fetch<1>(index / TILE_N, index % TILE_N);
+    return terms;
+}
+
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
 void main<T : IReadable, W : IReadable, U : IElement>(
@@ -50,6 +62,7 @@ void main<T : IReadable, W : IReadable, U : IElement>(
     if (!product.find(group, readExtras(extras), tile))
         return;
 
+    var terms = fetchTerms(tile.c, thread);
     let part = thread / PATCHES;
     let row = thread % PATCHES / PATCHES_N * PATCH_M;
     let column = thread % PATCHES_N * PATCH_N;
@@ -74,13 +87,15 @@ void main<T : IReadable, W : IReadable, U : IElement>(
                 memory[thread / TEAM][(row + i) * TILE_N + column + j] = sum;
         }
     GroupMemoryBarrierWithGroupSync();
-    for (uint element = thread; element < TILE_M * TILE_N / SUMS_PER_ELEMENT; element += THREADS)
+    for (uint element = thread; element < ELEMENTS; element += THREADS)
     {
         let index = element * SUMS_PER_ELEMENT;
         float totals[SUMS_PER_ELEMENT] = {};
         for (int team = 0; team < THREADS / TEAM; team++)
             [ForceUnroll] for (int i = 0; i < SUMS_PER_ELEMENT; i++)
                 totals[i] += memory[team][index + i];
-        tile.c.store(index / TILE_N, index % TILE_N, totals);
+        tile.c.store(terms, totals);
+        if (ELEMENTS > THREADS)
+            terms = fetchTerms(tile.c, element + THREADS);
     }
 }
