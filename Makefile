@@ -76,8 +76,11 @@ $(BUILD)/obj/flags: FORCE | deps
 $(BUILD)/obj/list: FORCE
 	$(call record,$(library_objects) $(program_objects))
 
-home: deps
+home: deps $(if $(filter conda,$(VULKAN_FROM)),$(BUILD)/libvulkan_lvp_bundle.so)
 	@scripts/link-home $(BUILD) slang=$(call quote,$(SLANG_DIR)) vulkan=$(vulkan_dir) kernels=kernels
+
+$(BUILD)/libvulkan_lvp_bundle.so: $(vulkan_stamp) scripts/bundle-lavapipe
+	$(call step,LINK) scripts/bundle-lavapipe $(vulkan_dir)/lib $@
 
 demo: all
 	$(BUILD)/vkml run testdata/saxpy.json

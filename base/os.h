@@ -127,6 +127,14 @@ vkml_library *vkml_library_open(const char *path, const char *what, vkml_error *
 /* NULL if it has no such symbol. */
 void *vkml_library_find(vkml_library *library, const char *symbol);
 
+/* How many libraries are loaded; and a way to keep for good all that have been since, though
+ * whoever opened them closes them. */
+size_t vkml_libraries_count(void);
+void vkml_libraries_keep(size_t earlier_count);
+
+/* A zeroed page of memory, at `wish` if the system grants that. */
+void *vkml_page_map(vkml_arena *arena, uintptr_t wish, vkml_error *err);
+
 /* The width of the terminal that a stream goes to, 80 if it does not tell; 0 if there is none. */
 unsigned vkml_terminal_columns(FILE *stream);
 

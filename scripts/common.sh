@@ -32,6 +32,11 @@ lock() {
     flock 9
 }
 
+# The paths of the shared libraries that the file $1 needs, directly or not.
+needed_libraries() {
+    env -u LD_LIBRARY_PATH ldd "$1" | sed -n -E 's/.* => (.*) \(0x[0-9a-f]+\)$/\1/p'
+}
+
 # Copies the parts of Slang that vkml uses from the folder $1, a wheel's or a release's, to $2.
 copy_slang() {
     mkdir -p "$2/include"

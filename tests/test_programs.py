@@ -1,6 +1,8 @@
 """Runs the C test programs that lie beside VKML_BIN: the unit tests, and the fuzzers' corpora."""
 
 import os
+import platform
+import re
 import subprocess
 from pathlib import Path
 
@@ -34,3 +36,17 @@ def test_corpus(name):
     inputs = sorted(ROOT.glob(f"tests/fuzz/corpus/{name}/*"))
     assert inputs, f"tests/fuzz/corpus/{name}/ holds no seed"
     run(f"replay-{name}", *inputs)
+
+
+def test_needs_no_glibc_later_than_the_manual_says():
+    def version(text):
+        return tuple(map(int, text.split(".")))
+
+    if version(platform.libc_ver()[1]) >= (2, 38):
+        pytest.skip("this glibc has new versions of strtol and fmod, which any program then needs")
+    floor = re.search(r"glibc (\d+\.\d+) or later", (ROOT / "docs/install.md").read_text())[1]
+    binaries = [HOME / "vkml", *HOME.glob("*.so*"), *HOME.glob("slang/*.so*")]
+    symbols = subprocess.check_output(["objdump", "--dynamic-syms", *binaries], text=True)
+    needed = re.findall(r"GLIBC_([\d.]+)\)? +(\w+)", symbols)
+    assert needed
+    assert [symbol for since, symbol in needed if version(since) > version(floor)] == []

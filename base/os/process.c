@@ -5,6 +5,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/os/posix.h"
@@ -124,6 +125,55 @@ vkml_library *vkml_library_open(const char *path, const char *what, vkml_error *
 void *vkml_library_find(vkml_library *library, const char *symbol)
 {
     return dlsym(library, symbol);
+}
+
+typedef struct {
+    size_t wanted, passed;
+    char path[PATH_MAX];
+} library_search;
+
+static int pass_library(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size;
+    library_search *search = context;
+    if (search->passed++ != search->wanted) {
+        return false;
+    }
+    snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
+    return true;
+}
+
+size_t vkml_libraries_count(void)
+{
+    library_search search = {.wanted = SIZE_MAX};
+    dl_iterate_phdr(pass_library, &search);
+    return search.passed;
+}
+
+/* Opening one from within the walk would take the dynamic linker's locks in the wrong order. */
+void vkml_libraries_keep(size_t earlier_count)
+{
+    library_search search = {.wanted = earlier_count};
+    for (; dl_iterate_phdr(pass_library, &search); search.wanted++) {
+        (void)dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        search.passed = 0;
+    }
+}
+
+static void unmap_page(void *page)
+{
+    munmap(page, 1);
+}
+
+void *vkml_page_map(vkml_arena *arena, uintptr_t wish, vkml_error *err)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the system takes its hint so. */
+    void *page = mmap((void *)wish, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) {
+        vkml_error_set(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory");
+        return NULL;
+    }
+    return vkml_arena_defer(arena, unmap_page, page, err) ? page : NULL;
 }
 
 unsigned vkml_terminal_columns(FILE *stream)

@@ -337,9 +337,10 @@ static double span(const sampling *it, const double gradient[3])
                       along(at, axes[axis]) * along(gradient, axes[2])) /
                      (2 * major * major);
         }
-        total = hypot(total, change * shape->extent[axis]);
+        change *= shape->extent[axis];
+        total += change * change;
     }
-    return total;
+    return sqrt(total);
 }
 
 static double choose_level(const sampling *it)

@@ -1,5 +1,4 @@
-/* Finding a device, and opening it in the way that a piece of work needs. */
-#include <stdio.h>
+/* Opens a device in the way that a piece of work needs. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,89 +8,6 @@
 #define INSTALL_LAYER                                                                              \
     "the Vulkan validation layer, which is not installed (the package vulkan-validationlayers on " \
     "Debian and Ubuntu)"
-
-static bool fail_without_device(const char *too_old, vkml_error *err)
-{
-    vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "no Vulkan 1.3 device was found");
-    if (too_old[0]) {
-        vkml_error_append(err, "; the driver of '%s' is older", too_old);
-    }
-    if (getenv("VK_DRIVER_FILES")) {
-        vkml_error_append(err, " among VK_DRIVER_FILES (%s)", getenv("VK_DRIVER_FILES"));
-    }
-    vkml_error_append(err, "\ninstall your GPU's Vulkan driver, or the software device lavapipe: "
-                           "the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora");
-    return false;
-}
-
-bool vkml_vulkan_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
-                      vkml_error *err)
-{
-    (void)events;
-    char too_old[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE] = "";
-    vkml_physical *physical = VKML_NEW(arena, vkml_physical, 1, err);
-    bool ok = physical;
-    for (vkml_drivers drivers = 0; ok && drivers < VKML_DRIVERS_COUNT; drivers++) {
-        vkml_instance instance;
-        ok = vkml_instance_open(&instance, drivers, NULL, err);
-        for (uint32_t i = 0; ok && i < instance.device_count; i++) {
-            ok = vkml_physical_query(physical, &instance, i, arena, err) &&
-                 VKML_APPEND(arena, infos, physical->info, err);
-        }
-        if (instance.too_old[0]) {
-            memcpy(too_old, instance.too_old, sizeof too_old);
-        }
-        vkml_instance_close(&instance);
-    }
-    return ok && (infos->count || fail_without_device(too_old, err));
-}
-
-static bool is_chosen(const vkml_vk_device *device, const char *choice, unsigned long position)
-{
-    if (!choice) {
-        return true;
-    }
-    /* A longer number is part of a name, such as 4090. */
-    size_t digits = strspn(choice, "0123456789");
-    if (digits == strlen(choice) && digits <= 2) {
-        return strtoul(choice, NULL, 10) == position;
-    }
-    VkPhysicalDeviceProperties properties;
-    device->vk->GetPhysicalDeviceProperties(vkml_vk_device_physical(device), &properties);
-    return strcasestr(properties.deviceName, choice) ||
-           (strcasecmp(choice, "lavapipe") == 0 && strstr(properties.deviceName, "llvmpipe"));
-}
-
-static bool fail_to_choose(vkml_vk_device *device, const char *choice, vkml_error *err)
-{
-    vkml_gpu_infos infos = {0};
-    if (vkml_vulkan_list(&device->arena, device->gpu.events, &infos, err)) {
-        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
-                       "no device matches '%s'; the devices are", choice ? choice : "");
-        for (size_t i = 0; i < infos.count; i++) {
-            vkml_error_append(err, "\n  %zu  %s", i, infos.items[i].name);
-        }
-    }
-    return false;
-}
-
-static bool choose(vkml_vk_device *device, const char *choice, vkml_error *err)
-{
-    unsigned long position = 0;
-    for (device->drivers = 0; device->drivers < VKML_DRIVERS_COUNT; device->drivers++) {
-        if (!vkml_instance_open(&device->instance, device->drivers, NULL, err)) {
-            return false;
-        }
-        for (device->index = 0; device->index < device->instance.device_count; device->index++) {
-            if (is_chosen(device, choice, position++)) {
-                return vkml_physical_query(&device->physical, &device->instance, device->index,
-                                           &device->arena, err);
-            }
-        }
-        vkml_instance_close(&device->instance);
-    }
-    return fail_to_choose(device, choice, err);
-}
 
 static void close_device(vkml_vk_device *device)
 {
@@ -119,7 +35,6 @@ static void destroy(vkml_gpu *gpu)
         vkml_emit(device->gpu.events, VKML_EVENT_WARNING, "%s", complaint.message);
     }
     vkml_arena_release(&device->layer.arena);
-    pthread_mutex_destroy(&device->layer.lock);
     vkml_arena arena = device->arena;
     vkml_arena_release(&arena);
 }
@@ -155,9 +70,10 @@ static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml
         memcmp(&tasks, &device->layer.tasks, sizeof tasks) != 0) {
         vkml_instance_close(&device->instance);
         device->layer.tasks = tasks;
+        vkml_text troubles = {.arena = &device->arena}; /* those were told when it was chosen */
         bool layered = tasks.validate || tasks.checked || tasks.prints;
         if (!vkml_instance_open(&device->instance, device->drivers, layered ? &device->layer : NULL,
-                                err)) {
+                                &troubles, err)) {
             return false;
         }
     }
@@ -200,18 +116,14 @@ static bool create_device(vkml_vk_device *device, vkml_gpu_mode mode, vkml_error
                                .enabledExtensionCount = request.extension_count,
                                .ppEnabledExtensionNames = request.extensions};
     VkDevice handle = VK_NULL_HANDLE;
-    VkResult result =
-        device->vk->CreateDevice(vkml_vk_device_physical(device), &info, NULL, &handle);
+    VkResult result = vkml_instance_create_device(&device->instance,
+                                                  vkml_vk_device_physical(device), info, &handle);
     if (!vkml_vk_succeeded(result, "open the device", err)) {
         return false;
     }
     device->handle = handle;
     device->mode = mode;
-    vkml_vk *vk = &device->instance.vk;
-#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
-    VKML_VK_DEVICE_FUNCTIONS(LOAD)
-#undef LOAD
-    vk->GetDeviceQueue(handle, queue.queueFamilyIndex, 0, &device->queue);
+    device->vk->GetDeviceQueue(handle, queue.queueFamilyIndex, 0, &device->queue);
     device->stream = vkml_stream_create(err);
     return device->stream;
 }
@@ -268,8 +180,7 @@ vkml_gpu *vkml_vulkan_choose(const char *choice, const vkml_events *events, vkml
     device->arena = arena;
     device->gpu = (vkml_gpu){.ops = &ops, .info = &device->physical.info, .events = events};
     device->vk = &device->instance.vk;
-    pthread_mutex_init(&device->layer.lock, NULL);
-    if (!choose(device, choice, err) || !vkml_loops_prepare(device, err)) {
+    if (!vkml_vk_choose(device, choice, err) || !vkml_loops_prepare(device, err)) {
         destroy(&device->gpu);
         return NULL;
     }

@@ -109,6 +109,7 @@ static const struct {
     {"VK_GOOGLE_user_type", .when = ALWAYS},
     {"VK_NV_compute_shader_derivatives", .when = ALWAYS},
     {"VK_NV_shader_subgroup_partitioned", .when = ALWAYS},
+    {"VK_KHR_portability_subset", .type = 1000163000},
     {"VK_AMD_shader_core_properties", .when = NEVER},
 };
 _Static_assert(VKML_COUNT(groups) <= VKML_MAX_FEATURE_GROUPS, "each group needs its flags");

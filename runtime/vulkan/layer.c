@@ -7,7 +7,6 @@
 
 #include "runtime/vulkan/private/printf.h"
 
-#define LAYER_NAME "VK_LAYER_KHRONOS_validation"
 #define THREAD_MARK "ID (x, y, z) = ("
 
 enum {
@@ -40,7 +39,7 @@ static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstanc
         {"gpuav_post_process_descriptor_indexing", false},
         {"gpuav_buffer_copies", false},
     };
-    const char *name = info.ppEnabledLayerNames[0];
+    const char *name = VKML_LAYER_NAME;
     const char *const silence = "VK_DBG_LAYER_ACTION_IGNORE"; /* or it writes to standard output */
     const uint32_t print_bytes = PRINT_BYTES;
     VkLayerSettingEXT settings[2 + VKML_COUNT(switches)] = {
@@ -52,6 +51,7 @@ static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstanc
     }
     info.pNext =
         &(VkLayerSettingsCreateInfoEXT){.sType = VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
+                                        .pNext = info.pNext,
                                         .settingCount = VKML_COUNT(settings),
                                         .pSettings = settings};
     return create(&info, NULL, instance);
@@ -72,6 +72,7 @@ static VkResult create_with_features(vkml_layer_tasks tasks, PFN_vkCreateInstanc
         VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT, VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT,
         VK_VALIDATION_FEATURE_DISABLE_API_PARAMETERS_EXT};
     info.pNext = &(VkValidationFeaturesEXT){.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                            .pNext = info.pNext,
                                             .enabledValidationFeatureCount = 1,
                                             .pEnabledValidationFeatures = &enable,
                                             .disabledValidationFeatureCount =
@@ -88,7 +89,7 @@ static uint32_t find_version(PFN_vkEnumerateInstanceLayerProperties list)
         return 0;
     }
     for (uint32_t i = 0; i < count; i++) {
-        if (strcmp(layers[i].layerName, LAYER_NAME) == 0) {
+        if (strcmp(layers[i].layerName, VKML_LAYER_NAME) == 0) {
             return layers[i].specVersion;
         }
     }
@@ -99,7 +100,7 @@ static bool offers_settings(PFN_vkEnumerateInstanceExtensionProperties list)
 {
     VkExtensionProperties extensions[16];
     uint32_t count = VKML_COUNT(extensions);
-    if (list(LAYER_NAME, &count, extensions) < 0) {
+    if (list(VKML_LAYER_NAME, &count, extensions) < 0) {
         return false;
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -110,13 +111,11 @@ static bool offers_settings(PFN_vkEnumerateInstanceExtensionProperties list)
     return false;
 }
 
-bool vkml_layer_find(vkml_layer *layer, PFN_vkGetInstanceProcAddr find)
+bool vkml_layer_find(vkml_layer *layer, PFN_vkEnumerateInstanceLayerProperties list_layers,
+                     PFN_vkEnumerateInstanceExtensionProperties list_extensions)
 {
-#define FIND(name) (PFN_vk##name) find(NULL, "vk" #name)
-    layer->version = find_version(FIND(EnumerateInstanceLayerProperties));
-    layer->takes_settings =
-        layer->version && offers_settings(FIND(EnumerateInstanceExtensionProperties));
-#undef FIND
+    layer->version = find_version(list_layers);
+    layer->takes_settings = layer->version && offers_settings(list_extensions);
     return layer->version != 0;
 }
 
@@ -145,10 +144,6 @@ void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events)
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
-    info.enabledLayerCount = 1;
-    info.ppEnabledLayerNames = (const char *const[]){LAYER_NAME};
-    info.enabledExtensionCount = 1;
-    info.ppEnabledExtensionNames = (const char *const[]){VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
 #ifdef VK_EXT_layer_settings
     if (layer->takes_settings) {
         return create_with_settings(layer->tasks, create, info, instance);
@@ -282,10 +277,10 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBit
 {
     (void)types;
     vkml_layer *layer = context;
-    pthread_mutex_lock(&layer->lock);
+    vkml_mutex_lock(&layer->lock);
     keep_message(layer, severity, data->pMessageIdName ? data->pMessageIdName : "",
                  data->pMessage ? data->pMessage : "");
-    pthread_mutex_unlock(&layer->lock);
+    vkml_mutex_unlock(&layer->lock);
     return VK_FALSE;
 }
 
@@ -326,7 +321,7 @@ static void warn_of_complaint(vkml_layer *layer, const vkml_events *events)
 
 bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err)
 {
-    pthread_mutex_lock(&layer->lock);
+    vkml_mutex_lock(&layer->lock);
     bool ok = (muted || emit_text(&layer->printed, events, VKML_EVENT_PRINT, err)) &&
               emit_text(&layer->print_troubles, events, VKML_EVENT_WARNING, err);
     if (layer->complaint[0] && vkml_layer_is_outdated(layer)) {
@@ -339,18 +334,18 @@ bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, 
     layer->printed = (vkml_text){0};
     layer->print_troubles = (vkml_text){0};
     layer->complaint[0] = '\0';
-    pthread_mutex_unlock(&layer->lock);
+    vkml_mutex_unlock(&layer->lock);
     return ok;
 }
 
 bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault)
 {
-    pthread_mutex_lock(&layer->lock);
+    vkml_mutex_lock(&layer->lock);
     bool found = layer->has_fault;
     if (found) {
         *fault = layer->fault;
     }
     layer->has_fault = false;
-    pthread_mutex_unlock(&layer->lock);
+    vkml_mutex_unlock(&layer->lock);
     return found;
 }

@@ -1,7 +1,6 @@
 #include "runtime/vulkan/private/loops.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/text.h"
 #include "compiler/spirv/module.h"
@@ -183,11 +182,6 @@ static void rewrite(rewriter *it, const vkml_spirv_module *module, uint64_t addr
     define_main(it);
 }
 
-static void unmap_alarm(void *alarm)
-{
-    munmap(alarm, sizeof(atomic_uint));
-}
-
 /* Lavapipe's addresses are the host's. This one becomes part of each kernel, which the driver finds
  * in its cache only if the address is that of earlier runs; a buffer's would not be. */
 bool vkml_loops_prepare(vkml_vk_device *device, vkml_error *err)
@@ -195,13 +189,7 @@ bool vkml_loops_prepare(vkml_vk_device *device, vkml_error *err)
     if (!vkml_physical_is_old_lavapipe(&device->physical)) {
         return true;
     }
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a wish, which the system is free to pass over. */
-    void *alarm = mmap((void *)0x70000000, sizeof(atomic_uint), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (alarm == MAP_FAILED) {
-        return vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory");
-    }
-    device->loop_alarm = vkml_arena_defer(&device->arena, unmap_alarm, alarm, err) ? alarm : NULL;
+    device->loop_alarm = vkml_page_map(&device->arena, 0x70000000, err);
     return device->loop_alarm;
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/vulkan/private/physical.h"
 
-#include <unistd.h>
+#include "base/os.h"
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 
@@ -26,7 +26,7 @@ static uint32_t count_multiprocessors(const vkml_physical *physical, const vkml_
                amd.computeUnitsPerShaderArray;
     }
     if (physical->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) {
-        return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+        return (uint32_t)vkml_core_count();
     }
     /* Typical of the kind: the figure only guides how work is split. */
     return physical->core.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 32 : 8;

@@ -115,8 +115,8 @@ static bool run_moved(job *j, const variable *v, uint64_t first, uint64_t count,
     for (uint64_t i = 0; loss && i < j->loss.count; i++) {
         if (loss[i] != j->first_loss[i]) {
             change->value += j->weights[i] * (loss[i] - j->first_loss[i]);
-            change->quantum =
-                hypot(change->quantum, j->weights[i] * vkml_dtype_ulp(j->loss.dtype, loss[i]));
+            double step = j->weights[i] * vkml_dtype_ulp(j->loss.dtype, loss[i]);
+            change->quantum = sqrt(change->quantum * change->quantum + step * step);
         }
     }
     return loss != NULL;

@@ -6,8 +6,8 @@
 
 /* Loading lavapipe takes longer than a small job, so it is kept apart from the other drivers. */
 typedef enum {
-    VKML_DRIVERS_GPU,      /* or, if the environment names drivers, all of those */
-    VKML_DRIVERS_SOFTWARE, /* the bundled lavapipe, else the system's */
+    VKML_DRIVERS_SYSTEM,  /* less their software devices, if the next serves */
+    VKML_DRIVERS_BUNDLED, /* lavapipe, unless it is absent or the environment names drivers */
     VKML_DRIVERS_COUNT,
 } vkml_drivers;
 
@@ -15,14 +15,19 @@ typedef struct {
     VkInstance handle;
     VkDebugUtilsMessengerEXT messenger; /* null without the layer */
     vkml_vk vk;
-    VkPhysicalDevice devices[32]; /* those that vkml can use, the most powerful kind first */
+    PFN_vkGetInstanceProcAddr beneath; /* the loader's, if vkml has put the layer on top of it */
+    VkPhysicalDevice devices[32];      /* those that vkml can use, the most powerful kind first */
     uint32_t device_count;
-    char too_old[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE]; /* the name of one that it cannot */
 } vkml_instance;
 
-/* Finding no driver is no failure, and nor is finding no layer. `layer` may be NULL. */
+/* Finding no driver is no failure, and nor is finding no layer. `layer` may be NULL. For each
+ * driver or device that cannot be used, `troubles` gets a line, which starts with a newline. */
 bool vkml_instance_open(vkml_instance *instance, vkml_drivers drivers, vkml_layer *layer,
-                        vkml_error *err);
+                        vkml_text *troubles, vkml_error *err);
+
+/* Also fills in the instance's functions for a device, of which it has one at a time. */
+VkResult vkml_instance_create_device(vkml_instance *instance, VkPhysicalDevice physical,
+                                     VkDeviceCreateInfo info, VkDevice *device);
 
 /* Also after a failure to open. Leaves the instance zeroed. */
 void vkml_instance_close(vkml_instance *instance);

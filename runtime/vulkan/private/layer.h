@@ -2,11 +2,12 @@
 #ifndef VKML_RUNTIME_VULKAN_PRIVATE_LAYER_H
 #define VKML_RUNTIME_VULKAN_PRIVATE_LAYER_H
 
-#include <pthread.h>
-
+#include "base/os.h"
 #include "base/text.h"
 #include "runtime/device/gpu.h"
 #include "runtime/vulkan/private/api.h"
+
+#define VKML_LAYER_NAME "VK_LAYER_KHRONOS_validation"
 
 typedef struct {
     bool validate; /* vkml's own use of Vulkan, synchronization included */
@@ -18,7 +19,7 @@ typedef struct {
     vkml_layer_tasks tasks;
     uint32_t version;    /* its release, as a Vulkan version; 0 if it is not installed */
     bool takes_settings; /* through VK_EXT_layer_settings */
-    pthread_mutex_t lock;
+    vkml_mutex lock;
     vkml_arena arena;
     vkml_text printed;
     vkml_text print_troubles;
@@ -28,8 +29,10 @@ typedef struct {
     char last_warned[256]; /* the name of the complaint that last became a warning */
 } vkml_layer;
 
-/* Asks the loader for the layer's `version` and `takes_settings`. False if it is not installed. */
-bool vkml_layer_find(vkml_layer *layer, PFN_vkGetInstanceProcAddr find);
+/* Asks the loader, or the layer itself, for its `version` and `takes_settings`. False if it is not
+ * installed. */
+bool vkml_layer_find(vkml_layer *layer, PFN_vkEnumerateInstanceLayerProperties list_layers,
+                     PFN_vkEnumerateInstanceExtensionProperties list_extensions);
 
 /* Such a layer objects to valid kernels and calls, and words its findings otherwise. */
 bool vkml_layer_is_outdated(const vkml_layer *layer);
@@ -37,7 +40,7 @@ bool vkml_layer_is_outdated(const vkml_layer *layer);
 /* Warns if the layer is too old to do the tasks well. */
 void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events);
 
-/* Calls `create` with the layer added to `info`. */
+/* Calls `create` with the layer's settings added to `info`. */
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance);
 

@@ -41,6 +41,9 @@ static inline uint64_t vkml_vk_next_id(vkml_vk_device *device)
     return atomic_fetch_add(&device->last_id, 1) + 1;
 }
 
+/* Gives a new device its instance and `physical`. */
+bool vkml_vk_choose(vkml_vk_device *device, const char *choice, vkml_error *err);
+
 /* Counts the device as lost: it takes no more commands until it is opened anew. */
 void vkml_vk_device_abandon(vkml_vk_device *device);
 
