@@ -61,8 +61,12 @@ all: $(BUILD)/vkml
 $(BUILD)/vkml: $(program_objects) $(BUILD)/libvkml.a | home
 	$(link)
 
-$(BUILD)/libvkml.a: $(library_objects) $(BUILD)/obj/list
-	$(call step,AR) rm -f $@; $(AR) rcs $@ $(library_objects)
+$(BUILD)/libvkml.a: $(BUILD)/obj/hash.o
+	$(call step,AR) rm -f $@; $(AR) rcs $@ $(library_objects) $<
+
+$(BUILD)/obj/hash.o: $(library_objects) $(BUILD)/obj/list
+	$(call step,CC) hash=$$(cat $(library_objects) | sha1sum); \
+	    echo "const char vkml_build_hash[] = \"$${hash%% *}\";" | $(CC) $(c_flags) -x c -c -o $@ -
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(c_flags) -MMD -MP -c -o $@ $<

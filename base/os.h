@@ -115,9 +115,6 @@ uint64_t vkml_calendar_ns(void);
  * library that holds vkml, unless VKML_HOME names another. */
 const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err);
 
-/* Text that tells this build of vkml from any other, wherever it is copied to. */
-const char *vkml_build_identity(vkml_arena *arena, vkml_error *err);
-
 /* A shared library, by its path or its name. None is ever closed: they leave destructors and
  * threads behind. The error starts with "cannot load `what`". */
 typedef struct vkml_library vkml_library;

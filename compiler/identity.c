@@ -2,6 +2,7 @@
  * to read on every run. */
 #include <inttypes.h>
 
+#include "base/version.h"
 #include "compiler/slang/library.h"
 #include "compiler/state.h"
 
@@ -27,9 +28,8 @@ bool vkml_toolchain_identify(vkml_digest *identity, vkml_error *err)
         vkml_text_printf(&text, "%s\n", tools);
         identify_file(&text, tools);
     }
-    const char *build = vkml_build_identity(&scratch, err);
-    vkml_text_printf(&text, "%s\n", build ? build : "");
-    bool is_known = tools && build && vkml_text_finish(&text, err);
+    vkml_text_printf(&text, "%s\n", vkml_build_hash);
+    bool is_known = tools && vkml_text_finish(&text, err);
     if (is_known) {
         *identity = vkml_digest_of(text.data, text.length);
     }

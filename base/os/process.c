@@ -1,6 +1,5 @@
 /* What the process has around it: clocks, its own file, other libraries, and a terminal. */
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -52,64 +51,6 @@ const char *vkml_path_home(vkml_arena *arena, const char *name, vkml_error *err)
     }
     const char *file = own_file(arena, err);
     return file ? vkml_path_beside(arena, file, name, err) : NULL;
-}
-
-static void append_build_id(vkml_text *text, const unsigned char *notes, const ElfW(Phdr) * segment)
-{
-    uint64_t alignment = vkml_max(segment->p_align, sizeof(uint32_t));
-    ElfW(Nhdr) note;
-    for (uint64_t at = 0; at + sizeof note <= segment->p_memsz;) {
-        memcpy(&note, notes + at, sizeof note);
-        at = vkml_round_up(at + sizeof note + note.n_namesz, alignment);
-        for (size_t i = 0; note.n_type == NT_GNU_BUILD_ID && i < note.n_descsz; i++) {
-            vkml_text_printf(text, "%02x", notes[at + i]);
-        }
-        at = vkml_round_up(at + note.n_descsz, alignment);
-    }
-}
-
-static bool holds_vkml(const struct dl_phdr_info *object)
-{
-    uintptr_t address = (uintptr_t)holds_vkml - object->dlpi_addr;
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static int visit_object(struct dl_phdr_info *object, size_t size_bytes, void *text)
-{
-    (void)size_bytes;
-    if (!holds_vkml(object)) {
-        return 0;
-    }
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_NOTE) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers. */
-            append_build_id(text, (const void *)(object->dlpi_addr + segment->p_vaddr), segment);
-        }
-    }
-    return 1;
-}
-
-/* The hash that the linker took of the file, or failing that its size and date. */
-const char *vkml_build_identity(vkml_arena *arena, vkml_error *err)
-{
-    vkml_text text = {.arena = arena};
-    dl_iterate_phdr(visit_object, &text);
-    if (!text.length) {
-        const char *path = own_file(arena, err);
-        if (!path) {
-            return NULL;
-        }
-        vkml_file_info file = vkml_file_about(path);
-        vkml_text_printf(&text, "%" PRIu64 " %" PRIu64, file.size_bytes, file.modified_ns);
-    }
-    return vkml_text_finish(&text, err);
 }
 
 vkml_library *vkml_library_open(const char *path, const char *what, vkml_error *err)

@@ -230,6 +230,20 @@ static void add_pointers(builder *b, cJSON *root, const vkml_kernel *kernel)
     add(b, root, "pointers_traced", cJSON_CreateBool(kernel->pointers_are_traced));
 }
 
+static void add_arguments(builder *b, cJSON *root, const vkml_kernel *kernel)
+{
+    cJSON *arguments = add(b, root, "arguments", cJSON_CreateArray());
+    VKML_EACH(const vkml_function_argument, argument, &kernel->arguments) {
+        cJSON *item = add(b, arguments, NULL, cJSON_CreateObject());
+        add_string(b, item, "name", argument->name);
+        add_number(b, item, "parameter", argument->parameter);
+        add(b, item, "differential", cJSON_CreateBool(argument->is_differential));
+        add(b, item, "in", cJSON_CreateBool(argument->in));
+        add(b, item, "out", cJSON_CreateBool(argument->out));
+        add(b, item, "mapped", cJSON_CreateBool(argument->is_mapped));
+    }
+}
+
 static void add_constants(builder *b, cJSON *root, const vkml_kernel *kernel)
 {
     cJSON *constants = add(b, root, "constants", cJSON_CreateArray());
@@ -256,6 +270,9 @@ cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_err
     add_constants(&b, root, kernel);
     add_needs(&b, root, kernel);
     add_pointers(&b, root, kernel);
+    if (kernel->is_function) {
+        add_arguments(&b, root, kernel);
+    }
     add_type(&b, root, "globals", kernel->globals);
     add_type(&b, root, "parameters", kernel->parameters);
     cJSON *targets = add(&b, root, "targets", cJSON_CreateArray());

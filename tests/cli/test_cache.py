@@ -5,7 +5,6 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
@@ -130,11 +129,7 @@ def test_a_full_disk_fails_nothing_and_leaves_nothing(vkml, flags):
 
 def test_the_same_build_stays_warm_and_another_does_not(vkml):
     original = vkml.program.resolve()
-    notes = subprocess.run(["readelf", "-n", original], capture_output=True, text=True, check=True)
-    found = re.search(r"Build ID: (\w+)", notes.stdout)
-    if not found:
-        pytest.skip("the linker gave the program no build ID")
-    build_id = bytes.fromhex(found[1])
+    (build_hash,) = re.findall(rb"[0-9a-f]{40}", (original.parent / "obj/hash.o").read_bytes())
     home = vkml.dir / "home"
     home.mkdir()
     for part in original.parent.iterdir():
@@ -142,10 +137,10 @@ def test_the_same_build_stays_warm_and_another_does_not(vkml):
             (home / part.name).symlink_to(part)
     vkml.program = home / "vkml"
     vkml.write("k.slang", KERNEL.format(size_is(2)))
-    builds = [(build_id, 1, False), (build_id, 2, True), (bytes(len(build_id)), 2, False)]
-    for its_id, date, is_warm in builds:
+    builds = [(build_hash, 1, False), (build_hash, 2, True), (b"0" * len(build_hash), 2, False)]
+    for its_hash, date, is_warm in builds:
         vkml.program.unlink(missing_ok=True)
-        vkml.write("home/vkml", original.read_bytes().replace(build_id, its_id)).chmod(0o755)
+        vkml.write("home/vkml", original.read_bytes().replace(build_hash, its_hash)).chmod(0o755)
         os.utime(vkml.program, (date, date))
         assert build(vkml) == (2, is_warm)
 
