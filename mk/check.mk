@@ -31,7 +31,7 @@ sanitizers := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
               -fno-omit-frame-pointer
 run_tests = @$(PYTHON) scripts/run_tests.py $(BUILD)
 
-.PHONY: test test-jobs test-package test-programs asan
+.PHONY: test test-jobs test-package test-clang test-system test-programs asan
 test: test-programs asan venv
 	$(run_tests) $(PASSES)
 
@@ -40,6 +40,16 @@ test-jobs: all venv
 
 test-package: all venv need-cmake need-c++
 	$(run_tests) package
+
+test-clang: deps need-clang venv
+	@$(MAKE) BUILD=$(BUILD)/clang CC=clang OPT=-O1 all
+	$(run_tests)/clang jobs-brief
+
+# This installs the system's drivers, beside which the usual build must then work too.
+test-system: all venv
+	@$(MAKE) BUILD=$(BUILD)/system VULKAN_FROM=system OPT=-O0 all
+	$(run_tests)/system suites-brief jobs-brief
+	$(run_tests) jobs-brief
 
 test-programs: all $(unit_programs) $(replay_programs)
 

@@ -23,6 +23,9 @@ OLDER_SLANG_JOBS = (
     *(str(p) for p in sorted(Path("kernels").rglob("*.json")) if p.name != "matmul.json"),
 )
 
+# What another compiler, or other Vulkan packages, could break, in under a minute.
+BRIEF_SUITES = tuple(f"tests/cli/test_{name}.py" for name in ("devices", "drivers", "check"))
+
 # Some tests count on lavapipe's subgroups and matrices, and some would hang a GPU.
 DEVICE = {"VKML_DEVICE": "llvmpipe"}
 
@@ -53,9 +56,11 @@ PASSES = {
     "jobs-asan": Pass("vkml", JOBS, "asan", SANITIZER_OPTIONS),
     "jobs-validated": Pass("vkml", JOBS, env={"VKML_VALIDATE": "1"}),
     "jobs-older-slang": Pass("vkml", OLDER_SLANG_JOBS),
+    "suites-brief": Pass("pytest", BRIEF_SUITES),
+    "jobs-brief": Pass("vkml", ("testdata",)),
     "package": Pass("pytest", ("tests/test_package.py",)),
 }
-DEFAULT_PASSES = [name for name in PASSES if name not in ("jobs-older-slang", "package")]
+DEFAULT_PASSES = ["suites", "suites-asan", "jobs", "jobs-asan", "jobs-validated"]
 
 
 def read_report(report: Path) -> Counter[str]:
