@@ -31,7 +31,7 @@ sanitizers := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
               -fno-omit-frame-pointer
 run_tests = @$(PYTHON) scripts/run_tests.py $(BUILD)
 
-.PHONY: test test-jobs test-package test-clang test-system test-programs asan
+.PHONY: test test-jobs test-package test-clang test-system test-arm test-programs asan
 test: test-programs asan venv
 	$(run_tests) $(PASSES)
 
@@ -50,6 +50,14 @@ test-system: all venv
 	@$(MAKE) BUILD=$(BUILD)/system VULKAN_FROM=system OPT=-O0 all
 	$(run_tests)/system suites-brief jobs-brief
 	$(run_tests) jobs-brief
+
+arm_root := .deps/arm64
+
+test-arm: $(arm_root) need-arm venv
+	@PKG_CONFIG_SYSROOT_DIR=$(arm_root) PKG_CONFIG_LIBDIR=$(arm_root)/usr/lib/aarch64-linux-gnu/pkgconfig \
+	    $(MAKE) BUILD=$(BUILD)/arm MACHINE=aarch64 VULKAN_FROM=$(arm_root)/vulkan \
+	    CC='aarch64-linux-gnu-gcc --sysroot=$(arm_root)' all
+	$(run_tests)/arm jobs-arm
 
 test-programs: all $(unit_programs) $(replay_programs)
 

@@ -1,11 +1,19 @@
 # The pinned dependencies, fetched into .deps/ by the first target that needs each.
 
-SLANG_VERSION ?= 2026.12
-SLANG_DIR ?= .deps/slang-$(SLANG_VERSION)
+# The processor to build for: x86_64 or aarch64.
+MACHINE := $(shell uname -m)
+machine_suffix := $(if $(filter x86_64,$(MACHINE)),,-$(MACHINE))
 
-# For each Slang, the slangpy wheel that carries it: version and SHA-256.
-slang_wheel_2026.12 := 0.43.1 965dbbd1d907c90e17027945780146a67c66baf766f3d0b8af3f52ea2c4a8eb9
-slang_wheel_2026.5.2 := 0.41.0 575d130686c6ac9fbfd6802b5e4ef6f273196c9389144c38754ad18cb08a5a00
+SLANG_VERSION ?= 2026.12
+SLANG_DIR ?= .deps/slang-$(SLANG_VERSION)$(machine_suffix)
+
+# For each Slang, the slangpy wheel that carries it: its version, and its SHA-256 for each processor.
+slang_wheel_2026.12 := 0.43.1 \
+    x86_64=965dbbd1d907c90e17027945780146a67c66baf766f3d0b8af3f52ea2c4a8eb9 \
+    aarch64=d5dbffd31d3ee8488d4b6a6648f78e49bffa055ee3036fde839bef9de57973ff
+slang_wheel_2026.5.2 := 0.41.0 \
+    x86_64=575d130686c6ac9fbfd6802b5e4ef6f273196c9389144c38754ad18cb08a5a00 \
+    aarch64=e7e053eb3dc3b4beb109363e575c812ac984100a5c84cd80b909aee55737d1ff
 slang_versions := $(patsubst slang_wheel_%,%,$(sort $(filter slang_wheel_%,$(.VARIABLES))))
 
 # Lavapipe 26.2 crashes on a loop that reads through a pointer held in a storage buffer.
@@ -23,7 +31,8 @@ bench_stamp := .deps/venv/$(call stamp_of,cat scripts/requirements-bench.txt)
 
 PYTHON := .deps/venv/bin/python
 CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $$tool; done; :))
-VULKAN_FROM ?= $(if $(CONDA)$(wildcard $(vulkan_stamp)),conda,system)
+# The pins are those of conda-forge's packages for x86-64.
+VULKAN_FROM ?= $(if $(machine_suffix),system,$(if $(CONDA)$(wildcard $(vulkan_stamp)),conda,system))
 
 ifeq ($(VULKAN_FROM),conda)
 vulkan_dir := .deps/vulkan
@@ -32,8 +41,11 @@ deps: $(vulkan_stamp) $(spirv_headers_stamp)
 else ifeq ($(VULKAN_FROM),system)
 vulkan_dir := .deps/vulkan-system
 deps: $(vulkan_dir)
+else ifneq ($(wildcard $(VULKAN_FROM)/lib),)
+vulkan_dir := $(VULKAN_FROM)
+vulkan_includes := -isystem $(VULKAN_FROM)/include
 else
-$(error VULKAN_FROM is '$(VULKAN_FROM)'; it must be conda or system)
+$(error VULKAN_FROM is '$(VULKAN_FROM)'; it must be conda, system, or a folder with lib/ and include/)
 endif
 
 .PHONY: deps venv
@@ -44,10 +56,12 @@ venv: $(venv_stamp)
 need-%: FORCE
 	@scripts/need $*
 
+.deps/slang-%: wheel = $(slang_wheel_$(SLANG_VERSION))
 .deps/slang-%:
-	$(if $(slang_wheel_$*),,$(error SLANG_VERSION is '$*'; it must be one of: $(slang_versions)))
+	$(if $(wheel),,$(error SLANG_VERSION is '$(SLANG_VERSION)'; it must be one of: $(slang_versions)))
 	@scripts/need fetch
-	@scripts/fetch-slang $(slang_wheel_$*) $@
+	@scripts/fetch-slang $(firstword $(wheel)) $(MACHINE) \
+	    '$(patsubst $(MACHINE)=%,%,$(filter $(MACHINE)=%,$(wheel)))' $@
 
 $(vulkan_stamp):
 	@scripts/fetch-conda '$(CONDA)' $@ $(vulkan_pins)
@@ -58,6 +72,10 @@ $(spirv_headers_stamp):
 .PHONY: .deps/vulkan-system
 .deps/vulkan-system: need-build need-vulkan
 	@scripts/share-spirv-tools $@
+
+.deps/arm64:
+	@scripts/need arm
+	@scripts/fetch-arm64 $@
 
 $(venv_stamp):
 	@scripts/need venv

@@ -26,6 +26,8 @@ OLDER_SLANG_JOBS = (
 # What another compiler, or other Vulkan packages, could break, in under a minute.
 BRIEF_SUITES = tuple(f"tests/cli/test_{name}.py" for name in ("devices", "drivers", "check"))
 
+ARM_ROOT = str(Path(".deps/arm64").absolute())
+
 # Some tests count on lavapipe's subgroups and matrices, and some would hang a GPU.
 DEVICE = {"VKML_DEVICE": "llvmpipe"}
 
@@ -45,6 +47,7 @@ class Pass:
     paths: tuple[str, ...]
     home: str = "."
     env: dict[str, str] = field(default_factory=dict)
+    emulator: tuple[str, ...] = ()
 
 
 # The kernel cache starts empty. Each program compiles for itself, so the sanitizers see the
@@ -58,6 +61,12 @@ PASSES = {
     "jobs-older-slang": Pass("vkml", OLDER_SLANG_JOBS),
     "suites-brief": Pass("pytest", BRIEF_SUITES),
     "jobs-brief": Pass("vkml", ("testdata",)),
+    "jobs-arm": Pass(
+        "vkml",
+        ("testdata",),
+        env={"XDG_DATA_DIRS": f"{ARM_ROOT}/usr/share"},
+        emulator=("qemu-aarch64", "-L", ARM_ROOT),
+    ),
     "package": Pass("pytest", ("tests/test_package.py",)),
 }
 DEFAULT_PASSES = ["suites", "suites-asan", "jobs", "jobs-asan", "jobs-validated"]
@@ -81,7 +90,7 @@ def run_pass(test_pass: Pass, build: Path, scratch: Path, report: Path) -> Count
         command = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses=8"]
         command += [f"--basetemp={scratch / 'work'}", f"--junitxml={report}"]
     else:
-        command = [str(program), "test", "-q", "--junit", str(report)]
+        command = [*test_pass.emulator, str(program), "test", "-q", "--junit", str(report)]
     env = {"VKML_BIN": str(program), "VKML_CACHE_DIR": str(scratch / "cache"), **test_pass.env}
 
     report.unlink(missing_ok=True)
