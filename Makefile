@@ -71,6 +71,9 @@ $(BUILD)/obj/hash.o: $(library_objects) $(BUILD)/obj/list
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call step,CC) $(CC) $(c_flags) -MMD -MP -c -o $@ $<
 
+# Nothing there reads errno or a floating-point exception, which would keep its loops from vectors.
+$(BUILD)/obj/runtime/simulator/operations.o: private c_flags += -fno-math-errno -fno-trapping-math
+
 $(BUILD)/obj/%.o: %.cpp $(BUILD)/obj/flags | need-c++ home
 	$(call step,CXX) $(CXX) $(cxx_flags) -MD -MP -c -o $@ $<
 

@@ -137,15 +137,19 @@ typedef struct {
     void *print_context;
 
     vkml_sim_checker *checker; /* NULL for no checks */
+    const char *step;          /* its name, for the causes of undefined values; or NULL */
     /* If set, only these groups run: x + groups[0] * (y + groups[1] * z), in rising order. Those
-     * that wait for one that is left out are given up. */
+     * that wait for one that is left out are given up, which sets `*gave_up` unless it is NULL. */
     const uint64_t *sample;
     size_t sample_count;
-    uint64_t max_passes; /* of loops and calls by subgroups, before it fails; 0 for no limit */
+    bool *gave_up;
+    uint64_t max_passes; /* of loops by subgroups, after which it is VKML_ERR_UNSUPPORTED; or 0 */
+    uint64_t *work; /* if set, gets a repeatable count of the ops that ran, times their lanes */
 } vkml_sim_dispatch;
 
 /* Findings are no failure, and the dispatch goes on after one. Out of bounds, a read gives zero and
- * a write is dropped. The result is that of running the groups in order, however many cores help. */
+ * a write is dropped. The result is that of running the groups in order, however many cores help.
+ */
 bool vkml_sim_run(const vkml_sim_dispatch *dispatch, vkml_error *err);
 
 #endif
