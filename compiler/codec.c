@@ -191,6 +191,7 @@ static void pass_type(codec *c, const vkml_type **address, unsigned depth)
     PASS(c, type->stride_bytes);
     pass_binding(c, type);
     pass_type(c, &type->element, depth + 1);
+    pass_type(c, &type->members, depth + 1);
     PASS_EACH(c, vkml_field, field, &type->fields) {
         pass_string(c, &field->name);
         PASS(c, field->offset_bytes);
@@ -255,6 +256,7 @@ static void pass_needs(codec *c, vkml_kernel *kernel)
 
 static void pass_constants(codec *c, vkml_kernel *kernel)
 {
+    PASS_SMALL(c, kernel->has_empty_array, true);
     PASS_EACH(c, vkml_constant, constant, &kernel->constants) {
         pass_string(c, &constant->name);
         PASS(c, constant->id);
@@ -372,6 +374,7 @@ static void pass_result(codec *c, vkml_result *result)
         draft ? NULL : pass_optional(c, (const void *)&result->error, sizeof *error);
     if (draft) {
         pass_kernel(c, &draft->kernel);
+        PASS_SMALL(c, draft->is_bare, true);
         PASS_EACH(c, vkml_resource, resource, &draft->resources) {
             pass_resource(c, resource);
         }

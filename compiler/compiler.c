@@ -166,4 +166,9 @@ void vkml_kernel_warn(const vkml_kernel *kernel, const vkml_events *events)
 {
     vkml_diagnostics_warn(kernel->warnings, kernel->path, events);
     vkml_diagnostics_warn(kernel->link_warnings, kernel->path, events);
+    if (kernel->has_empty_array) {
+        vkml_diagnostics_warn("warning: the defaults of the specialization constants give an array "
+                              "a length below 1, so the kernel cannot run with them",
+                              kernel->path, events);
+    }
 }

@@ -4,11 +4,15 @@
 
 #include "compiler/codec.h"
 
+/* The last accepts anything. */
 static const vkml_frontend *const frontends[] = {
-    &vkml_function_frontend, &vkml_slang_frontend, /* accepts anything */
+    &vkml_binary_frontend,
+    &vkml_function_frontend,
+    &vkml_glsl_frontend,
+    &vkml_slang_frontend,
 };
 
-const vkml_frontend *vkml_frontend_of(const vkml_unit *unit)
+const vkml_frontend *vkml_frontend_of(vkml_unit *unit)
 {
     size_t i = 0;
     while (i + 1 < VKML_COUNT(frontends) && !frontends[i]->accepts(unit)) {
@@ -34,6 +38,48 @@ const vkml_spirv_tools *vkml_toolchain_tools(vkml_toolchain *toolchain, vkml_err
         toolchain->tools = vkml_spirv_tools_load(&toolchain->arena, err);
     }
     return toolchain->tools;
+}
+
+static void append_names(const vkml_strings *names, const char *lead, vkml_error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        vkml_error_append(err, "%s%s", i ? ", " : lead, names->items[i]);
+    }
+}
+
+void vkml_offer_names(const char *wrong, const vkml_strings *names, const char *lead,
+                      vkml_error *err)
+{
+    vkml_suggestion suggestion = {.wrong = wrong};
+    VKML_EACH(const char *const, right, names) {
+        vkml_suggestion_offer(&suggestion, *right);
+    }
+    vkml_suggestion_append(&suggestion, err);
+    if (!suggestion.nearest) {
+        append_names(names, lead, err);
+    }
+}
+
+const char *vkml_entry_choose(const vkml_request *request, const vkml_strings *names,
+                              vkml_error *err)
+{
+    if (request->entry || names->count == 1) {
+        return request->entry ? request->entry : names->items[0];
+    }
+    vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = request->path},
+                   "the file has several entry points; choose one with -e, or with a job's "
+                   "\"entry\"");
+    append_names(names, ": ", err);
+    return NULL;
+}
+
+bool vkml_entry_refuse(const vkml_request *request, const vkml_strings *names, const char *name,
+                       vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_INPUT, (vkml_loc){.path = request->path},
+                   "there is no compute entry point '%s'", name);
+    vkml_offer_names(name, names, "; the file has ", err);
+    return false;
 }
 
 static bool encode(vkml_unit *unit, vkml_result result, vkml_bytes *entry, vkml_error *err)
@@ -115,22 +161,26 @@ static bool check_bindings(const vkml_kernel *kernel, vkml_error *err)
     return true;
 }
 
-/* Without a validator that can be trusted, the kernel gets a warning and its chance. */
-static bool validate(vkml_unit *unit, const vkml_kernel *kernel, const char **warnings,
+/* Nothing in a module says that it needs scalar layout, but that it is invalid without. Lacking a
+ * validator that can be trusted, the kernel gets a warning and its chance. */
+static bool validate(vkml_unit *unit, const vkml_kernel *finished, vkml_kernel *kept,
                      vkml_error *err)
 {
     const vkml_spirv_tools *tools = vkml_toolchain_tools(unit->toolchain, err);
-    if (unit->skip_validation || (tools && vkml_spirv_validate(tools, kernel, err))) {
+    if (unit->skip_validation || (tools && vkml_spirv_validate(tools, finished, false, err))) {
         return true;
+    }
+    if (tools && vkml_spirv_validate(tools, finished, true, err)) {
+        return VKML_APPEND(unit->sources.arena, &kept->features, "scalarBlockLayout", err);
     }
     if (tools && !vkml_spirv_tools_outdated(tools)) {
         return false;
     }
-    *warnings = vkml_format(unit->sources.arena, err, "%swarning: %s: %s\n", *warnings,
-                            tools ? "the validator is outdated, and may be wrong"
-                                  : "the SPIR-V is not validated",
-                            err->message);
-    return *warnings != NULL;
+    kept->link_warnings = vkml_format(
+        unit->sources.arena, err, "%swarning: %s: %s\n", kept->link_warnings,
+        tools ? "the validator is outdated, and may be wrong" : "the SPIR-V is not validated",
+        err->message);
+    return kept->link_warnings != NULL;
 }
 
 static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
@@ -140,7 +190,7 @@ static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
     }
     const vkml_kernel *finished = finish(unit, draft, err);
     return finished && (unit->request->as_slang_test || check_bindings(finished, err)) &&
-           validate(unit, finished, &draft->kernel.link_warnings, err);
+           validate(unit, finished, &draft->kernel, err);
 }
 
 bool vkml_unit_build(vkml_unit *unit, vkml_bytes *entry, vkml_error *err)

@@ -26,23 +26,43 @@ typedef struct {
 } vkml_unit;
 
 typedef struct {
-    bool (*accepts)(const vkml_unit *unit);
+    bool (*accepts)(vkml_unit *unit);
     /* Refuses settings in `specialize` that name nothing, and applies all but those that name the
      * draft's specialization constants. */
     bool (*compile)(vkml_unit *unit, vkml_draft *draft, vkml_error *err);
     bool (*outline)(vkml_unit *unit, vkml_outline *outline, vkml_error *err);
 } vkml_frontend;
 
+extern const vkml_frontend vkml_binary_frontend;
 extern const vkml_frontend vkml_function_frontend;
+extern const vkml_frontend vkml_glsl_frontend;
 extern const vkml_frontend vkml_slang_frontend;
 
 /* Sets the unit's `text`: the request's own, or its file as `sources` has it. */
 bool vkml_unit_read(vkml_unit *unit, vkml_sources *sources, vkml_error *err);
 
 /* The first that accepts the unit. */
-const vkml_frontend *vkml_frontend_of(const vkml_unit *unit);
+const vkml_frontend *vkml_frontend_of(vkml_unit *unit);
 
 const vkml_spirv_tools *vkml_toolchain_tools(vkml_toolchain *toolchain, vkml_error *err);
+
+/* Slang's flag, which serves every language. */
+#define VKML_SKIP_VALIDATION_FLAG "-skip-spirv-validation"
+
+/* The request's entry point, or else the only one of `names`. Fails if there are several. */
+const char *vkml_entry_choose(const vkml_request *request, const vkml_strings *names,
+                              vkml_error *err);
+
+/* Fails, for a name that is no entry point. */
+bool vkml_entry_refuse(const vkml_request *request, const vkml_strings *names, const char *name,
+                       vkml_error *err);
+
+/* Adds to an error the name that is nearest to a wrong one; or else `lead`, and all the names. */
+void vkml_offer_names(const char *wrong, const vkml_strings *names, const char *lead,
+                      vkml_error *err);
+
+/* Makes a bare draft of a module, for a front end that has no reflection. */
+bool vkml_binary_draft(vkml_unit *unit, vkml_bytes bytes, vkml_draft *draft, vkml_error *err);
 
 /* Compiles, checks and encodes: `entry` is a vkml_result as the cache keeps it. */
 bool vkml_unit_build(vkml_unit *unit, vkml_bytes *entry, vkml_error *err);

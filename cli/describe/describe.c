@@ -25,17 +25,8 @@ bool vkml_kernel_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_string
                        vkml_error *err)
 {
     *needs = (vkml_strings){0};
-    VKML_EACH(const uint32_t, capability, &kernel->capabilities) {
-        const char *feature = vkml_capability_feature(*capability);
-        if (feature && !vkml_strings_contain(needs, feature) &&
-            !VKML_APPEND(arena, needs, feature, err)) {
-            return false;
-        }
-    }
-    VKML_EACH(const char *const, feature, &kernel->features) {
-        if (!vkml_strings_contain(needs, *feature) && !VKML_APPEND(arena, needs, *feature, err)) {
-            return false;
-        }
+    if (!vkml_kernel_list_needs(arena, kernel, needs, &(vkml_strings){0}, err)) {
+        return false;
     }
     VKML_EACH(const char *const, extension, &kernel->extensions) {
         /* Slang states this one in every module, though it has been core since Vulkan 1.1. */

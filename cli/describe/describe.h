@@ -56,6 +56,9 @@ typedef struct {
 bool vkml_c_define(vkml_c_structs *structs, const vkml_type *type, const char *name,
                    uint64_t size_bytes);
 
+/* Appends a string literal. */
+void vkml_c_string(vkml_text *text, const char *content);
+
 /* Appends text that can stand inside a C comment. */
 void vkml_c_comment_text(vkml_text *text, const char *content);
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "cli/describe/describe.h"
+#include "runtime/device/info.h"
 
 /* By value, so that the header needs no Vulkan. */
 static const struct {
@@ -122,6 +123,19 @@ static bool write_fields(writer *w, const vkml_type *type, const char *name)
     return true;
 }
 
+/* A block's first members as a struct, and where the items of its array then lie. */
+static bool write_members(writer *w, const vkml_type *members, const char *name)
+{
+    const vkml_field *array = &members->fields.items[members->fields.count - 1];
+    const vkml_type *item = array->type->element;
+    const char *path = vkml_format(w->arena, w->err, "%s_%s", name, array->name);
+    return path && define_count(w, path, "offset", array->offset_bytes) &&
+           define_count(w, path, "stride", array->type->stride_bytes) &&
+           vkml_c_define(&w->structs, members, members->name, array->offset_bytes) &&
+           vkml_c_define(&w->structs, item, item->name, array->type->stride_bytes) &&
+           write_fields(w, members, name);
+}
+
 static bool write_type(writer *w, const vkml_type *type, const char *name)
 {
     VKML_EACH(const vkml_type *const, written, &w->pointers) {
@@ -133,6 +147,7 @@ static bool write_type(writer *w, const vkml_type *type, const char *name)
         return false;
     }
     return write_enum(w, type) && write_slots(w, type, name) && write_fields(w, type, name) &&
+           (!type->members || write_members(w, type->members, name)) &&
            (!type->element || (write_element(w, type, name) && write_type(w, type->element, name)));
 }
 
@@ -148,7 +163,9 @@ static bool write_constants(writer *w, const vkml_kernel *kernel)
     if (!entry) {
         return false;
     }
-    vkml_text_printf(&w->constants, "#define %s \"%s\"\n", entry, kernel->spirv_entry);
+    vkml_text_printf(&w->constants, "#define %s ", entry);
+    vkml_c_string(&w->constants, kernel->spirv_entry);
+    vkml_text_printf(&w->constants, "\n");
     return define_count(w, "group_size", "x", kernel->group_size[0]) &&
            define_count(w, "group_size", "y", kernel->group_size[1]) &&
            define_count(w, "group_size", "z", kernel->group_size[2]) &&
@@ -177,6 +194,72 @@ static void write_bindings(const writer *w, const vkml_kernel *kernel, vkml_text
     vkml_text_printf(text, "};\n");
 }
 
+/* PREFIX_`name`, and a macro PREFIX_`count_name`_COUNT for its length. */
+static const char *declare_table(writer *w, const char *name, const char *count_name, size_t count)
+{
+    const char *wanted = vkml_format(w->arena, w->err, "%s_%s", w->prefix, name);
+    return wanted && define_count(w, count_name, "count", count)
+               ? vkml_unique_name(w->arena, &w->symbols, wanted, w->err)
+               : NULL;
+}
+
+static bool write_names(writer *w, const vkml_strings *names, const char *name,
+                        const char *count_name, const char *comment, vkml_text *text)
+{
+    const char *symbol = declare_table(w, name, count_name, names->count);
+    if (!symbol) {
+        return false;
+    }
+    vkml_text_printf(text, "\n/* %s */\nstatic const char *const %s[] = {\n", comment, symbol);
+    VKML_EACH(const char *const, each, names) {
+        vkml_text_printf(text, "    \"%s\",\n", *each);
+    }
+    vkml_text_printf(text, "    NULL,\n};\n");
+    return true;
+}
+
+static bool write_needs(writer *w, const vkml_kernel *kernel, vkml_text *text)
+{
+    vkml_strings features = {0}, extensions = {0};
+    return vkml_kernel_list_needs(w->arena, kernel, &features, &extensions, w->err) &&
+           write_names(w, &features, "features", "feature",
+                       "What the device must have, and have enabled, by Vulkan's names.", text) &&
+           write_names(w, &extensions, "extensions", "extension",
+                       "The extensions to enable beyond Vulkan 1.3.", text);
+}
+
+static bool write_specialization(writer *w, const vkml_kernel *kernel, vkml_text *text)
+{
+    size_t count = 0;
+    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
+        count += constant->live && constant->type->dtype;
+        if (constant->live && !define_count(w, constant->name, "constant_id", constant->id)) {
+            return false;
+        }
+    }
+    const char *symbol = declare_table(w, "constants", "constant", count);
+    if (!symbol || !count) {
+        return symbol != NULL;
+    }
+    vkml_text_printf(text,
+                     "\n/* The specialization constants, with the values that the SPIR-V has. */\n"
+                     "static const struct %s {\n    const char *name;\n"
+                     "    uint32_t id, size_bytes;\n    uint64_t bits;\n} %s[] = {\n",
+                     symbol, symbol);
+    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
+        vkml_dtype dtype = constant->type->dtype;
+        uint64_t bits = 0;
+        if (constant->live && dtype && vkml_dtype_store(dtype, constant->value, &bits)) {
+            vkml_text_printf(text, "    {");
+            vkml_c_string(text, constant->name);
+            vkml_text_printf(text, ", %u, %zu, 0x%" PRIx64 "u},\n", constant->id,
+                             dtype == VKML_BOOL ? sizeof(uint32_t) : vkml_dtype_size(dtype), bits);
+        }
+    }
+    vkml_text_printf(text, "};\n");
+    return true;
+}
+
 static void write_spirv(const writer *w, const vkml_kernel *kernel, vkml_text *text)
 {
     vkml_text_printf(text, "\nstatic const uint32_t %s_spirv[] = {", w->prefix);
@@ -193,12 +276,14 @@ static bool write_preamble(writer *w, const vkml_kernel *kernel, vkml_text *text
     if (!guard || !vkml_kernel_needs(w->arena, kernel, &needs, w->err)) {
         return false;
     }
-    vkml_text_printf(text, "/* Made by vkml from the entry point %s of ", kernel->entry);
+    vkml_text_printf(text, "/* Made by vkml from the entry point ");
+    vkml_c_comment_text(text, kernel->entry);
+    vkml_text_printf(text, " of ");
     vkml_c_comment_text(text, vkml_path_name(kernel->path));
     vkml_text_printf(text, ". Edits will be lost.");
     for (size_t i = 0; i < needs.count; i++) {
-        vkml_text_printf(text, "%s%s", i ? "\n *   " : "\n * The device needs:\n *   ",
-                         needs.items[i]);
+        vkml_text_printf(text, "%s", i ? "\n *   " : "\n * The device needs:\n *   ");
+        vkml_c_comment_text(text, needs.items[i]);
     }
     vkml_text_printf(text,
                      " */\n#ifndef %s\n#define %s\n\n"
@@ -237,6 +322,7 @@ bool vkml_describe_header(const vkml_kernel *kernel, const char *path, vkml_text
     if (!write_preamble(&w, kernel, text) || !write_constants(&w, kernel) ||
         !write_scope(&w, kernel->globals, "globals") ||
         !write_scope(&w, kernel->parameters, "parameters") ||
+        !write_specialization(&w, kernel, &structs) || !write_needs(&w, kernel, &structs) ||
         !vkml_text_finish(&w.constants, err) || !vkml_text_finish(&structs, err)) {
         return false;
     }

@@ -93,12 +93,27 @@ static void write_image_shape(vkml_text *text, const vkml_type *type)
     vkml_text_printf(text, "%" PRIu64 "]", channels == 3 ? 4 : channels);
 }
 
+/* In scalars, with room for the members before the array. */
+static void write_block_shape(vkml_text *text, const vkml_type *type, uint64_t pointed)
+{
+    const vkml_field *array = &type->members->fields.items[type->members->fields.count - 1];
+    uint64_t scalar_bytes = type->element ? type->stride_bytes : sizeof(uint32_t);
+    vkml_text_printf(text, "%s\"shape\": \"%" PRIu64 " + %" PRIu64 " * %s\"",
+                     type->element ? "" : "\"dtype\": \"u32\", ",
+                     vkml_divide_up(array->offset_bytes, scalar_bytes),
+                     vkml_divide_up(array->type->stride_bytes, scalar_bytes),
+                     is_pointer(type) ? vkml_number_format(vkml_number_from_uint(pointed)).text
+                                      : "n");
+}
+
 static void write_shape(vkml_text *text, const vkml_type *type)
 {
     uint64_t stride_bytes = vkml_max(type->stride_bytes, 16);
     uint64_t pointed = vkml_max(vkml_min(POINTED_ELEMENTS, POINTED_BYTES / stride_bytes), 1);
     if (type->kind == VKML_TYPE_TEXTURE || type->kind == VKML_TYPE_TEXEL_BUFFER) {
         write_image_shape(text, type);
+    } else if (type->members) {
+        write_block_shape(text, type, pointed);
     } else if (!is_typed(type)) {
         vkml_text_printf(
             text, "\"dtype\": \"u32\", %s\"shape\": \"%" PRIu64 " * %s\"",
@@ -362,8 +377,10 @@ static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkm
     const uint32_t *size = kernel->group_size;
     vkml_text_printf(text, "      \"kernel\": ");
     vkml_json_quote(text, request->path);
-    vkml_text_printf(text, ",\n      \"entry\": ");
-    vkml_json_quote(text, kernel->entry);
+    if (request->entry || strcmp(kernel->entry, "main") != 0) {
+        vkml_text_printf(text, ",\n      \"entry\": ");
+        vkml_json_quote(text, kernel->entry);
+    }
     if (request->specialize.count) {
         vkml_text_printf(text, ",\n      \"specialize\": ");
         write_settings(text, &request->specialize, true);

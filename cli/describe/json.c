@@ -165,6 +165,9 @@ static void add_type(builder *b, cJSON *parent, const char *key, const vkml_type
     } else if (type->element) {
         add_type(b, object, "element", type->element);
     }
+    if (type->members) {
+        add_type(b, object, "members", type->members);
+    }
     add_members(b, object, type);
 }
 

@@ -35,6 +35,16 @@ void vkml_c_comment_text(vkml_text *text, const char *content)
     }
 }
 
+void vkml_c_string(vkml_text *text, const char *content)
+{
+    vkml_text_printf(text, "\"");
+    for (const unsigned char *c = (const unsigned char *)content; *c; c++) {
+        bool is_safe = isprint(*c) && !strchr("\"\\?", *c);
+        vkml_text_printf(text, is_safe ? "%c" : "\\%03o", *c);
+    }
+    vkml_text_printf(text, "\"");
+}
+
 static bool is_reserved(const char *name)
 {
     size_t length = strlen(name);

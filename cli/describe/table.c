@@ -74,7 +74,8 @@ static bool add_contents(table *t, const vkml_type *type, position at)
     if (inner->kind == VKML_TYPE_POINTER && !VKML_APPEND(t->arena, &t->pointers, inner, t->err)) {
         return false;
     }
-    return !inner->element || add_contents(t, inner->element, (position){"", 0, at.depth});
+    const vkml_type *contents = inner->members ? inner->members : inner->element;
+    return !contents || add_contents(t, contents, (position){"", 0, at.depth});
 }
 
 static const char *stride_of(table *t, const vkml_type *type)
@@ -82,7 +83,7 @@ static const char *stride_of(table *t, const vkml_type *type)
     if (vkml_type_is_by_columns(type)) {
         return vkml_format(t->arena, t->err, "%" PRIu64 " by columns", type->element->stride_bytes);
     }
-    const vkml_type *strided = type->size_bytes ? type : inside_arrays(type);
+    const vkml_type *strided = type->stride_bytes ? type : inside_arrays(type);
     return number(t, strided->kind != VKML_TYPE_VECTOR && strided->stride_bytes,
                   strided->stride_bytes);
 }
@@ -100,7 +101,7 @@ static bool add_row(table *t, const vkml_field *field, position at)
         [PLACE] = is_resource        ? place_of(t, inner)
                   : type->size_bytes ? at.block
                                      : "",
-        [OFFSET] = number(t, type->size_bytes, at.offset_bytes),
+        [OFFSET] = number(t, type->size_bytes || inner->size_bytes, at.offset_bytes),
         [SIZE] = number(t, size_bytes, size_bytes),
         [STRIDE] = stride_of(t, type),
     }};

@@ -119,6 +119,20 @@ bool vkml_declares_local_size(const char *text)
     return false;
 }
 
+bool vkml_declares_entry_point(const char *text)
+{
+    while (*text) {
+        if (!take(&text, "[")) {
+            continue;
+        }
+        const char *rest = text, *other = text;
+        if ((take(&rest, "shader") || take(&other, "numthreads")) && take(&rest, "(")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool vkml_declares_register(const char *text)
 {
     while (*text) {

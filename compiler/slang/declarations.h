@@ -19,6 +19,9 @@ bool vkml_find_generic_parameter(const char *text, const char *function, const c
 /* Whether the text has GLSL's "layout(local_size_x = ...)", for any axis. */
 bool vkml_declares_local_size(const char *text);
 
+/* Whether it has "[shader(...)]" or "[numthreads(...)]". */
+bool vkml_declares_entry_point(const char *text);
+
 /* Whether it has HLSL's "register(...)". */
 bool vkml_declares_register(const char *text);
 

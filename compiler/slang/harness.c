@@ -361,7 +361,7 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
            vkml_function_reflect(&session, &signature, &found->unset, err);
 }
 
-static bool accepts(const vkml_unit *unit)
+static bool accepts(vkml_unit *unit)
 {
     return unit->request->function || unit->request->derivative;
 }

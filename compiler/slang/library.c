@@ -56,6 +56,20 @@ const char *vkml_slang_find(vkml_arena *arena, vkml_error *err)
     return NULL;
 }
 
+const char *vkml_slang_find_glslang(vkml_arena *arena, vkml_error *err)
+{
+    static const char name[] = "libslang-glslang";
+    const char *slang = vkml_slang_find(arena, err);
+    const char *folder = slang ? vkml_path_beside(arena, slang, ".", err) : NULL;
+    const char *path = folder ? find_in(arena, folder, name, err) : NULL;
+    if (path && !*path) {
+        vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
+                       "GLSL needs %s, and there is none beside '%s'", name, slang);
+        return NULL;
+    }
+    return path;
+}
+
 /* A build from an untagged tree states no release, and gets the benefit of the doubt. */
 static bool check_release(vkml_library *library, const char *path, vkml_error *err)
 {

@@ -24,6 +24,9 @@ sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes content
 /* The library's path, in VKML_SLANG_DIR or else in the program's home. Does not load it. */
 const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);
 
+/* Likewise that of the glslang beside it. */
+const char *vkml_slang_find_glslang(vkml_arena *arena, vkml_error *err);
+
 /* A global session, which is for one thread at a time. Several may work side by side. */
 typedef struct vkml_slang {
     bool has_glsl;

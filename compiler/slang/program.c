@@ -43,42 +43,17 @@ static bool list_entries(vkml_session *session, vkml_strings *names, vkml_error 
     return true;
 }
 
-static void append_names(const vkml_strings *names, const char *lead, vkml_error *err)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        vkml_error_append(err, "%s%s", i ? ", " : lead, names->items[i]);
-    }
-}
-
 static const char *choose_entry(const vkml_session *session, const vkml_strings *names,
                                 vkml_error *err)
 {
-    if (session->request->entry || names->count == 1) {
-        return session->request->entry ? session->request->entry : names->items[0];
+    if (session->request->entry || names->count) {
+        return vkml_entry_choose(session->request, names, err);
     }
-    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session), "%s",
-                   names->count ? "the file has several entry points; choose one with -e, or with "
-                                  "a job's \"entry\""
-                                : "the file has no compute entry point: no function has "
-                                  "[numthreads] or [shader(\"compute\")]; to run a plain function, "
-                                  "name it with --function, or with a job's \"function\"");
-    append_names(names, ": ", err);
-    return NULL;
-}
-
-static void fail_no_entry(const vkml_session *session, const vkml_strings *names, const char *name,
-                          vkml_error *err)
-{
     vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
-                   "there is no compute entry point '%s'", name);
-    vkml_suggestion suggestion = {.wrong = name};
-    VKML_EACH(const char *const, right, names) {
-        vkml_suggestion_offer(&suggestion, *right);
-    }
-    vkml_suggestion_append(&suggestion, err);
-    if (!suggestion.nearest) {
-        append_names(names, "; the file has ", err);
-    }
+                   "the file has no compute entry point: no function has [numthreads] or "
+                   "[shader(\"compute\")]; to run a plain function, name it with --function, or "
+                   "with a job's \"function\"");
+    return NULL;
 }
 
 static sl_component *find_entry(vkml_session *session, const vkml_strings *names, const char *name,
@@ -91,7 +66,7 @@ static sl_component *find_entry(vkml_session *session, const vkml_strings *names
     bool found = vkml_session_take(session, result, &entry, err);
     if (found ? !is_compute(session, entry->methods->entry_function(entry))
               : err->status == VKML_ERR_COMPILE && err->line == 0) {
-        fail_no_entry(session, names, name, err);
+        (void)vkml_entry_refuse(session->request, names, name, err);
         return NULL;
     }
     return found ? entry : NULL;
@@ -252,11 +227,6 @@ static bool build(vkml_session *session, vkml_draft *draft, vkml_error *err)
         !vkml_reflect(session, program, kernel, &draft->resources, err)) {
         return false;
     }
-    VKML_EACH(const vkml_specializable, parameter, &parameters) {
-        if (!VKML_APPEND(session->arena, &kernel->specializable, parameter->about.name, err)) {
-            return false;
-        }
-    }
     kernel->link_warnings = vkml_text_finish(&session->log, err);
     return kernel->link_warnings != NULL;
 }
@@ -288,7 +258,7 @@ static bool list_outline(vkml_session *session, vkml_outline *outline, vkml_erro
     return true;
 }
 
-static bool accepts(const vkml_unit *unit)
+static bool accepts(vkml_unit *unit)
 {
     (void)unit;
     return true;

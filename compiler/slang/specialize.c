@@ -286,24 +286,6 @@ bool vkml_specialize_externs(vkml_session *session, const vkml_specializables *p
     return VKML_APPEND(session->arena, parts, exports, err);
 }
 
-static bool fail_unknown(const vkml_session *session, const vkml_specializables *parameters,
-                         const char *name, vkml_error *err)
-{
-    vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
-                   "cannot specialize '%s': the kernel has no generic parameter, link-time "
-                   "constant or type, or specialization constant of that name",
-                   name);
-    vkml_suggestion suggestion = {.wrong = name};
-    VKML_EACH(const vkml_specializable, parameter, parameters) {
-        vkml_suggestion_offer(&suggestion, parameter->about.name);
-    }
-    vkml_suggestion_append(&suggestion, err);
-    for (size_t i = 0; !suggestion.nearest && i < parameters->count; i++) {
-        vkml_error_append(err, "%s%s", i ? ", " : "; it has ", parameters->items[i].about.name);
-    }
-    return false;
-}
-
 static bool add_constant(const vkml_session *session, const vkml_specializable *parameter,
                          vkml_kernel *kernel, vkml_error *err)
 {
@@ -321,14 +303,20 @@ static bool add_constant(const vkml_session *session, const vkml_specializable *
 bool vkml_specialize_constants(const vkml_session *session, const vkml_specializables *parameters,
                                vkml_kernel *kernel, vkml_error *err)
 {
-    VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
-        if (!vkml_specializables_have(parameters, setting->name)) {
-            return fail_unknown(session, parameters, setting->name, err);
+    VKML_EACH(const vkml_specializable, parameter, parameters) {
+        if (!VKML_APPEND(session->arena, &kernel->specializable, parameter->about.name, err) ||
+            (parameter->kind == VKML_SPECIALIZABLE_CONSTANT &&
+             !add_constant(session, parameter, kernel, err))) {
+            return false;
         }
     }
-    VKML_EACH(const vkml_specializable, parameter, parameters) {
-        if (parameter->kind == VKML_SPECIALIZABLE_CONSTANT &&
-            !add_constant(session, parameter, kernel, err)) {
+    VKML_EACH(const vkml_setting, setting, &session->request->specialize) {
+        if (!vkml_specializables_have(parameters, setting->name)) {
+            vkml_error_set(err, VKML_ERR_INPUT, vkml_session_loc(session),
+                           "cannot specialize '%s': the kernel has no generic parameter, link-time "
+                           "constant or type, or specialization constant of that name",
+                           setting->name);
+            vkml_offer_names(setting->name, &kernel->specializable, "; it has ", err);
             return false;
         }
     }

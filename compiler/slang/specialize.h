@@ -55,8 +55,8 @@ bool vkml_specialize_entry(vkml_session *session, const vkml_specializables *par
 bool vkml_specialize_externs(vkml_session *session, const vkml_specializables *parameters,
                              vkml_components *parts, vkml_error *err);
 
-/* Lists the kernel's specialization constants. As those are the last parameters to be known, this
- * also refuses any setting that names none. */
+/* Fills in the kernel's `specializable` and `constants`. As those constants are the last parameters
+ * to be known, this also refuses any setting that names none. */
 bool vkml_specialize_constants(const vkml_session *session, const vkml_specializables *parameters,
                                vkml_kernel *kernel, vkml_error *err);
 

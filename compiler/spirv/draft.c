@@ -60,14 +60,22 @@ static uint64_t read_default(const vkml_spirv_id *id)
                : vkml_word(id->definition, 3) | (uint64_t)vkml_word(id->definition, 4) << 32;
 }
 
-/* Several ids may have one constant's number, as a GLSL group size and a named constant do. */
-static bool specialize(const vkml_spirv_module *module, const vkml_settings *settings,
-                       const char *path, vkml_constant *constant, vkml_error *err)
+/* The last one wins. */
+static const char *find_setting(const vkml_settings *settings, const vkml_constant *constant)
 {
     const char *text = NULL;
     VKML_EACH(const vkml_setting, setting, settings) {
         text = strcmp(setting->name, constant->name) == 0 ? setting->value : text;
     }
+    return text;
+}
+
+/* Several ids may have one constant's number, as a GLSL group size and a named constant do. They
+ * all get one value, which without a setting is the named one's. */
+static bool specialize(const vkml_spirv_module *module, const vkml_settings *settings,
+                       const char *path, vkml_constant *constant, vkml_error *err)
+{
+    const char *text = find_setting(settings, constant);
     uint64_t bits = 0;
     if (text && !read_literal(constant->type, text, &bits)) {
         return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = path},
@@ -75,15 +83,15 @@ static bool specialize(const vkml_spirv_module *module, const vkml_settings *set
                          constant->name, constant->type->name, text);
     }
     VKML_EACH(const vkml_spirv_id, id, &module->ids) {
-        if (!id->has_constant_id || id->constant_id != constant->id) {
-            continue;
+        if (id->has_constant_id && id->constant_id == constant->id) {
+            bits = text || (constant->live && !*id->name) ? bits : read_default(id);
+            constant->live = true;
         }
-        if (text) {
+    }
+    VKML_EACH(const vkml_spirv_id, id, &module->ids) {
+        if (id->has_constant_id && id->constant_id == constant->id) {
             write_default(id, bits);
-        } else if (!constant->live || *id->name) {
-            bits = read_default(id);
         }
-        constant->live = true;
     }
     if (constant->type->dtype) {
         constant->value = vkml_dtype_load(constant->type->dtype, &bits);
@@ -91,9 +99,9 @@ static bool specialize(const vkml_spirv_module *module, const vkml_settings *set
     return true;
 }
 
-/* The validator sees only the first values that the constants get. */
-static bool check_lengths(const vkml_spirv_module *module, const vkml_kernel *kernel,
-                          vkml_error *err)
+/* The validator sees only the first values that the constants get, and not what follows from them.
+ */
+static bool has_empty_array(const vkml_spirv_module *module)
 {
     VKML_EACH(const vkml_spirv_id, id, &module->ids) {
         if (id->opcode != SpvOpTypeArray) {
@@ -105,10 +113,22 @@ static bool check_lengths(const vkml_spirv_module *module, const vkml_kernel *ke
         bool is_negative = is_signed && length->value >> (8 * type->size_bytes - 1);
         if (length->is_known && length->opcode != SpvOpConstant &&
             (length->value == 0 || is_negative)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Defaults may be mere placeholders, in a kernel that is compiled for a host to specialize. */
+static bool check_lengths(const vkml_spirv_module *module, const vkml_settings *settings,
+                          vkml_kernel *kernel, vkml_error *err)
+{
+    kernel->has_empty_array = has_empty_array(module);
+    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
+        if (kernel->has_empty_array && find_setting(settings, constant)) {
             return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = kernel->path},
-                             "the specialization constants of '%s' give an array a length below "
-                             "1%s%s",
-                             kernel->entry, *length->name ? "; it is " : "", length->name);
+                             "the specialization constants of '%s' give an array a length below 1",
+                             kernel->entry);
         }
     }
     return true;
@@ -124,8 +144,10 @@ static bool finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings *se
         }
     }
     vkml_spirv_update(module);
-    return vkml_spirv_scan(arena, module, kernel, err) && check_lengths(module, kernel, err) &&
-           vkml_spirv_reconcile(arena, module, draft, err);
+    return vkml_spirv_scan(arena, module, kernel, err) &&
+           check_lengths(module, settings, kernel, err) &&
+           (draft->is_bare ? vkml_spirv_reflect(arena, module, kernel, err)
+                           : vkml_spirv_reconcile(arena, module, draft, err));
 }
 
 bool vkml_draft_finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings *settings,
@@ -135,6 +157,7 @@ bool vkml_draft_finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings
     vkml_spirv_module module;
     bool finished =
         vkml_spirv_index(&scratch, draft->kernel.spirv, draft->kernel.spirv_words, &module, err) &&
+        (!draft->is_bare || vkml_spirv_mark_unused(&scratch, &module, draft->kernel.entry, err)) &&
         finish(arena, draft, settings, &module, err);
     vkml_arena_release(&scratch);
     return finished;

@@ -23,6 +23,7 @@ typedef VKML_LIST(vkml_resource) vkml_resources;
 typedef struct {
     vkml_kernel kernel;
     vkml_resources resources;
+    bool is_bare; /* it has no reflection, and empty scopes that the SPIR-V's own names will fill */
 } vkml_draft;
 
 /* Makes `draft->kernel` whole, in place, with the settings that name its specialization constants.
@@ -43,7 +44,27 @@ bool vkml_spirv_trace_pointers(vkml_arena *arena, const vkml_spirv_module *modul
  * module stays as it is, as does one that already has both kinds of 16-bit integer. */
 bool vkml_spirv_lower_bfloat16(vkml_arena *arena, uint32_t *words, size_t *count, vkml_error *err);
 
+/* ---- For a bare draft */
+
+/* Adds the names of the compute entry points, which point into the module's words. */
+bool vkml_spirv_list_entries(vkml_arena *arena, const vkml_spirv_module *module,
+                             vkml_strings *names, vkml_error *err);
+
+/* Gives the kernel, whose words are the module's, new ones that have no entry point but its own. */
+bool vkml_spirv_select_entry(vkml_arena *arena, vkml_spirv_module *module, vkml_kernel *kernel,
+                             vkml_error *err);
+
+/* Fills in `constants` and `specializable`. */
+bool vkml_spirv_list_constants(vkml_arena *arena, const vkml_spirv_module *module,
+                               vkml_kernel *kernel, vkml_error *err);
+
+const vkml_type *vkml_empty_scope(vkml_arena *arena, vkml_error *err);
+
 /* ---- The steps of vkml_draft_finish */
+
+/* Sets `is_unused` on the variables and functions that the entry point never reaches. */
+bool vkml_spirv_mark_unused(vkml_arena *arena, vkml_spirv_module *module, const char *entry,
+                            vkml_error *err);
 
 /* Fills in the kernel's `spirv_entry` and its members from `group_size` to `prints`, but for
  * `push_bytes`. Strings point into the module's words. */
@@ -54,11 +75,15 @@ bool vkml_spirv_scan(vkml_arena *arena, const vkml_spirv_module *module, vkml_ke
 bool vkml_spirv_scan_features(vkml_arena *arena, const vkml_spirv_module *module,
                               vkml_kernel *kernel, vkml_error *err);
 
-/* Gives each slot its `live` flag and true place, each type
- * under a live slot the offsets, strides and formats that the module states, and the kernel its
- * `push_bytes`. Refuses what cannot be made to agree. */
+/* Gives each slot its `live` flag and true place, each type under a live slot the offsets, strides
+ * and formats that the module states, and the kernel its `push_bytes`. Refuses what cannot be made
+ * to agree. */
 bool vkml_spirv_reconcile(vkml_arena *arena, const vkml_spirv_module *module, vkml_draft *draft,
                           vkml_error *err);
+
+/* In place of that for a bare draft: fills its scopes, `push_bytes` and `bindless_set`. */
+bool vkml_spirv_reflect(vkml_arena *arena, const vkml_spirv_module *module, vkml_kernel *kernel,
+                        vkml_error *err);
 
 /* For giving ordinary data the offsets and strides that the SPIR-V states for it. Slang works those
  * out twice, for reflection and for the code, and the two differ: behind pointers above all. */

@@ -8,8 +8,6 @@
 
 /* What Debian 12's headers lack. */
 enum {
-    ENCODING_BFLOAT16 = 0,
-    ENCODING_E4M3 = 4214,
     A_SIGNED = 1,
     B_SIGNED = 2,
     C_SIGNED = 4,
@@ -106,23 +104,7 @@ static bool add_feature(vkml_arena *arena, feature_name name, vkml_kernel *kerne
 static vkml_dtype coopmat_dtype(const vkml_spirv_module *module, const vkml_spirv_id *matrix,
                                 bool is_signed)
 {
-    const vkml_spirv_id *scalar = vkml_spirv_operand(module, matrix, MATRIX_SCALAR);
-    bool is_float = scalar->opcode == SpvOpTypeFloat;
-    if (is_float && vkml_word_count(scalar->definition) > 3) {
-        uint32_t encoding = vkml_word(scalar->definition, 3);
-        return encoding == ENCODING_BFLOAT16 ? VKML_BF16
-               : encoding == ENCODING_E4M3   ? VKML_F8E4M3
-                                             : VKML_F8E5M2;
-    }
-    /* The plain types come before their exotic peers of the same size. */
-    for (vkml_dtype dtype = VKML_F16; dtype < VKML_BOOL; dtype++) {
-        const vkml_dtype_info *info = vkml_dtype_about(dtype);
-        if (info->size_bytes == scalar->size_bytes && info->is_float == is_float &&
-            (is_float || info->is_signed == is_signed)) {
-            return dtype;
-        }
-    }
-    return VKML_DTYPE_NONE;
+    return vkml_spirv_dtype_as(vkml_spirv_operand(module, matrix, MATRIX_SCALAR), is_signed);
 }
 
 static uint32_t constant(const vkml_spirv_module *module, const vkml_spirv_id *matrix,

@@ -16,7 +16,7 @@ typedef enum {
     VKML_TYPE_HANDLE,    /* DescriptorHandle<T>: two words that index the bindless heap */
     /* Resources, which have a slot. */
     VKML_TYPE_BLOCK,  /* a constant buffer, parameter block or push-constant block */
-    VKML_TYPE_BUFFER, /* structured; with no `element` a byte-address buffer or GLSL block */
+    VKML_TYPE_BUFFER, /* structured; with no `element` it is plain bytes */
     VKML_TYPE_TEXEL_BUFFER,
     VKML_TYPE_TEXTURE,
     VKML_TYPE_SAMPLER,
@@ -59,6 +59,11 @@ struct vkml_type {
 
     VKML_LIST(vkml_field) fields;           /* of a struct */
     VKML_LIST(vkml_enumerator) enumerators; /* of an enum */
+
+    /* Of a GLSL block with other members before an unbounded array, as a buffer or behind a
+     * pointer: a struct of them all. Its `element` is then the one type of all its scalars, or
+     * NULL. */
+    const vkml_type *members;
 
     vkml_slot slot;
     bool writable;     /* as declared */
@@ -184,6 +189,7 @@ typedef struct {
     VKML_LIST(vkml_named_type) types;
     uint32_t bindless_set;
     VKML_LIST(vkml_constant) constants;
+    bool has_empty_array; /* with their defaults: it cannot run until some are set */
     bool is_function;
     vkml_function_arguments arguments;
 
@@ -206,7 +212,7 @@ typedef struct {
     VKML_LIST(vkml_coopmat_type) coopmat_types;
     bool uses_pointers, prints;
 
-    const char *warnings;       /* Slang's from loading the module, as it wrote them; or "" */
+    const char *warnings; /* the front end's from loading the module, as it wrote them; or "" */
     const char *link_warnings;  /* from everything after that */
     vkml_strings files;         /* every source file that was read */
     vkml_strings specializable; /* the names that a request's `specialize` may set */

@@ -5,6 +5,8 @@
 
 enum {
     MAX_BOUND = 0x3FFFFF, /* the specification's limit */
+    ENCODING_BFLOAT16 = 0,
+    ENCODING_E4M3 = 4214,
 };
 
 /* The header defines it inline only. */
@@ -153,6 +155,9 @@ static void decorate(vkml_spirv_id *id, uint32_t decoration, uint32_t value)
     case SpvDecorationBufferBlock:
         id->is_buffer_block = true;
         break;
+    case SpvDecorationNonWritable:
+        id->is_read_only = true;
+        break;
     case SpvDecorationBuiltIn:
         id->is_group_size = value == SpvBuiltInWorkgroupSize;
         break;
@@ -170,6 +175,8 @@ static void decorate_member(vkml_spirv_member *member, uint32_t decoration, uint
         member->matrix_stride_bytes = value;
     } else if (decoration == SpvDecorationRowMajor) {
         member->row_major = true;
+    } else if (decoration == SpvDecorationNonWritable) {
+        member->is_read_only = true;
     }
 }
 
@@ -194,7 +201,7 @@ static void annotate(vkml_spirv_module *module, vkml_instruction instruction)
     }
 }
 
-static bool is_well_framed(const uint32_t *words, size_t count)
+bool vkml_spirv_is_well_framed(const uint32_t *words, size_t count)
 {
     if (count < VKML_SPIRV_HEADER_WORDS || words[0] != SpvMagicNumber ||
         words[VKML_SPIRV_BOUND_WORD] > MAX_BOUND) {
@@ -211,8 +218,9 @@ bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
                       vkml_spirv_module *module, vkml_error *err)
 {
     static const uint32_t no_words = 0;
-    if (!is_well_framed(words, count)) {
-        return vkml_fail(err, VKML_ERR_COMPILE, VKML_NOWHERE, "Slang's output is not SPIR-V");
+    if (!vkml_spirv_is_well_framed(words, count)) {
+        return vkml_fail(err, VKML_ERR_COMPILE, VKML_NOWHERE,
+                         "the compiler's output is not SPIR-V");
     }
     *module =
         (vkml_spirv_module){.first = words + VKML_SPIRV_HEADER_WORDS,
@@ -244,6 +252,79 @@ void vkml_spirv_update(vkml_spirv_module *module)
         id->size_bytes = dense_size(module, id);
         id->is_known = vkml_spirv_evaluate(module, id, &id->value);
     }
+}
+
+vkml_dtype vkml_spirv_dtype_as(const vkml_spirv_id *scalar, bool is_signed)
+{
+    bool is_float = scalar->opcode == SpvOpTypeFloat;
+    if (!is_float && scalar->opcode != SpvOpTypeInt) {
+        return scalar->opcode == SpvOpTypeBool ? VKML_BOOL : VKML_DTYPE_NONE;
+    }
+    if (is_float && vkml_word_count(scalar->definition) > 3) {
+        uint32_t encoding = vkml_word(scalar->definition, 3);
+        return encoding == ENCODING_BFLOAT16 ? VKML_BF16
+               : encoding == ENCODING_E4M3   ? VKML_F8E4M3
+                                             : VKML_F8E5M2;
+    }
+    /* The plain types come before their exotic peers of the same size. */
+    for (vkml_dtype dtype = VKML_F16; dtype < VKML_BOOL; dtype++) {
+        const vkml_dtype_info *info = vkml_dtype_about(dtype);
+        if (info->size_bytes == scalar->size_bytes && info->is_float == is_float &&
+            (is_float || info->is_signed == is_signed)) {
+            return dtype;
+        }
+    }
+    return VKML_DTYPE_NONE;
+}
+
+vkml_dtype vkml_spirv_dtype(const vkml_spirv_id *scalar)
+{
+    return vkml_spirv_dtype_as(scalar, vkml_word(scalar->definition, 3) != 0);
+}
+
+vkml_texel_format vkml_spirv_texel_format(uint32_t image_format)
+{
+    static const vkml_texel_format formats[] = {
+        [SpvImageFormatRgba32f] = {VKML_F32, 4, false, false},
+        [SpvImageFormatRg32f] = {VKML_F32, 2, false, false},
+        [SpvImageFormatR32f] = {VKML_F32, 1, false, false},
+        [SpvImageFormatRgba16f] = {VKML_F16, 4, false, false},
+        [SpvImageFormatRg16f] = {VKML_F16, 2, false, false},
+        [SpvImageFormatR16f] = {VKML_F16, 1, false, false},
+        [SpvImageFormatRgba16] = {VKML_U16, 4, true, false},
+        [SpvImageFormatRg16] = {VKML_U16, 2, true, false},
+        [SpvImageFormatR16] = {VKML_U16, 1, true, false},
+        [SpvImageFormatRgba8] = {VKML_U8, 4, true, false},
+        [SpvImageFormatRg8] = {VKML_U8, 2, true, false},
+        [SpvImageFormatR8] = {VKML_U8, 1, true, false},
+        [SpvImageFormatRgba16Snorm] = {VKML_I16, 4, true, false},
+        [SpvImageFormatRg16Snorm] = {VKML_I16, 2, true, false},
+        [SpvImageFormatR16Snorm] = {VKML_I16, 1, true, false},
+        [SpvImageFormatRgba8Snorm] = {VKML_I8, 4, true, false},
+        [SpvImageFormatRg8Snorm] = {VKML_I8, 2, true, false},
+        [SpvImageFormatR8Snorm] = {VKML_I8, 1, true, false},
+        [SpvImageFormatRgba32i] = {VKML_I32, 4, false, false},
+        [SpvImageFormatRg32i] = {VKML_I32, 2, false, false},
+        [SpvImageFormatR32i] = {VKML_I32, 1, false, false},
+        [SpvImageFormatRgba16i] = {VKML_I16, 4, false, false},
+        [SpvImageFormatRg16i] = {VKML_I16, 2, false, false},
+        [SpvImageFormatR16i] = {VKML_I16, 1, false, false},
+        [SpvImageFormatRgba8i] = {VKML_I8, 4, false, false},
+        [SpvImageFormatRg8i] = {VKML_I8, 2, false, false},
+        [SpvImageFormatR8i] = {VKML_I8, 1, false, false},
+        [SpvImageFormatRgba32ui] = {VKML_U32, 4, false, false},
+        [SpvImageFormatRg32ui] = {VKML_U32, 2, false, false},
+        [SpvImageFormatR32ui] = {VKML_U32, 1, false, false},
+        [SpvImageFormatRgba16ui] = {VKML_U16, 4, false, false},
+        [SpvImageFormatRg16ui] = {VKML_U16, 2, false, false},
+        [SpvImageFormatR16ui] = {VKML_U16, 1, false, false},
+        [SpvImageFormatRgba8ui] = {VKML_U8, 4, false, false},
+        [SpvImageFormatRg8ui] = {VKML_U8, 2, false, false},
+        [SpvImageFormatR8ui] = {VKML_U8, 1, false, false},
+        [SpvImageFormatR64ui] = {VKML_U64, 1, false, false},
+        [SpvImageFormatR64i] = {VKML_I64, 1, false, false},
+    };
+    return image_format < VKML_COUNT(formats) ? formats[image_format] : (vkml_texel_format){0};
 }
 
 void vkml_spirv_hide_language(const vkml_spirv_module *module)

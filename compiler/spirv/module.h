@@ -5,7 +5,7 @@
 
 #include <spirv/unified1/spirv.h>
 
-#include "base/tensor/dtype.h"
+#include "base/tensor/texel.h"
 
 enum {
     VKML_SPIRV_HEADER_WORDS = 5,
@@ -53,7 +53,7 @@ const char *vkml_string_at(vkml_instruction instruction, uint32_t index);
 typedef struct {
     const char *name;
     uint32_t offset_bytes, matrix_stride_bytes;
-    bool has_offset, row_major;
+    bool has_offset, row_major, is_read_only;
 } vkml_spirv_member;
 
 typedef struct {
@@ -62,7 +62,8 @@ typedef struct {
     const char *name;
 
     uint32_t set, binding, constant_id, stride_bytes;
-    bool has_binding, has_constant_id, is_buffer_block, is_group_size;
+    bool has_binding, has_constant_id, is_buffer_block, is_group_size, is_read_only;
+    bool is_unused; /* by the entry point; known only after vkml_spirv_mark_unused */
     VKML_LIST(vkml_spirv_member) members; /* of a struct */
 
     uint64_t value;      /* of an integer or boolean constant */
@@ -76,6 +77,9 @@ typedef struct {
     uint32_t *places; /* of each id in `ids`, whose first item stands for the undefined */
     VKML_LIST(vkml_spirv_id) ids;
 } vkml_spirv_module;
+
+/* Whether the words are a header and whole instructions, as an index needs them. */
+bool vkml_spirv_is_well_framed(const uint32_t *words, size_t count);
 
 /* The index belongs to the arena, and points into `words`. */
 bool vkml_spirv_index(vkml_arena *arena, const uint32_t *words, size_t count,
@@ -123,6 +127,11 @@ const vkml_spirv_id *vkml_spirv_held(const vkml_spirv_module *module,
 /* The type inside any arrays, and how many of it there are: 0 if that is unbounded. */
 const vkml_spirv_id *vkml_spirv_unarray(const vkml_spirv_module *module, const vkml_spirv_id *type,
                                         uint64_t *count);
+
+/* Of a scalar type, and of an OpTypeImage's format. None for what has no such name. */
+vkml_dtype vkml_spirv_dtype(const vkml_spirv_id *scalar);
+vkml_dtype vkml_spirv_dtype_as(const vkml_spirv_id *scalar, bool is_signed);
+vkml_texel_format vkml_spirv_texel_format(uint32_t image_format);
 
 /* Makes the source's language unknown, in place: validators and layers from before Slang had a
  * number of its own reject the module for it. */

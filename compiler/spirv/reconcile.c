@@ -35,51 +35,6 @@ static bool matches(const vkml_spirv_id *id, const vkml_resource *resource, evid
            (!(needed & BY_PLACE) || is_at(id, resource->slot));
 }
 
-static vkml_texel_format format_of(uint32_t image_format)
-{
-    static const vkml_texel_format formats[] = {
-        [SpvImageFormatRgba32f] = {VKML_F32, 4, false, false},
-        [SpvImageFormatRg32f] = {VKML_F32, 2, false, false},
-        [SpvImageFormatR32f] = {VKML_F32, 1, false, false},
-        [SpvImageFormatRgba16f] = {VKML_F16, 4, false, false},
-        [SpvImageFormatRg16f] = {VKML_F16, 2, false, false},
-        [SpvImageFormatR16f] = {VKML_F16, 1, false, false},
-        [SpvImageFormatRgba16] = {VKML_U16, 4, true, false},
-        [SpvImageFormatRg16] = {VKML_U16, 2, true, false},
-        [SpvImageFormatR16] = {VKML_U16, 1, true, false},
-        [SpvImageFormatRgba8] = {VKML_U8, 4, true, false},
-        [SpvImageFormatRg8] = {VKML_U8, 2, true, false},
-        [SpvImageFormatR8] = {VKML_U8, 1, true, false},
-        [SpvImageFormatRgba16Snorm] = {VKML_I16, 4, true, false},
-        [SpvImageFormatRg16Snorm] = {VKML_I16, 2, true, false},
-        [SpvImageFormatR16Snorm] = {VKML_I16, 1, true, false},
-        [SpvImageFormatRgba8Snorm] = {VKML_I8, 4, true, false},
-        [SpvImageFormatRg8Snorm] = {VKML_I8, 2, true, false},
-        [SpvImageFormatR8Snorm] = {VKML_I8, 1, true, false},
-        [SpvImageFormatRgba32i] = {VKML_I32, 4, false, false},
-        [SpvImageFormatRg32i] = {VKML_I32, 2, false, false},
-        [SpvImageFormatR32i] = {VKML_I32, 1, false, false},
-        [SpvImageFormatRgba16i] = {VKML_I16, 4, false, false},
-        [SpvImageFormatRg16i] = {VKML_I16, 2, false, false},
-        [SpvImageFormatR16i] = {VKML_I16, 1, false, false},
-        [SpvImageFormatRgba8i] = {VKML_I8, 4, false, false},
-        [SpvImageFormatRg8i] = {VKML_I8, 2, false, false},
-        [SpvImageFormatR8i] = {VKML_I8, 1, false, false},
-        [SpvImageFormatRgba32ui] = {VKML_U32, 4, false, false},
-        [SpvImageFormatRg32ui] = {VKML_U32, 2, false, false},
-        [SpvImageFormatR32ui] = {VKML_U32, 1, false, false},
-        [SpvImageFormatRgba16ui] = {VKML_U16, 4, false, false},
-        [SpvImageFormatRg16ui] = {VKML_U16, 2, false, false},
-        [SpvImageFormatR16ui] = {VKML_U16, 1, false, false},
-        [SpvImageFormatRgba8ui] = {VKML_U8, 4, false, false},
-        [SpvImageFormatRg8ui] = {VKML_U8, 2, false, false},
-        [SpvImageFormatR8ui] = {VKML_U8, 1, false, false},
-        [SpvImageFormatR64ui] = {VKML_U64, 1, false, false},
-        [SpvImageFormatR64i] = {VKML_I64, 1, false, false},
-    };
-    return image_format < VKML_COUNT(formats) ? formats[image_format] : (vkml_texel_format){0};
-}
-
 static bool reconcile_type(vkml_offsets *offsets, const vkml_resource *resource,
                            const vkml_spirv_id *id)
 {
@@ -92,7 +47,7 @@ static bool reconcile_type(vkml_offsets *offsets, const vkml_resource *resource,
     vkml_type *type = resource->type;
     offsets->parameter = resource->name;
     if (held->opcode == SpvOpTypeImage) {
-        type->format = format_of(vkml_word(held->definition, IMAGE_FORMAT));
+        type->format = vkml_spirv_texel_format(vkml_word(held->definition, IMAGE_FORMAT));
     }
     if (resource->slot != &type->slot || !type->element) {
         return true;

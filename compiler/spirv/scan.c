@@ -25,7 +25,7 @@ typedef struct {
 
 static bool is_descriptor(const vkml_spirv_id *id)
 {
-    return id->opcode == SpvOpVariable && id->has_binding;
+    return id->opcode == SpvOpVariable && id->has_binding && !id->is_unused;
 }
 
 /* Whether the result stands for the same memory as word 3 does. */
@@ -303,6 +303,7 @@ static bool scan_id(vkml_arena *arena, const vkml_spirv_module *module, const vk
         read_group_size(module, id->definition, kernel);
     }
     if (id->opcode == SpvOpVariable && vkml_spirv_storage(id) == SpvStorageClassWorkgroup &&
+        !id->is_unused &&
         !vkml_add(kernel->shared_bytes, vkml_spirv_held(module, id)->size_bytes,
                   &kernel->shared_bytes)) {
         kernel->shared_bytes = UINT64_MAX;

@@ -87,19 +87,21 @@ static bool conclude(const vkml_spirv_tools *tools, const vkml_kernel *kernel, s
             length--;
         }
         vkml_error_set(err, VKML_ERR_COMPILE, (vkml_loc){.path = kernel->path},
-                       "SPIRV-Tools %s rejects the SPIR-V that Slang made for '%s': %.*s",
-                       vkml_spirv_tools_version(tools), kernel->entry, (int)length, text);
+                       "SPIRV-Tools %s rejects the SPIR-V%s%s%s: %.*s",
+                       vkml_spirv_tools_version(tools), kernel->entry ? " of '" : "",
+                       kernel->entry ? kernel->entry : "", kernel->entry ? "'" : "", (int)length,
+                       text);
     }
     tools->diagnostic_destroy(diagnostic);
     return result == SPV_SUCCESS;
 }
 
-bool vkml_spirv_validate(const vkml_spirv_tools *tools, const vkml_kernel *kernel, vkml_error *err)
+bool vkml_spirv_validate(const vkml_spirv_tools *tools, const vkml_kernel *kernel,
+                         bool scalar_layout, vkml_error *err)
 {
     spv_context context = tools->context_create(SPV_ENV_VULKAN_1_3);
     spv_validator_options options = tools->options_create();
-    /* Data behind pointers needs it under any layout. */
-    tools->allow_scalar_layout(options, true);
+    tools->allow_scalar_layout(options, scalar_layout);
     tools->allow_shared_scalar_layout(options, true);
     spv_const_binary_t binary = {kernel->spirv, kernel->spirv_words};
     spv_diagnostic diagnostic = NULL;

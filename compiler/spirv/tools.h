@@ -17,8 +17,10 @@ const char *vkml_spirv_tools_version(const vkml_spirv_tools *tools);
 /* Whether it is older than the Slang releases that vkml takes, and so rejects valid modules. */
 bool vkml_spirv_tools_outdated(const vkml_spirv_tools *tools);
 
-/* An invalid module is VKML_ERR_COMPILE. */
-bool vkml_spirv_validate(const vkml_spirv_tools *tools, const vkml_kernel *kernel, vkml_error *err);
+/* For Vulkan 1.3, with or without its optional scalar layouts. An invalid module is
+ * VKML_ERR_COMPILE. */
+bool vkml_spirv_validate(const vkml_spirv_tools *tools, const vkml_kernel *kernel,
+                         bool scalar_layout, vkml_error *err);
 
 const char *vkml_spirv_disassemble(const vkml_spirv_tools *tools, const vkml_kernel *kernel,
                                    vkml_arena *arena, vkml_error *err);

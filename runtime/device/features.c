@@ -277,10 +277,33 @@ static const feature *next_allowing(uint32_t capability, const feature *after)
     return NULL;
 }
 
-const char *vkml_capability_feature(uint32_t capability)
+static bool add_once(vkml_arena *arena, vkml_strings *names, const char *name, vkml_error *err)
 {
-    const feature *first = next_allowing(capability, NULL);
-    return first && !next_allowing(capability, first) ? first->vulkan_name : NULL;
+    return !name || vkml_strings_contain(names, name) || VKML_APPEND(arena, names, name, err);
+}
+
+bool vkml_kernel_list_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_strings *names,
+                            vkml_strings *extensions, vkml_error *err)
+{
+    bool ok = true;
+    VKML_EACH(const uint32_t, capability, &kernel->capabilities) {
+        /* Where several features allow one, the kernel's `features` say which it is. */
+        const feature *first = next_allowing(*capability, NULL);
+        ok = ok && (!first || next_allowing(*capability, first) ||
+                    add_once(arena, names, first->vulkan_name, err));
+    }
+    VKML_EACH(const char *const, name, &kernel->features) {
+        ok = ok && add_once(arena, names, *name, err);
+    }
+    for (const feature *it = features; ok && it < features + VKML_COUNT(features); it++) {
+        ok = !it->extension || !vkml_strings_contain(names, it->vulkan_name) ||
+             add_once(arena, extensions, it->extension, err);
+    }
+    for (size_t i = 0; ok && i < VKML_COUNT(bare_extensions); i++) {
+        ok = !vkml_strings_contain(&kernel->extensions, bare_extensions[i].spirv) ||
+             add_once(arena, extensions, bare_extensions[i].vulkan, err);
+    }
+    return ok;
 }
 
 bool vkml_features_require(const vkml_gpu_info *info, const char *vulkan_name, vkml_error *err)

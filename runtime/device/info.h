@@ -91,13 +91,14 @@ const vkml_gpu_feature *vkml_gpu_find_feature(const vkml_gpu_info *info, const c
 /* Of no use at all if the device does not list the format. */
 vkml_gpu_format vkml_gpu_find_format(const vkml_gpu_info *info, vkml_texel_format format);
 
-/* The Vulkan feature that a SPIR-V capability needs, as "shaderFloat16"; NULL if there is none to
- * name, or if the kernel's `features` say which of several it is. */
-const char *vkml_capability_feature(uint32_t capability);
+/* Adds what a kernel needs of a device, by Vulkan's names: features, as "shaderFloat16", and the
+ * extensions beyond Vulkan 1.3 that bring them. */
+bool vkml_kernel_list_needs(vkml_arena *arena, const vkml_kernel *kernel, vkml_strings *names,
+                            vkml_strings *extensions, vkml_error *err);
 
 /* Holds a kernel against the features and limits. Each of its unbounded arrays gets
- * `unbounded_count` descriptors. The error is VKML_ERR_UNSUPPORTED, has no place, and reads on
- * from the kernel's name: "needs ...". */
+ * `unbounded_count` descriptors. The error is VKML_ERR_UNSUPPORTED (VKML_ERR_INPUT if no device
+ * would do), has no place, and reads on from the kernel's name: "needs ...". */
 bool vkml_gpu_check_kernel(const vkml_gpu_info *info, const vkml_kernel *kernel,
                            uint32_t unbounded_count, vkml_error *err);
 

@@ -159,6 +159,11 @@ static bool check_descriptor_kinds(const vkml_gpu_info *info, const vkml_kernel 
 bool vkml_gpu_check_kernel(const vkml_gpu_info *info, const vkml_kernel *kernel,
                            uint32_t unbounded_count, vkml_error *err)
 {
+    if (kernel->has_empty_array) {
+        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                         "needs values for its specialization constants, whose defaults give an "
+                         "array a length below 1");
+    }
     return vkml_features_check(info, kernel, err) && vkml_coopmats_check(info, kernel, err) &&
            check_limits(&info->limits, kernel, unbounded_count, err) &&
            check_subgroups(info, kernel, err) && check_descriptor_kinds(info, kernel, err);

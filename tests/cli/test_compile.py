@@ -121,8 +121,8 @@ def test_entry_points(vkml):
 
 def test_the_group_size_of_glsl_is_never_dropped(vkml):
     source = "#version 450\n{}layout(local_size_x = 64, local_size_y = 2) in;\n{}void main() {{}}\n"
-    vkml.write("k.comp", source.format("", ""))
-    assert '[shader("compute")] before' in vkml("compile", "k.comp", "-e", "main", code=2).err
+    vkml.write("k.slang", source.format("", ""))
+    assert '[shader("compute")] before' in vkml("compile", "k.slang", "-e", "main", code=2).err
     for parts, size in [(("", '[shader("compute")] '), "64x2x1"), (("// ", ""), "1x1x1")]:
         vkml.write("k.comp", source.format(*parts))
         assert size in vkml("compile", "k.comp", "-e", "main", code=0).out

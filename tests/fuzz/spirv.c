@@ -28,7 +28,7 @@ static void finish(vkml_arena *arena, vkml_kernel kernel, vkml_error *err)
                                  {"entryPointParams.out", &buffer, &buffer.slot}};
     kernel.constants.items = &(vkml_constant){.name = "N", .type = &scalar};
     kernel.constants.count = 1;
-    vkml_draft draft = {kernel, {resources, VKML_COUNT(resources), 0}};
+    vkml_draft draft = {.kernel = kernel, .resources = {resources, VKML_COUNT(resources), 0}};
     (void)vkml_draft_finish(arena, &draft, &(vkml_settings){&(vkml_setting){"N", "3"}, 1, 0}, err);
 }
 
