@@ -3,7 +3,7 @@
 #ifndef VKML_COMPILER_CODEC_H
 #define VKML_COMPILER_CODEC_H
 
-#include "compiler/compiler.h"
+#include "compiler/request.h"
 #include "compiler/sources.h"
 #include "compiler/spirv/draft.h"
 

@@ -3,17 +3,7 @@
 #include <string.h>
 
 #include "compiler/diagnostics.h"
-#include "compiler/slang/session.h"
 #include "compiler/state.h"
-
-const char *vkml_source_locate(vkml_arena *arena, const char *path, vkml_error *err)
-{
-    if (!vkml_starts_with(path, VKML_LIBRARY_PREFIX) || vkml_file_exists(path)) {
-        return path;
-    }
-    const char *name = vkml_format(arena, err, "kernels/%s", path + strlen(VKML_LIBRARY_PREFIX));
-    return name ? vkml_path_home(arena, name, err) : NULL;
-}
 
 vkml_compiler *vkml_compiler_create(bool use_cache, const vkml_events *events, vkml_error *err)
 {
@@ -55,8 +45,7 @@ void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count)
 bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err)
 {
     uint64_t start_ns = vkml_now_ns();
-    vkml_slang *slang = vkml_slang_load(compiler->toolchains, err);
-    bool started = slang && vkml_slang_start(slang, false, err);
+    bool started = vkml_slang_warm(compiler->toolchains, err);
     compiler->busy_ns += vkml_now_ns() - start_ns;
     return started;
 }
@@ -68,8 +57,7 @@ uint64_t vkml_compiler_busy_ns(const vkml_compiler *compiler)
 
 const char *vkml_compiler_slang_version(vkml_compiler *compiler, vkml_error *err)
 {
-    const vkml_slang *slang = vkml_slang_load(compiler->toolchains, err);
-    return slang ? slang->api.version() : NULL;
+    return vkml_slang_version(compiler->toolchains, err);
 }
 
 const char *vkml_compiler_spirv_tools_version(vkml_compiler *compiler, vkml_error *err)
@@ -142,24 +130,6 @@ bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request,
               copy_outline(arena, &found, outline, err);
     end(compiler, &q);
     return ok;
-}
-
-const char *vkml_derivative_name(vkml_derivative derivative)
-{
-    static const char *const names[VKML_DERIVATIVE_COUNT] = {"none", "forward", "backward"};
-    return names[derivative];
-}
-
-bool vkml_derivative_parse(const char *name, vkml_derivative *derivative, vkml_error *err)
-{
-    for (vkml_derivative each = 0; each < VKML_DERIVATIVE_COUNT; each++) {
-        if (strcmp(name, vkml_derivative_name(each)) == 0) {
-            *derivative = each;
-            return true;
-        }
-    }
-    return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
-                     "a derivative is 'forward', 'backward' or 'none', not '%s'", name);
 }
 
 void vkml_kernel_warn(const vkml_kernel *kernel, const vkml_events *events)

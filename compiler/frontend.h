@@ -3,7 +3,7 @@
 #ifndef VKML_COMPILER_FRONTEND_H
 #define VKML_COMPILER_FRONTEND_H
 
-#include "compiler/compiler.h"
+#include "compiler/request.h"
 #include "compiler/sources.h"
 #include "compiler/spirv/draft.h"
 #include "compiler/spirv/tools.h"
@@ -37,6 +37,12 @@ extern const vkml_frontend vkml_binary_frontend;
 extern const vkml_frontend vkml_function_frontend;
 extern const vkml_frontend vkml_glsl_frontend;
 extern const vkml_frontend vkml_slang_frontend;
+
+/* Slang's library: its path, in VKML_SLANG_DIR or else in the home, which does not load it; its
+ * release, which does; and starting it, which is slow. */
+const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);
+const char *vkml_slang_version(vkml_toolchain *toolchain, vkml_error *err);
+bool vkml_slang_warm(vkml_toolchain *toolchain, vkml_error *err);
 
 /* Sets the unit's `text`: the request's own, or its file as `sources` has it. */
 bool vkml_unit_read(vkml_unit *unit, vkml_sources *sources, vkml_error *err);

@@ -1,10 +1,12 @@
 /* Two things that only compiling can tell are kept out of an entry's key. One is the imports: the
  * entry lists them, and they are checked on each hit. The other is the settings that name
  * specialization constants: a second, small entry under the family's key lists those names. */
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/version.h"
 #include "compiler/codec.h"
 #include "compiler/state.h"
 
@@ -79,6 +81,38 @@ static const char *list_names(vkml_lookup *lookup, const vkml_kernel *kernel, vk
 
 /* ---- Keys */
 
+/* By its size and date: its contents are too large to read on every run. */
+static void identify_file(vkml_text *text, const char *path)
+{
+    vkml_file_info file = vkml_file_about(path);
+    vkml_text_printf(text, "%" PRIu64 " %" PRIu64 "\n", file.size_bytes, file.modified_ns);
+}
+
+/* Tells apart the builds of vkml and of the libraries that it would load, and loads none. */
+static bool identify_toolchain(vkml_digest *identity, vkml_error *err)
+{
+    vkml_arena scratch = {0};
+    vkml_text text = {.arena = &scratch};
+    vkml_error missing; /* which only a request for Slang is to hear of */
+    const char *slang = vkml_slang_find(&scratch, &missing);
+    const char *tools = vkml_path_home(&scratch, VKML_SPIRV_TOOLS_IN_HOME, err);
+    if (slang) {
+        vkml_text_printf(&text, "%s\n", vkml_path_name(slang));
+        identify_file(&text, slang);
+    }
+    if (tools) { /* its path stands for the home, where the kernel library is too */
+        vkml_text_printf(&text, "%s\n", tools);
+        identify_file(&text, tools);
+    }
+    vkml_text_printf(&text, "%s\n", vkml_build_hash);
+    bool is_known = tools && vkml_text_finish(&text, err);
+    if (is_known) {
+        *identity = vkml_digest_of(text.data, text.length);
+    }
+    vkml_arena_release(&scratch);
+    return is_known;
+}
+
 static const vkml_digest *real_path_of(vkml_lookup *lookup, const char *path, vkml_error *err)
 {
     vkml_digest *digest = vkml_map_make(lookup->sources.arena, &lookup->real_paths, path,
@@ -109,8 +143,7 @@ static bool make_family_key(vkml_lookup *lookup, const vkml_request *request, vk
     const vkml_digest *place = real_path_of(lookup, request->path, err);
     if (!place ||
         (!request->text && !vkml_sources_read(&lookup->sources, request->path, &source, err)) ||
-        (vkml_digest_equal(*identity, (vkml_digest){0}) &&
-         !vkml_toolchain_identify(identity, err))) {
+        (vkml_digest_equal(*identity, (vkml_digest){0}) && !identify_toolchain(identity, err))) {
         return false;
     }
     vkml_digest digests[] = {*identity, *place, source.digest};

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "compiler/cache.h"
+#include "compiler/compiler.h"
 #include "compiler/frontend.h"
 
 enum {
@@ -19,9 +20,6 @@ struct vkml_compiler {
     vkml_toolchain toolchains[VKML_MAX_COMPILE_THREADS];
     uint64_t busy_ns;
 };
-
-/* Tells apart the builds of vkml and of the libraries that it would load, and loads none. */
-bool vkml_toolchain_identify(vkml_digest *identity, vkml_error *err);
 
 /* The cache as one list of requests sees it: each source and each entry is read once, and what is
  * compiled serves the later requests even where the cache is off. Start with `compiler`,

@@ -96,7 +96,7 @@ static bool fail(char *log, const char *path, vkml_error *err)
             *end++ = '\0';
         }
         if (!vkml_starts_with(line, mark) || strstr(line, "compilation terminated") ||
-            strstr(line, "No code generated")) {
+            (!is_first && strstr(line, "missing #endif")) || strstr(line, "No code generated")) {
             continue;
         }
         vkml_error next;

@@ -155,6 +155,18 @@ bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
     return true;
 }
 
+const char *vkml_slang_version(vkml_toolchain *toolchain, vkml_error *err)
+{
+    const vkml_slang *slang = vkml_slang_load(toolchain, err);
+    return slang ? slang->api.version() : NULL;
+}
+
+bool vkml_slang_warm(vkml_toolchain *toolchain, vkml_error *err)
+{
+    vkml_slang *slang = vkml_slang_load(toolchain, err);
+    return slang && vkml_slang_start(slang, false, err);
+}
+
 void vkml_slang_release(void *object)
 {
     if (object) {

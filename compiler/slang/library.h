@@ -21,10 +21,7 @@ void vkml_slang_files_init(vkml_slang_files *files, const sl_api *api, vkml_sour
 /* A file's contents for Slang to hold, or NULL. A zero byte must follow them. */
 sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes contents);
 
-/* The library's path, in VKML_SLANG_DIR or else in the program's home. Does not load it. */
-const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);
-
-/* Likewise that of the glslang beside it. */
+/* The path of the glslang that lies beside Slang's library. Does not load it. */
 const char *vkml_slang_find_glslang(vkml_arena *arena, vkml_error *err);
 
 /* A global session, which is for one thread at a time. Several may work side by side. */

@@ -2,7 +2,6 @@
 #ifndef VKML_COMPILER_SLANG_SESSION_H
 #define VKML_COMPILER_SLANG_SESSION_H
 
-#include "compiler/compiler.h"
 #include "compiler/slang/library.h"
 
 typedef VKML_LIST(sl_component *) vkml_components;
