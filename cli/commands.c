@@ -242,7 +242,8 @@ const vkml_cli_option vkml_cli_options[] = {
      "print the completions for a shell"},
 
     {USE_DEVICE | DEVICES, 0, "device", "DEVICE", IN(device, TEXT),
-     "use the device of this index, or whose name holds this text"},
+     "use the device of this index, or whose name holds this text; or a simulated one: sim:nvidia, "
+     "sim:FILE.json, sim:all"},
     {USE_WORKERS & ~TEST, 0, "timeout", "SECONDS", IN(timeout_seconds, REAL),
      "give up on a case or a compilation after this long"},
     {TEST, 0, "timeout", "SECONDS", IN(timeout_seconds, REAL),

@@ -6,6 +6,7 @@
 #include "cli/describe/describe.h"
 #include "cli/worker/worker.h"
 #include "runtime/device/gpu.h"
+#include "runtime/device/profile.h"
 
 enum {
     LABEL_COLUMNS = 22,
@@ -20,10 +21,31 @@ static bool add_property(cJSON *device, const vkml_gpu_property *property)
                           : cJSON_AddNumberToObject(device, property->name, number);
 }
 
-static bool add_device(cJSON *list, const vkml_gpu_info *info, size_t index)
+/* What no job can ask about, and yet the simulator needs in order to stand for the device. */
+static bool add_rest(cJSON *device, const vkml_gpu_info *info)
+{
+    cJSON *units = cJSON_AddArrayToObject(device, "coopmat_units");
+    cJSON *limits = cJSON_AddObjectToObject(device, "limits");
+    cJSON *supported = cJSON_AddArrayToObject(device, "supported");
+    bool ok = units && limits && supported;
+    VKML_EACH(const vkml_coopmat, unit, &info->coopmat_units) {
+        ok = ok && vkml_describe_coopmat(units, unit);
+    }
+    vkml_gpu_property limit = {0};
+    for (size_t i = 0; (limit.name = vkml_profile_limit(&info->limits, i, &limit.number)); i++) {
+        ok = ok && (vkml_gpu_find_property(info, limit.name) || add_property(limits, &limit));
+    }
+    VKML_EACH(const char *, name, &info->supported) {
+        ok = ok && cJSON_AddItemToArray(supported, cJSON_CreateString(*name));
+    }
+    return ok;
+}
+
+/* A simulated device has no index. */
+static bool add_device(cJSON *list, const vkml_gpu_info *info, size_t index, vkml_error *err)
 {
     cJSON *device = vkml_field_add_item(list);
-    bool ok = cJSON_AddNumberToObject(device, "index", (double)index);
+    bool ok = info->simulated || cJSON_AddNumberToObject(device, "index", (double)index);
     VKML_EACH(const vkml_gpu_property, property, &info->properties) {
         ok = ok && add_property(device, property);
     }
@@ -35,27 +57,46 @@ static bool add_device(cJSON *list, const vkml_gpu_info *info, size_t index)
     VKML_EACH(const vkml_coopmat, shape, &info->coopmats) {
         ok = ok && vkml_describe_coopmat(coopmats, shape);
     }
-    return ok && coopmats &&
-           (!info->caveat || cJSON_AddStringToObject(device, "caveat", info->caveat));
+    return (ok && coopmats && add_rest(device, info) &&
+            (!info->caveat || cJSON_AddStringToObject(device, "caveat", info->caveat))) ||
+           vkml_fail_memory(err);
+}
+
+static bool add_profile(vkml_task *task, cJSON *list, const char *choice, vkml_error *err)
+{
+    vkml_gpu_info info;
+    return vkml_profile_load(task->arena, choice, &info, err) && add_device(list, &info, 0, err);
+}
+
+static bool add_built_in(vkml_task *task, cJSON *list, vkml_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && vkml_profile_name(i); i++) {
+        ok = add_profile(task, list, vkml_profile_name(i), err);
+    }
+    return ok;
 }
 
 static bool list_devices(vkml_task *task, vkml_error *err)
 {
+    const char *choice = task->options->device;
+    cJSON *list = cJSON_AddArrayToObject(task->result, "devices");
+    if (vkml_profile_is_meant(choice)) {
+        return strcmp(choice, VKML_ALL_PROFILES) == 0 ? add_built_in(task, list, err)
+                                                      : add_profile(task, list, choice, err);
+    }
     vkml_gpu_infos infos = {0};
     vkml_emit(vkml_context_events(task->context), VKML_EVENT_ACTIVITY, "listing the devices");
     const vkml_gpu_info *chosen = NULL;
-    if (!vkml_gpu_list(task->arena, vkml_context_events(task->context), &infos, err) ||
-        (task->options->device && !(chosen = vkml_context_device_info(task->context, err)))) {
-        return false;
-    }
-    cJSON *list = cJSON_AddArrayToObject(task->result, "devices");
-    for (size_t i = 0; i < infos.count; i++) {
-        if ((!chosen || strcmp(chosen->name, infos.items[i].name) == 0) &&
-            !add_device(list, &infos.items[i], i)) {
-            return vkml_fail_memory(err);
+    bool ok = vkml_gpu_list(task->arena, vkml_context_events(task->context), &infos, err) &&
+              (!choice || (chosen = vkml_context_device_info(task->context, err)));
+    for (size_t i = 0; ok && i < infos.count; i++) {
+        if (!chosen || strcmp(chosen->name, infos.items[i].name) == 0) {
+            ok = add_device(list, &infos.items[i], i, err);
         }
     }
-    return true;
+    return ok &&
+           (choice || add_built_in(task, cJSON_AddArrayToObject(task->result, "simulated"), err));
 }
 
 static void print_features(const char *label, const cJSON *features, bool present)
@@ -97,6 +138,26 @@ static void print_details(const cJSON *device)
     print_features("lacks", vkml_field_get(device, "features"), false);
 }
 
+static void print_heading(const cJSON *device)
+{
+    const cJSON *index = vkml_field_get(device, "index");
+    if (index) {
+        vkml_print_styled(stdout, VKML_BOLD, "%d  ", index->valueint);
+    }
+    vkml_print_styled(stdout, VKML_BOLD, "%s", vkml_field_text(device, "name"));
+    vkml_print("%s\n", index && index->valueint == 0 ? "  (default)" : "");
+}
+
+static void print_simulated(const cJSON *devices)
+{
+    VKML_FIELD_EACH(device, devices) {
+        vkml_print("%s", device == devices->child ? "\n" : "");
+        vkml_print_styled(stdout, VKML_BOLD, "%-*s", LABEL_COLUMNS,
+                          vkml_field_text(device, "name"));
+        vkml_print("%s\n", vkml_field_text(device, "driver"));
+    }
+}
+
 int vkml_devices_main(const vkml_options *options, vkml_arena *arena)
 {
     vkml_outcome outcome;
@@ -110,13 +171,12 @@ int vkml_devices_main(const vkml_options *options, vkml_arena *arena)
     }
     const cJSON *devices = vkml_field_get(outcome.result, "devices");
     VKML_FIELD_EACH(device, devices) {
-        int index = (int)vkml_field_number(device, "index");
         vkml_print("%s", device == devices->child || options->quiet ? "" : "\n");
-        vkml_print_styled(stdout, VKML_BOLD, "%d  %s", index, vkml_field_text(device, "name"));
-        vkml_print("%s\n", index == 0 ? "  (default)" : "");
+        print_heading(device);
         if (!options->quiet) {
             print_details(device);
         }
     }
+    print_simulated(options->quiet ? NULL : vkml_field_get(outcome.result, "simulated"));
     return VKML_EXIT_OK;
 }

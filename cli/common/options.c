@@ -1,5 +1,6 @@
 #include "cli/common/options.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -17,6 +18,12 @@ vkml_request vkml_options_request(const vkml_options *options)
                           .scalar_layout = options->scalar_layout,
                           .column_major = options->column_major,
                           .fast_math = options->fast_math};
+}
+
+const char *vkml_options_device(const vkml_options *options)
+{
+    const char *choice = options->device ? options->device : getenv("VKML_DEVICE");
+    return choice ? choice : "";
 }
 
 bool vkml_options_pick_cases(const vkml_options *options, const vkml_strings *names, size_t *first,

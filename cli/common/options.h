@@ -63,6 +63,9 @@ typedef struct {
 /* The request that the command line spells. It points into the options. */
 vkml_request vkml_options_request(const vkml_options *options);
 
+/* What --device or else VKML_DEVICE asks for; "" if neither does. */
+const char *vkml_options_device(const vkml_options *options);
+
 /* Which of a job's cases to run, as the range from `first` up to `end`: the one that --case names,
  * or else all. */
 bool vkml_options_pick_cases(const vkml_options *options, const vkml_strings *names, size_t *first,

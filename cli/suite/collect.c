@@ -211,18 +211,26 @@ static const char *find_excuse(const vkml_map *excuses, const char *name)
     return NULL;
 }
 
-static bool add_excuses(vkml_suite *suite, const char *path, vkml_error *err)
+/* The narrowest name wins: that of a case over its file's, and one with a device over both. */
+static bool spread_and_excuse(vkml_suite *suite, const char *path, vkml_error *err)
 {
-    vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
     vkml_map excuses = {0};
-    if (!read_excuses(suite->arena, path, &excuses, err)) {
-        return false;
+    if (path) {
+        vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
+        if (!read_excuses(suite->arena, path, &excuses, err)) {
+            return false;
+        }
     }
     VKML_EACH(vkml_test, test, &suite->tests) {
         const char *own = find_excuse(&excuses, test->label);
         test->excuse = own ? own : find_excuse(&excuses, test->file->path);
     }
-    return true;
+    bool ok = vkml_suite_spread(suite, err);
+    VKML_EACH(vkml_test, test, &suite->tests) {
+        const char *own = ok && test->device ? find_excuse(&excuses, test->label) : NULL;
+        test->excuse = own ? own : test->excuse;
+    }
+    return ok;
 }
 
 bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
@@ -240,6 +248,5 @@ bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
         vkml_arena_clear(&scratch);
     }
     vkml_arena_release(&scratch);
-    return ok && narrow(suite, err) &&
-           (!options->expected_failures || add_excuses(suite, options->expected_failures, err));
+    return ok && narrow(suite, err) && spread_and_excuse(suite, options->expected_failures, err);
 }

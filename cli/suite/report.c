@@ -100,6 +100,7 @@ static bool add_tests(cJSON *root, const vkml_suite *suite)
             cJSON *item = vkml_field_add_item(array);
             ok = cJSON_AddStringToObject(item, "file", test->file->path) &&
                  cJSON_AddStringToObject(item, "case", test->name) &&
+                 (!test->device || cJSON_AddStringToObject(item, "device", test->device)) &&
                  (listing || add_verdict(item, test));
         }
     }

@@ -56,7 +56,7 @@ static bool repeats_error(const vkml_suite *suite, const vkml_test *test)
 static void report_error(const vkml_suite *suite, const vkml_test *test)
 {
     bool repeated = repeats_error(suite, test);
-    if (*test->name && !suite->options->json) {
+    if ((*test->name || test->device) && !suite->options->json) {
         vkml_report_heading(test);
         vkml_print("%s\n", repeated ? "  (the same error)" : "");
     }
@@ -97,7 +97,8 @@ int vkml_run_single_file(vkml_suite *suite)
     suite->as_run = true;
     suite->report = report_case;
     vkml_error err;
-    if (!add_cases(suite, &err) || !vkml_suite_run(suite, &err)) {
+    if (!add_cases(suite, &err) || !vkml_suite_spread(suite, &err) ||
+        !vkml_suite_run(suite, &err)) {
         return vkml_print_error(&err);
     }
     if (suite->options->json) {

@@ -5,6 +5,7 @@
 #include "cli/common/fields.h"
 #include "cli/common/print.h"
 #include "cli/suite/private.h"
+#include "runtime/device/profile.h"
 
 /* Most texts are empty, and take no memory. */
 static bool keep(vkml_suite *suite, const char *text, const char **kept, vkml_error *err)
@@ -51,6 +52,34 @@ bool vkml_suite_add_broken(vkml_suite *suite, vkml_suite_file *file, const vkml_
 {
     return vkml_suite_add_test(suite, file, "", 0, err) &&
            keep_error(suite, &suite->tests.items[suite->tests.count - 1], cause, err);
+}
+
+/* Profile by profile, so that a worker seldom changes its device. */
+bool vkml_suite_spread(vkml_suite *suite, vkml_error *err)
+{
+    if (strcmp(vkml_options_device(suite->options), VKML_ALL_PROFILES) != 0) {
+        return true;
+    }
+    const vkml_tests tests = suite->tests;
+    suite->tests = (vkml_tests){0};
+    suite->device = VKML_ALL_PROFILES;
+    VKML_EACH(vkml_test, test, &suite->foreign) {
+        test->device = vkml_profile_name(0);
+    }
+    for (size_t i = 0; vkml_profile_name(i); i++) {
+        VKML_EACH(const vkml_test, test, &tests) {
+            vkml_test copy = *test;
+            if (test->status == VKML_OK) {
+                copy.device = vkml_profile_name(i);
+                copy.label = vkml_format(suite->arena, err, "%s on %s", test->label, copy.device);
+            }
+            bool wanted = copy.device || i == 0;
+            if (!copy.label || (wanted && !VKML_APPEND(suite->arena, &suite->tests, copy, err))) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 /* Holds a verdict against the file of expected failures. */

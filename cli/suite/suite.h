@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     vkml_suite_file *file;
     const char *name;   /* "" for a file's only case */
-    const char *label;  /* "path [name]" */
+    const char *label;  /* "path [name]"; under sim:all, "path [name] on sim:amd" */
+    const char *device; /* under sim:all, the one that it runs on; else NULL */
     size_t index;       /* among the file's cases */
     const char *excuse; /* why it is expected to fail, perhaps ""; or NULL */
 
@@ -79,6 +80,9 @@ bool vkml_suite_add_test(vkml_suite *suite, vkml_suite_file *file, const char *n
 /* Adds a test that has already ended in `cause`, which may be `err` itself. */
 bool vkml_suite_add_broken(vkml_suite *suite, vkml_suite_file *file, const vkml_error *cause,
                            vkml_error *err);
+
+/* Under sim:all, repeats the tests for each built-in profile. */
+bool vkml_suite_spread(vkml_suite *suite, vkml_error *err);
 
 /* Runs the tests. Under --fail-fast or --watch some may stay pending.
  *

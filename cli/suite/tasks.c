@@ -217,10 +217,13 @@ bool vkml_task_list_cases(vkml_suite *suite, const vkml_suite_file *file, vkml_s
 bool vkml_task_submit(vkml_suite *suite, size_t index, bool in_turn, vkml_error *err)
 {
     const vkml_test *test = &suite->tests.items[index];
+    bool saves =
+        suite->as_run && !suite->gradients_only && test->device == suite->tests.items->device;
     cJSON *request = cJSON_CreateObject();
     bool ok = cJSON_AddStringToObject(request, "name", test->name) &&
+              (!test->device || cJSON_AddStringToObject(request, "device", test->device)) &&
               cJSON_AddNumberToObject(request, "index", (double)test->index) &&
-              cJSON_AddBoolToObject(request, "save", suite->as_run && !suite->gradients_only) &&
+              cJSON_AddBoolToObject(request, "save", saves) &&
               cJSON_AddBoolToObject(request, "gradients_only", suite->gradients_only) &&
               cJSON_AddBoolToObject(request, "goldens_only", suite->goldens_only) &&
               cJSON_AddBoolToObject(request, "in_turn", in_turn);

@@ -4,6 +4,7 @@
 #include "cli/common/fields.h"
 #include "cli/common/print.h"
 #include "cli/timing/timing.h"
+#include "runtime/device/profile.h"
 
 bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_series *series,
                       vkml_error *err)
@@ -12,6 +13,12 @@ bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_serie
                             .arena = arena,
                             .path = options->operands.items[0],
                             .code = VKML_EXIT_SKIP};
+    if (vkml_profile_is_meant(vkml_options_device(options))) {
+        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                         "'%s' is simulated, and its times say nothing of a GPU's: choose a real "
+                         "device with --device",
+                         vkml_options_device(options));
+    }
     series->job = vkml_job_load(arena, series->path, err);
     if (!series->job ||
         !vkml_job_list_cases(series->job, &options->params, arena, &series->names, err) ||

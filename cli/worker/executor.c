@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/common/fields.h"
 #include "cli/worker/private.h"
 
 /* Drivers and compilers keep something of each kernel that they have seen. */
@@ -27,11 +28,17 @@ static void receive(void *context, const vkml_event *event)
     }
 }
 
-static bool ensure_context(vkml_executor *executor, vkml_error *err)
+static bool ensure_context(vkml_executor *executor, const char *device, vkml_error *err)
 {
+    if (*device && strcmp(device, executor->device) != 0) {
+        snprintf(executor->device, sizeof executor->device, "%s", device);
+        vkml_context_destroy(executor->context);
+        executor->context = NULL;
+    }
     if (!executor->context) {
         const vkml_options *options = executor->desc->options;
-        vkml_context_options context_options = {options->device, options->no_cache,
+        vkml_context_options context_options = {*device ? device : options->device,
+                                                options->no_cache,
                                                 (vkml_events){receive, executor}};
         executor->context = vkml_context_create(&context_options, err);
     }
@@ -120,7 +127,7 @@ char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *re
     cJSON *parsed = *request ? cJSON_Parse(request) : NULL;
     cJSON *result = *request && !parsed ? NULL : cJSON_CreateObject();
     vkml_usage total = {0};
-    if (result && ensure_context(executor, &slate->error)) {
+    if (result && ensure_context(executor, vkml_field_text(parsed, "device"), &slate->error)) {
         total = perform(executor, work, parsed, result);
     }
     char *text = cJSON_PrintUnformatted(result);

@@ -59,6 +59,7 @@ typedef struct {
     vkml_events parent; /* gets the events that the slate does not hold */
 
     vkml_context *context;
+    char device[32]; /* that a request last asked for */
     vkml_arena arena, memo_arena;
     void *memo;
     int loaded_count;              /* of Slang and the driver */

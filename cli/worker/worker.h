@@ -26,7 +26,7 @@ typedef struct {
     vkml_store *store;     /* likewise */
     vkml_context *context; /* the worker's, set up by --device and --no-cache, with its events */
     vkml_arena *arena;     /* cleared after the task */
-    const cJSON *request;  /* or NULL */
+    const cJSON *request;  /* or NULL; its member "device" takes the place of --device */
     cJSON *result;         /* an empty object to fill in; it is sent even if the task fails */
 
     /* What one task leaves for the later ones of the same worker, which must not count on it. */

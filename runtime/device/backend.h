@@ -81,5 +81,6 @@ uint64_t vkml_kernel_set_count(const vkml_kernel *kernel);
 bool vkml_vulkan_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
                       vkml_error *err);
 vkml_gpu *vkml_vulkan_choose(const char *choice, const vkml_events *events, vkml_error *err);
+vkml_gpu *vkml_simulator_choose(const char *choice, const vkml_events *events, vkml_error *err);
 
 #endif

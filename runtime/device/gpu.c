@@ -1,5 +1,6 @@
 /* Hands each call to the device's back end. */
 #include "runtime/device/backend.h"
+#include "runtime/device/profile.h"
 
 bool vkml_gpu_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
                    vkml_error *err)
@@ -9,7 +10,8 @@ bool vkml_gpu_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos 
 
 vkml_gpu *vkml_gpu_choose(const char *choice, const vkml_events *events, vkml_error *err)
 {
-    return vkml_vulkan_choose(choice, events, err);
+    return vkml_profile_is_meant(choice) ? vkml_simulator_choose(choice, events, err)
+                                         : vkml_vulkan_choose(choice, events, err);
 }
 
 void vkml_gpu_destroy(vkml_gpu *gpu)

@@ -14,8 +14,8 @@ typedef VKML_LIST(vkml_gpu_info) vkml_gpu_infos;
 bool vkml_gpu_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
                    vkml_error *err);
 
-/* `choice` is an index into that list or part of a name, or NULL for the default. The device is
- * not yet open. `events` must outlive it. */
+/* `choice` is an index into that list, part of a name, a simulated device as "sim:nvidia", or NULL
+ * for the default. The device is not yet open. `events` must outlive it. */
 vkml_gpu *vkml_gpu_choose(const char *choice, const vkml_events *events, vkml_error *err);
 void vkml_gpu_destroy(vkml_gpu *gpu);
 

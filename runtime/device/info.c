@@ -5,14 +5,25 @@
 #include "base/text.h"
 #include "runtime/device/needs.h"
 
+static const struct {
+    uint32_t id;
+    const char *name;
+} vendors[] = {{0x10DE, "nvidia"},      {0x1002, "amd"},  {0x8086, "intel"},
+               {0x106B, "apple"},       {0x13B5, "arm"},  {0x5143, "qualcomm"},
+               {0x1010, "imagination"}, {0x10005, "mesa"}};
+
+uint32_t vkml_gpu_vendor_id(const char *name)
+{
+    for (size_t i = 0; i < VKML_COUNT(vendors); i++) {
+        if (strcmp(vendors[i].name, name) == 0) {
+            return vendors[i].id;
+        }
+    }
+    return 0;
+}
+
 static const char *vendor_name(uint32_t id)
 {
-    static const struct {
-        uint32_t id;
-        const char *name;
-    } vendors[] = {{0x10DE, "nvidia"},      {0x1002, "amd"},  {0x8086, "intel"},
-                   {0x106B, "apple"},       {0x13B5, "arm"},  {0x5143, "qualcomm"},
-                   {0x1010, "imagination"}, {0x10005, "mesa"}};
     for (size_t i = 0; i < VKML_COUNT(vendors); i++) {
         if (vendors[i].id == id) {
             return vendors[i].name;

@@ -65,6 +65,7 @@ typedef struct {
     const char *caveat; /* a known fault of this driver; or NULL */
     uint32_t vendor_id;
     vkml_gpu_type type;
+    bool simulated; /* all else is then of the device that the simulator stands for */
     uint32_t multiprocessors;
     vkml_gpu_limits limits;
     /* By Vulkan's names: features and true properties ("shaderFloat16"), extensions
@@ -81,6 +82,9 @@ typedef struct {
 } vkml_gpu_info;
 
 bool vkml_gpu_info_derive(vkml_gpu_info *info, vkml_arena *arena, vkml_error *err);
+
+/* The `vendor_id` that a job reads as this `device.vendor`; 0 for "other". */
+uint32_t vkml_gpu_vendor_id(const char *name);
 
 bool vkml_gpu_supports(const vkml_gpu_info *info, const char *vulkan_name);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/simulator/maths.h"
+#include "runtime/simulator/floats.h"
 
 enum {
     FACES = 6
@@ -120,12 +120,10 @@ void vkml_sim_image_pack(const vkml_sim_image *image, const vkml_sim_value *valu
         vkml_sim_scalar channel = i < value->count ? value->at[i] : (vkml_sim_scalar){0};
         if (format.normalized) {
             channel.i = llrint(clamp(channel.f, -stored->is_signed, 1) * stored->max);
+        } else if (stored->is_float) {
+            channel.u = vkml_sim_float_bits(format.dtype, channel.f);
         }
-        if (stored->is_float) {
-            vkml_sim_store_float(format.dtype, channel.f, texel);
-        } else {
-            memcpy(texel, &channel.u, stored->size_bytes);
-        }
+        memcpy(texel, &channel.u, stored->size_bytes);
     }
 }
 

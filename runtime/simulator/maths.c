@@ -4,6 +4,8 @@
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
+#include "runtime/simulator/floats.h"
+
 /* ---- Component by component */
 
 /* Defines a function of the floats x, y and z, which is undefined where `outside` holds. */
@@ -187,27 +189,17 @@ static const char *unpack_unorm(const vkml_sim_value *arguments, vkml_sim_value 
     return NULL;
 }
 
-void vkml_sim_store_float(vkml_dtype dtype, double value, void *address)
-{
-    if (!vkml_dtype_narrow(dtype, &value, 1, address)) {
-        vkml_dtype_narrow(dtype, &(double){copysign(INFINITY, value)}, 1, address);
-    }
-}
-
 static const char *pack_halves(const vkml_sim_value *arguments, vkml_sim_value *results)
 {
-    uint16_t halves[2] = {0};
-    vkml_sim_store_float(VKML_F16, arguments->at[0].f, &halves[0]);
-    vkml_sim_store_float(VKML_F16, arguments->at[1].f, &halves[1]);
-    results->at[0].u = halves[0] | (uint32_t)halves[1] << 16;
+    results->at[0].u = sim_to_f16((float)arguments->at[0].f) | sim_to_f16((float)arguments->at[1].f)
+                                                                   << 16;
     return NULL;
 }
 
 static const char *unpack_halves(const vkml_sim_value *arguments, vkml_sim_value *results)
 {
-    const uint16_t halves[] = {(uint16_t)arguments->at[0].u, (uint16_t)(arguments->at[0].u >> 16)};
-    vkml_dtype_widen(VKML_F16, &halves[0], 1, &results->at[0].f);
-    vkml_dtype_widen(VKML_F16, &halves[1], 1, &results->at[1].f);
+    results->at[0].f = sim_from_f16((uint16_t)arguments->at[0].u);
+    results->at[1].f = sim_from_f16((uint16_t)(arguments->at[0].u >> 16));
     return NULL;
 }
 

@@ -12,7 +12,4 @@ typedef const char *vkml_sim_function(const vkml_sim_value *arguments, vkml_sim_
 /* NULL if there is none. */
 vkml_sim_function *vkml_sim_maths_find(uint32_t instruction);
 
-/* Rounds to the nearest, and to an infinity what is too large. */
-void vkml_sim_store_float(vkml_dtype dtype, double value, void *address);
-
 #endif

@@ -16,7 +16,8 @@ static bool fail_without_device(vkml_text *troubles, vkml_error *err)
     }
     vkml_error_append(err,
                       "%s\n%s your GPU's Vulkan driver, or the software device lavapipe: "
-                      "the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora",
+                      "the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora\n"
+                      "or use a simulated GPU, which needs no driver: --device sim:nvidia",
                       reasons, reasons[0] ? "repair or update" : "install");
     return false;
 }
