@@ -121,13 +121,14 @@ bool vkml_declares_local_size(const char *text)
 
 bool vkml_declares_entry_point(const char *text)
 {
+    static const char *const attributes[] = {"shader", "Shader", "numthreads", "NumThreads"};
     while (*text) {
-        if (!take(&text, "[")) {
-            continue;
-        }
-        const char *rest = text, *other = text;
-        if ((take(&rest, "shader") || take(&other, "numthreads")) && take(&rest, "(")) {
-            return true;
+        bool is_open = take(&text, "[");
+        for (size_t i = 0; is_open && i < VKML_COUNT(attributes); i++) {
+            const char *rest = text;
+            if (take(&rest, attributes[i]) && take(&rest, "(")) {
+                return true;
+            }
         }
     }
     return false;

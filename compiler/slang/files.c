@@ -13,6 +13,17 @@ static sl_blob *make_blob(const sl_api *api, vkml_bytes bytes)
                             : api->create_blob("\n", 1);
 }
 
+/* In Shift JIS, Big5 and GBK a character's second byte can be a backslash. At the end of a comment
+ * it would join the next line to that. */
+static void drop_false_splices(char *text)
+{
+    static const char mark[] = u8"\uFFFD\\";
+    for (char *at = text; at && (at = strstr(at, mark));) {
+        at += strlen(mark);
+        at[-1] = *at == '\n' || *at == '\r' ? ' ' : '\\';
+    }
+}
+
 /* Slang takes a byte that is not UTF-8 to start a character, and swallows what follows it, even the
  * end of a line. What has zero bytes is no such text: a compiled module, or UTF-16. */
 sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes contents)
@@ -22,6 +33,7 @@ sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes content
     }
     vkml_text text = {.arena = files->sources->arena};
     vkml_text_append_utf8(&text, contents.data);
+    drop_false_splices(text.data);
     return text.failed ? NULL : make_blob(files->api, (vkml_bytes){text.data, text.length});
 }
 

@@ -69,8 +69,13 @@ static bool add_constant(vkml_reflector *r, const vkml_spirv_id *id, vkml_kernel
         constant.name = vkml_format(r->arena, r->err, "constant_%u", constant.id);
     }
     return constant.name && constant.type &&
-           VKML_APPEND(r->arena, &kernel->constants, constant, r->err) &&
-           VKML_APPEND(r->arena, &kernel->specializable, constant.name, r->err);
+           VKML_APPEND(r->arena, &kernel->constants, constant, r->err);
+}
+
+static int compare_constants(const void *first, const void *second)
+{
+    const vkml_constant *a = first, *b = second;
+    return (a->id > b->id) - (a->id < b->id);
 }
 
 bool vkml_spirv_list_constants(vkml_arena *arena, const vkml_spirv_module *module,
@@ -83,6 +88,15 @@ bool vkml_spirv_list_constants(vkml_arena *arena, const vkml_spirv_module *modul
                 !add_constant(&r, id, kernel)) {
                 return false;
             }
+        }
+    }
+    if (kernel->constants.count) {
+        qsort(kernel->constants.items, kernel->constants.count, sizeof(vkml_constant),
+              compare_constants);
+    }
+    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
+        if (!VKML_APPEND(arena, &kernel->specializable, constant->name, err)) {
+            return false;
         }
     }
     return true;

@@ -177,16 +177,16 @@ def test_a_depfile_refuses_what_it_cannot_quote(vkml, mark):
     assert not (vkml.dir / "k.spv").exists()
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_a_source_compiles_as_its_utf8_twin_does(vkml, encoding):
+@pytest.mark.parametrize(("encoding", "letter"), [("cp1252", "é"), ("utf-16", "é"), ("sjis", "表")])
+def test_a_source_compiles_as_its_utf8_twin_does(vkml, encoding, letter):
     sources = {
-        "k.slang": '// é\n#include "x.h"\n/* à*/ import y; // ð\n'
+        "k.slang": '// é\n#include "x.h"\n/* é*/ import y; // é\n'
         "[numthreads(X, Y, 1)] void main() {}",
         "x.h": "#define X 2 // é\n#undef X\n#define X 3\n",
-        "y.slang": "// naïveté\npublic static const int Y = 5;\n",
+        "y.slang": "// naiveté\npublic static const int Y = 5;\n",
     }
     for name, text in sources.items():
-        vkml.write(name, text.encode(encoding))
+        vkml.write(name, text.replace("é", letter).encode(encoding))
     assert "3x5x1" in vkml("compile", "k.slang", code=0).out
 
 

@@ -157,7 +157,7 @@ def test_a_group_size_follows_the_constant_of_its_number(vkml):
 def test_what_is_written_for_slang_stays_with_it(vkml):
     """Only Slang knows `float3`."""
     body = "void main() { float3 x; }\n"
-    vkml.write("marked.comp", HEAD + '[shader("compute")] ' + body)
+    vkml.write("marked.comp", HEAD + '[Shader("compute")] ' + body)
     vkml.write("named.comp", "#version 450\n" + body)
     assert described(vkml, "marked.comp", "-DSIZE=5")["group_size"] == [5, 1, 1]
     assert described(vkml, "named.comp", "-emain")["group_size"] == [1, 1, 1]
