@@ -26,6 +26,8 @@ typedef struct {
     vkml_strings names; /* of buffers and params */
     vkml_text buffers;
     vkml_strings outputs;
+    vkml_slot block; /* where the value that is being written lies, unless that is in a buffer */
+    uint64_t offset_bytes;
     vkml_error *err;
 } writer;
 
@@ -71,8 +73,12 @@ static bool is_written(const writer *w, const vkml_type *type)
 }
 
 /* Such a buffer gets no contents, so that an element which the kernel misses shows as unwritten. */
-static bool is_pure_output(const writer *w, const vkml_type *type)
+static bool is_pure_output(const writer *w, const vkml_type *type, const trail *way)
 {
+    if (is_pointer(type)) {
+        vkml_pointer use = vkml_kernel_pointer(w->kernel, w->block, w->offset_bytes);
+        return !way && use.writes && !use.reads;
+    }
     const vkml_descriptor *descriptor = vkml_kernel_descriptor(w->kernel, type->slot);
     return descriptor && !descriptor->reads;
 }
@@ -159,9 +165,10 @@ static void add_buffer(writer *w, const char *name, const char *keys)
 
 static bool note_output(writer *w, const vkml_type *type, const char *name, const trail *way)
 {
-    /* Any pointer may be written through; those among the parameters are the likely ones. */
-    bool is_shown = is_pointer(type) ? !way && is_typed(type) && !holds(type->element, is_pointer)
-                                     : is_written(w, type);
+    bool is_shown = is_pointer(type)
+                        ? !way && is_typed(type) && !holds(type->element, is_pointer) &&
+                              vkml_kernel_pointer(w->kernel, w->block, w->offset_bytes).writes
+                        : is_written(w, type);
     const char *output = is_pointer(type) ? vkml_format(w->arena, w->err, "%s[:%d]", name,
                                                         type->stride_bytes > 64 ? 1 : 8)
                                           : name;
@@ -178,7 +185,7 @@ static bool write_buffer(writer *w, vkml_text *text, const vkml_type *type, cons
     }
     const char *name = vkml_unique_name(w->arena, &w->names, wanted, w->err);
     vkml_text keys = {.arena = w->arena};
-    bool has_contents = !is_pure_output(w, type);
+    bool has_contents = !is_pure_output(w, type, way);
     if (!has_contents || !is_typed(type) || !is_pointer(type->element)) {
         write_shape(&keys, type);
         vkml_text_printf(&keys, "%s", has_contents ? ", " : "");
@@ -268,6 +275,8 @@ static bool write_items(writer *w, vkml_text *text, const vkml_type *type, const
 static bool write_fields(writer *w, vkml_text *text, const vkml_type *type, const char *indent,
                          vkml_strings *keys, const trail *way)
 {
+    vkml_slot block = w->block;
+    uint64_t offset_bytes = w->offset_bytes;
     VKML_EACH(const vkml_field, field, &type->fields) {
         if (vkml_strings_contain(keys, field->name)) {
             continue;
@@ -275,6 +284,8 @@ static bool write_fields(writer *w, vkml_text *text, const vkml_type *type, cons
         vkml_text_printf(text, "%s%s", !keys->count ? "" : *indent ? "," : ", ", indent);
         vkml_json_quote(text, field->name);
         vkml_text_printf(text, ": ");
+        w->block = block;
+        w->offset_bytes = offset_bytes + field->offset_bytes;
         if (!VKML_APPEND(w->arena, keys, field->name, w->err) ||
             !write_value(w, text, field->type, field->name, way)) {
             return false;
@@ -302,6 +313,8 @@ static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const
         vkml_text_printf(text, "}");
         return written;
     case VKML_TYPE_BLOCK:
+        w->block = type->slot;
+        w->offset_bytes = 0;
         return write_value(w, text, type->element, name, way);
     case VKML_TYPE_TEXTURE:
         vkml_text_printf(text, "%s", type->has_sampler ? "{\"texture\": " : "");
@@ -322,6 +335,13 @@ static bool write_value(writer *w, vkml_text *text, const vkml_type *type, const
         vkml_text_printf(text, "null");
         return true;
     }
+}
+
+static bool write_scope(writer *w, vkml_text *text, const vkml_type *block, vkml_strings *keys)
+{
+    w->block = block->slot;
+    w->offset_bytes = 0;
+    return write_fields(w, text, block->element, "\n        ", keys, NULL);
 }
 
 static void write_settings(vkml_text *text, const vkml_settings *settings, bool has_numbers)
@@ -395,13 +415,12 @@ static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkm
 bool vkml_describe_job(const vkml_kernel *kernel, const vkml_request *request, vkml_text *text,
                        vkml_error *err)
 {
-    static const char indent[] = "\n        ";
     writer w = {.arena = text->arena, .kernel = kernel, .buffers.arena = text->arena, .err = err};
     vkml_text args = {.arena = text->arena};
     vkml_strings keys = {0};
     if (!VKML_APPEND(w.arena, &w.names, "n", err) ||
-        !write_fields(&w, &args, kernel->globals->element, indent, &keys, NULL) ||
-        !write_fields(&w, &args, kernel->parameters->element, indent, &keys, NULL)) {
+        !write_scope(&w, &args, kernel->globals, &keys) ||
+        !write_scope(&w, &args, kernel->parameters, &keys)) {
         return false;
     }
     const char *arguments = vkml_text_finish(&args, err);

@@ -1,5 +1,6 @@
 """Plain GLSL, which goes through glslang and is reflected from its SPIR-V."""
 
+import re
 import shutil
 import subprocess
 
@@ -56,6 +57,13 @@ def test_every_shape_of_block(blocks, taps):
         },
     }
     blocks.run_job(job, code=0)
+
+
+def test_the_example_of_the_manual(vkml):
+    manual = (vkml.root / "docs/languages.md").read_text()
+    for name, language in [("saxpy.comp", "glsl"), ("job.json", "json")]:
+        vkml.write(name, re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+    assert "1 check" in vkml("run", "job.json", code=0).text
 
 
 def test_reflection_init_and_header(blocks):

@@ -130,3 +130,16 @@ def test_the_compilers_options_go_into_the_job(vkml):
     wanted = {"layout": "scalar", "matrix_layout": "column", "fast_math": True, "flags": ["-O0"]}
     assert wanted.items() <= job["compile"].items()
     vkml.run_job(job, code=0)
+
+
+def test_a_pointer_is_an_input_or_an_output_by_its_use(vkml):
+    source = """struct Pair { float* x; float* y; };
+        ConstantBuffer<Pair> pair;
+        [numthreads(4, 1, 1)]
+        void main(uint i: SV_DispatchThreadID, uniform int n, uniform float* z)
+        { pair.y[i] = 2 + floor(pair.x[i] * z[i]); }"""
+    vkml.write("k.slang", source)
+    job = vkml("init", "k.slang", code=0).json()
+    assert [name for name, keys in job["buffers"].items() if list(keys) == ["shape"]] == ["y"]
+    assert job["steps"][1:] == [{"print": "y[:8]"}]
+    assert "[2, 2, 2, 2, unwritten" in vkml.run_job(job, code=0).out
