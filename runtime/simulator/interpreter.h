@@ -44,7 +44,8 @@ typedef struct {
     uint8_t *undefined;
 } vkml_sim_buffer;
 
-/* With no buffer it is null: reads give zero, and writes are dropped. */
+/* With no buffer it is null: reads give zero, and writes are dropped. If it is a buffer's and has a
+ * name, either is a finding. */
 typedef struct {
     const char *name; /* the parameter's; NULL for the buffer's own */
     const vkml_sim_buffer *buffer;

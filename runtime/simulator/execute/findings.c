@@ -1,6 +1,7 @@
 /* The words of findings, and of the causes of undefined values. */
 #include <inttypes.h>
 
+#include "base/os.h"
 #include "runtime/simulator/execute/checks.h"
 #include "runtime/simulator/image.h"
 
@@ -66,7 +67,7 @@ static void append_place(vkml_text *text, const sim_run *run, uint32_t site, uin
 {
     const sim_site *at = &run->program->sites.items[site];
     if (site) {
-        vkml_text_printf(text, "at %s:%u:%u, ", at->file, at->line, at->column);
+        vkml_text_printf(text, "at %s:%u:%u, ", vkml_path_shorten(at->file), at->line, at->column);
     }
     vkml_text_printf(text, "in ");
     append_thread(text, run, group, thread);
@@ -245,6 +246,19 @@ void vkml_sim_report_race(sim_subgroup *s, const sim_op *op, sim_touch touch, co
     finish(s, VKML_SIM_RACE, &text);
 }
 
+static void append_stray_bytes(vkml_text *text, const sim_part *part, int64_t offset)
+{
+    const sim_region *region = part->region;
+    bool is_slice =
+        !region->storage->is_shared && region->size_bytes < region->storage->buffer->size_bytes;
+    bool tells_start = offset < 0 || (part->access->space == SIM_PHYSICAL &&
+                                      (uint64_t)offset >= region->size_bytes);
+    vkml_text_printf(text, "%s byte %" PRId64 " of %s %" PRIu64 " bytes",
+                     tells_start ? "at" : "up to",
+                     (int64_t)((uint64_t)offset + (tells_start ? 0 : part->access->extent - 1)),
+                     is_slice ? "a slice of" : "its", region->size_bytes);
+}
+
 void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
                             const sim_step *term)
 {
@@ -258,8 +272,8 @@ void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
                                                   : "updates";
     uint64_t offset = part->offsets[touch.lane];
     if (!part->region) {
-        vkml_text_printf(&text, "%s out of bounds: address 0x%" PRIx64 " is in no buffer", verb,
-                         offset);
+        vkml_text_printf(&text, "%s out of bounds: at 0x%" PRIx64 ", through a %s pointer", verb,
+                         offset, offset < UINT32_MAX ? "null" : "wild");
         finish_here(s, op, touch.lane, VKML_SIM_OUT_OF_BOUNDS, &text);
         return;
     }
@@ -269,11 +283,10 @@ void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
                          term->count);
     } else if (term || part->access->space == SIM_LOCAL) {
         vkml_text_printf(&text, "far outside it");
-    } else if ((int64_t)offset < 0) {
-        vkml_text_printf(&text, "%" PRIu64 " bytes before its start", -offset);
+    } else if (!part->region->storage) {
+        vkml_text_printf(&text, "it is null or empty");
     } else {
-        vkml_text_printf(&text, "up to byte %" PRIu64 " of its %" PRIu64 " bytes",
-                         offset + part->access->extent - 1, part->region->size_bytes);
+        append_stray_bytes(&text, part, (int64_t)offset);
     }
     vkml_text_printf(&text, ", as ");
     append_element(&text, s, touch);
@@ -336,7 +349,8 @@ static void append_absent(vkml_text *text, const sim_subgroup *s, const sim_subg
             ? &s->run->program->sites.items[s->run->program->ops.items[other->next - 1].site]
             : NULL;
     if (site && site->line) {
-        vkml_text_printf(text, ", which waits at %s:%u:%u", site->file, site->line, site->column);
+        vkml_text_printf(text, ", which waits at %s:%u:%u", vkml_path_shorten(site->file),
+                         site->line, site->column);
     }
 }
 

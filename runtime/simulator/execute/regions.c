@@ -265,10 +265,10 @@ static void visit_lane(sim_subgroup *s, const sim_op *op, sim_part part, const s
     const sim_step *term =
         is_checked || access->space == SIM_LOCAL ? term_beyond(s, access, lane) : NULL;
     bool is_inside = !term && fits(region, *offset, access->extent);
-    bool is_null = access->space == SIM_BOUND && !region->storage;
+    bool is_unbound = access->space == SIM_BOUND && !region->storage && !region->name;
     *offset -= region ? region->address : 0;
     part.region = region;
-    if (is_checked && !is_inside && !is_null) {
+    if (is_checked && !is_inside && !is_unbound) {
         vkml_sim_report_bounds(s, op, (sim_touch){&part, lane, access->leaves.items}, term);
     }
     part.region = is_inside ? region : NULL;

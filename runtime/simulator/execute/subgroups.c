@@ -98,6 +98,7 @@ static void shuffle_causes(sim_subgroup *s, const sim_op *op)
     }
 }
 
+/* As on NVIDIA's GPUs, a lane whose source is absent gets its own value. */
 void vkml_sim_execute_shuffle(sim_subgroup *s, const sim_op *op)
 {
     const sim_u32 *values = sim_row(s, op->a), *sources = sim_row(s, op->b);
@@ -108,7 +109,7 @@ void vkml_sim_execute_shuffle(sim_subgroup *s, const sim_op *op)
     SIM_EACH_LANE(lane, s) {
         uint32_t from = sources[lane];
         bool is_there = from < width && s->enabled[from];
-        sim_row_set(results, wide, lane, is_there ? sim_row_get(values, wide, from) : 0);
+        sim_row_set(results, wide, lane, sim_row_get(values, wide, is_there ? from : lane));
         are_all_there &= is_there;
     }
     if (s->run->checks && (!are_all_there || s->is_tainted[op->a] || s->is_tainted[op->b] ||
