@@ -45,7 +45,7 @@ static void print_rerun(const vkml_options *options, const vkml_test *test)
         print_word("--timeout ",
                    vkml_number_format(vkml_number_from_double(options->timeout_seconds)).text);
     }
-    if (test->excuse) {
+    if (test->expected_failure) {
         print_word("--expected-failures ", options->expected_failures);
     }
     vkml_print("%s%s\n", options->check ? " --check" : "", options->no_cache ? " --no-cache" : "");

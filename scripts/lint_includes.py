@@ -30,7 +30,25 @@ ROWS = [
 ]
 RANKS = {PurePath(folder): rank for rank, row in enumerate(ROWS) for folder in row}
 
-ISO_C = r"assert|ctype|errno|fenv|float|inttypes|limits|math|setjmp|signal|std[a-z]+|string|time"
+ISO_C = "|".join(
+    [
+        "assert",
+        "complex",
+        "ctype",
+        "errno",
+        "fenv",
+        "float",
+        "inttypes",
+        "limits",
+        "math",
+        "setjmp",
+        "signal",
+        "std[a-z]+",
+        "string",
+        "tgmath",
+        "time",
+    ]
+)
 
 # Each kind of <header>, and the folders that may include it; "." is all of them.
 SYSTEM_HEADERS = {

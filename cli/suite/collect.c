@@ -166,22 +166,22 @@ static bool narrow(vkml_suite *suite, vkml_error *err)
                                             : "--case");
 }
 
-static bool add_excuse(vkml_arena *arena, vkml_map *excuses, const char *name, size_t length,
-                       const char *comment, vkml_error *err)
+static bool add_comment(vkml_arena *arena, vkml_map *comments, const char *name, size_t length,
+                        const char *comment, vkml_error *err)
 {
     while (length && strchr(VKML_BLANKS, name[length - 1])) {
         length--;
     }
-    const char **excuse = vkml_map_make(arena, excuses, name, length, sizeof *excuse, err);
-    if (excuse) {
-        *excuse = vkml_skip_blanks(comment);
+    const char **slot = vkml_map_make(arena, comments, name, length, sizeof *slot, err);
+    if (slot) {
+        *slot = vkml_skip_blanks(comment);
     }
-    return excuse;
+    return slot;
 }
 
 /* Maps each "path" or "path [case]" of the file to its comment. Since a path or a case may hold a
  * # too, a line stands for each name that it could mean; only that of a test is ever looked up. */
-static bool read_excuses(vkml_arena *arena, const char *path, vkml_map *excuses, vkml_error *err)
+static bool read_comments(vkml_arena *arena, const char *path, vkml_map *comments, vkml_error *err)
 {
     const char *text = vkml_file_read_text(arena, path, err);
     vkml_strings lines = {0};
@@ -190,22 +190,22 @@ static bool read_excuses(vkml_arena *arena, const char *path, vkml_map *excuses,
         const char *name = vkml_skip_blanks(lines.items[i]);
         vkml_skip_prefix(&name, "./");
         size_t length = strlen(name);
-        ok = add_excuse(arena, excuses, name, length, "", err);
+        ok = add_comment(arena, comments, name, length, "", err);
         for (size_t at = 1; ok && at < vkml_min(length, MAX_LABEL_BYTES); at++) {
             if (name[at] == '#' && strchr(VKML_BLANKS, name[at - 1])) {
-                ok = add_excuse(arena, excuses, name, at, name + at + 1, err);
+                ok = add_comment(arena, comments, name, at, name + at + 1, err);
             }
         }
     }
     return ok;
 }
 
-static const char *find_excuse(const vkml_map *excuses, const char *name)
+static const char *find_comment(const vkml_map *comments, const char *name)
 {
     for (const char *tail = name; tail; tail = next_tail(tail)) {
-        const char *const *excuse = vkml_map_get(excuses, tail, strlen(tail));
-        if (excuse) {
-            return *excuse;
+        const char *const *slot = vkml_map_get(comments, tail, strlen(tail));
+        if (slot) {
+            return *slot;
         }
     }
     return NULL;
@@ -214,21 +214,21 @@ static const char *find_excuse(const vkml_map *excuses, const char *name)
 /* The narrowest name wins: that of a case over its file's, and one with a device over both. */
 static bool spread_and_excuse(vkml_suite *suite, const char *path, vkml_error *err)
 {
-    vkml_map excuses = {0};
+    vkml_map comments = {0};
     if (path) {
         vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
-        if (!read_excuses(suite->arena, path, &excuses, err)) {
+        if (!read_comments(suite->arena, path, &comments, err)) {
             return false;
         }
     }
     VKML_EACH(vkml_test, test, &suite->tests) {
-        const char *own = find_excuse(&excuses, test->label);
-        test->excuse = own ? own : find_excuse(&excuses, test->file->path);
+        const char *own = find_comment(&comments, test->label);
+        test->expected_failure = own ? own : find_comment(&comments, test->file->path);
     }
     bool ok = vkml_suite_spread(suite, err);
     VKML_EACH(vkml_test, test, &suite->tests) {
-        const char *own = ok && test->device ? find_excuse(&excuses, test->label) : NULL;
-        test->excuse = own ? own : test->excuse;
+        const char *own = ok && test->device ? find_comment(&comments, test->label) : NULL;
+        test->expected_failure = own ? own : test->expected_failure;
     }
     return ok;
 }

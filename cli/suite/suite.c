@@ -83,14 +83,15 @@ bool vkml_suite_spread(vkml_suite *suite, vkml_error *err)
 }
 
 /* Holds a verdict against the file of expected failures. */
-static bool apply_excuse(vkml_suite *suite, vkml_test *test, vkml_error *err)
+static bool apply_expected_failure(vkml_suite *suite, vkml_test *test, vkml_error *err)
 {
     vkml_error cause;
     char text[VKML_ERROR_TEXT_BYTES];
     if (test->verdict == VKML_FAILED) {
         vkml_test_error(test, &cause);
         vkml_error_set(&cause, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "expected failure: %s%s%s",
-                       test->excuse, *test->excuse ? "\n" : "", vkml_error_format(&cause, text));
+                       test->expected_failure, *test->expected_failure ? "\n" : "",
+                       vkml_error_format(&cause, text));
         test->verdict = VKML_SKIPPED;
     } else if (test->verdict == VKML_PASSED) {
         vkml_error_set(&cause, VKML_ERR_CHECK, VKML_NOWHERE, "unexpected pass: take it out of %s",
@@ -112,7 +113,7 @@ static bool judge(vkml_suite *suite, vkml_test *test, vkml_error *err)
     } else {
         test->verdict = VKML_PASSED;
     }
-    if (test->excuse && !apply_excuse(suite, test, err)) {
+    if (test->expected_failure && !apply_expected_failure(suite, test, err)) {
         return false;
     }
     suite->counts[VKML_PENDING]--;

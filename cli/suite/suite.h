@@ -22,11 +22,11 @@ typedef struct {
 /* A case of a job or a directive; or a whole file that could not be read. */
 typedef struct {
     vkml_suite_file *file;
-    const char *name;   /* "" for a file's only case */
-    const char *label;  /* "path [name]"; under sim:all, "path [name] on sim:amd" */
-    const char *device; /* under sim:all, the one that it runs on; else NULL */
-    size_t index;       /* among the file's cases */
-    const char *excuse; /* why it is expected to fail, perhaps ""; or NULL */
+    const char *name;             /* "" for a file's only case */
+    const char *label;            /* "path [name]"; under sim:all, "path [name] on sim:amd" */
+    const char *device;           /* under sim:all, the one that it runs on; else NULL */
+    size_t index;                 /* among the file's cases */
+    const char *expected_failure; /* why it is expected to fail, perhaps ""; or NULL */
 
     bool waits; /* for every earlier test to end */
     vkml_verdict verdict;
@@ -95,7 +95,7 @@ void vkml_test_error(const vkml_test *test, vkml_error *err);
 
 /* ---- From the command line of `vkml test` to its list of tests. */
 
-/* Adds the tests under the operands that --filter, --case and --shard leave, each with its excuse
+/* Adds the tests under the operands that --filter, --case and --shard leave, each with its comment
  * from --expected-failures. Finding none is an error; a shard that gets none is not. */
 bool vkml_suite_collect(vkml_suite *suite, vkml_error *err);
 

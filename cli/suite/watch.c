@@ -79,7 +79,7 @@ static void listen_to_file(const vkml_watch *watch, const char *path)
     vkml_arena_release(&arena);
 }
 
-static uint64_t survey_roots(const vkml_watch *watch)
+static uint64_t scan_roots(const vkml_watch *watch)
 {
     vkml_arena arena = {0};
     vkml_discovery found;
@@ -99,7 +99,7 @@ void vkml_watch_begin(vkml_watch *watch)
 {
     watch->began_ns = vkml_calendar_ns();
     watch->next_look_ns = vkml_now_ns() + SLOW_ROUND_NS;
-    watch->listing = survey_roots(watch);
+    watch->listing = scan_roots(watch);
     VKML_EACH(watched_file *, file, &watch->files) {
         (*file)->state = vkml_file_about((*file)->path);
         (*file)->current = false;
@@ -187,7 +187,7 @@ const char *vkml_watch_wait(vkml_watch *watch, vkml_error *err)
 {
     while (watch->error.status == VKML_OK) {
         const char *changed = find_change(watch, false);
-        if (changed || survey_roots(watch) != watch->listing) {
+        if (changed || scan_roots(watch) != watch->listing) {
             return changed ? changed : "the list of files";
         }
         int wait_ms = LOOK_EVERY_MS;

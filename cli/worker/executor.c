@@ -15,14 +15,14 @@
 static void receive(void *context, const vkml_event *event)
 {
     vkml_executor *executor = context;
-    vkml_slate *slate = executor->slate;
+    vkml_scoreboard *scoreboard = executor->scoreboard;
     if (event->kind == VKML_EVENT_ACTIVITY) {
-        snprintf(slate->activity, sizeof slate->activity, "%s", event->text);
+        snprintf(scoreboard->activity, sizeof scoreboard->activity, "%s", event->text);
     } else if (event->kind == VKML_EVENT_DEVICE) {
-        snprintf(slate->device, sizeof slate->device, "%s", event->text);
+        snprintf(scoreboard->device, sizeof scoreboard->device, "%s", event->text);
     } else if (event->kind == VKML_EVENT_PROGRESS) {
-        slate->done = event->done;
-        slate->total = event->total;
+        scoreboard->done = event->done;
+        scoreboard->total = event->total;
     } else if (event->kind != VKML_EVENT_FILE_READ || executor->desc->files.receive) {
         executor->parent.receive(executor->parent.context, event);
     }
@@ -89,11 +89,11 @@ static vkml_usage usage_so_far(const vkml_executor *executor)
     };
 }
 
-/* Returns the usage of all tasks so far, and leaves that of this one on the slate. */
+/* Returns the usage of all tasks so far, and leaves that of this one on the scoreboard. */
 static vkml_usage perform(vkml_executor *executor, vkml_work *work, const cJSON *request,
                           cJSON *result)
 {
-    vkml_slate *slate = executor->slate;
+    vkml_scoreboard *scoreboard = executor->scoreboard;
     vkml_task task = {
         .options = executor->desc->options,
         .shared = executor->desc->shared,
@@ -106,28 +106,28 @@ static vkml_usage perform(vkml_executor *executor, vkml_work *work, const cJSON 
         .memo = executor->memo,
     };
     vkml_usage before = usage_so_far(executor);
-    if (work(&task, &slate->error)) {
-        slate->error.status = VKML_OK;
-    } else if (slate->error.status == VKML_OK) {
+    if (work(&task, &scoreboard->error)) {
+        scoreboard->error.status = VKML_OK;
+    } else if (scoreboard->error.status == VKML_OK) {
         abort(); /* a failure without an error must never pass for success */
     }
     executor->memo = task.memo;
     vkml_arena_clear(&executor->arena);
 
     vkml_usage total = usage_so_far(executor);
-    slate->usage = (vkml_usage){total.slang_ns - before.slang_ns,
-                                total.driver_ns - before.driver_ns, total.peak_bytes};
+    scoreboard->usage = (vkml_usage){total.slang_ns - before.slang_ns,
+                                     total.driver_ns - before.driver_ns, total.peak_bytes};
     return total;
 }
 
 char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *request)
 {
-    vkml_slate *slate = executor->slate;
-    slate->error.status = VKML_OK;
+    vkml_scoreboard *scoreboard = executor->scoreboard;
+    scoreboard->error.status = VKML_OK;
     cJSON *parsed = *request ? cJSON_Parse(request) : NULL;
     cJSON *result = *request && !parsed ? NULL : cJSON_CreateObject();
     vkml_usage total = {0};
-    if (result && ensure_context(executor, vkml_field_text(parsed, "device"), &slate->error)) {
+    if (result && ensure_context(executor, vkml_field_text(parsed, "device"), &scoreboard->error)) {
         total = perform(executor, work, parsed, result);
     }
     char *text = cJSON_PrintUnformatted(result);
@@ -135,8 +135,8 @@ char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *re
     cJSON_Delete(result);
 
     /* Neither a lost device nor exhausted memory may fail the tasks that follow. */
-    slate->spent = slate->error.status == VKML_ERR_ENVIRONMENT ||
-                   slate->error.status == VKML_ERR_MEMORY || has_grown(executor, total);
+    scoreboard->spent = scoreboard->error.status == VKML_ERR_ENVIRONMENT ||
+                        scoreboard->error.status == VKML_ERR_MEMORY || has_grown(executor, total);
     return text;
 }
 

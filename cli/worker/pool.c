@@ -31,29 +31,29 @@ typedef struct {
     bool busy;
     size_t tag;
     uint64_t start_ns;
-} pool_seat;
+} pool_slot;
 
 struct vkml_pool {
     vkml_pool_desc desc;
     vkml_arena arena;
     queued_task *queue, **queue_end;
-    pool_seat *seats;
-    struct pollfd *fds; /* VKML_PROCESS_FDS for each seat */
+    pool_slot *slots;
+    struct pollfd *fds; /* VKML_PROCESS_FDS for each slot */
     size_t worker_count, turn;
     uint64_t tick_ns;
     vkml_warning_log warnings;
 
-    vkml_executor executor; /* under --no-fork */
-    vkml_slate slate;       /* of that executor, or else as last read from a worker */
+    vkml_executor executor;     /* under --no-fork */
+    vkml_scoreboard scoreboard; /* of that executor, or else as last read from a worker */
 
     /* What the last outcome points to. */
     vkml_arena outcome_arena;
     cJSON *result;
 };
 
-static vkml_events events_for(pool_seat *seat)
+static vkml_events events_for(pool_slot *slot)
 {
-    return (vkml_events){vkml_relay_receive, &seat->relay};
+    return (vkml_events){vkml_relay_receive, &slot->relay};
 }
 
 vkml_pool *vkml_pool_create(const vkml_pool_desc *desc, vkml_error *err)
@@ -61,9 +61,9 @@ vkml_pool *vkml_pool_create(const vkml_pool_desc *desc, vkml_error *err)
     size_t size = desc->options->no_fork ? 1 : vkml_min(vkml_max(desc->size, 1), MOST_WORKERS);
     vkml_arena arena = {0};
     vkml_pool *pool = VKML_NEW(&arena, vkml_pool, 1, err);
-    pool_seat *seats = VKML_NEW(&arena, pool_seat, size, err);
+    pool_slot *slots = VKML_NEW(&arena, pool_slot, size, err);
     struct pollfd *fds = VKML_NEW(&arena, struct pollfd, size * VKML_PROCESS_FDS, err);
-    if (!pool || !seats || !fds) {
+    if (!pool || !slots || !fds) {
         vkml_arena_release(&arena);
         return NULL;
     }
@@ -71,25 +71,27 @@ vkml_pool *vkml_pool_create(const vkml_pool_desc *desc, vkml_error *err)
         .desc = *desc,
         .arena = arena,
         .queue_end = &pool->queue,
-        .seats = seats,
+        .slots = slots,
         .fds = fds,
-        .executor = {.desc = &pool->desc, .slate = &pool->slate, .parent = events_for(seats)},
+        .executor = {.desc = &pool->desc,
+                     .scoreboard = &pool->scoreboard,
+                     .parent = events_for(slots)},
     };
     pool->desc.size = size;
     if (desc->options->timeout_seconds > 0) {
         pool->desc.timeout_seconds = desc->options->timeout_seconds;
     }
     for (size_t i = 0; i < size; i++) {
-        seats[i].relay = (vkml_relay){.desc = &pool->desc, .warnings = &pool->warnings};
+        slots[i].relay = (vkml_relay){.desc = &pool->desc, .warnings = &pool->warnings};
     }
     return pool;
 }
 
 /* Returns the worker's status, as waitpid gives it. */
-static int dismiss(pool_seat *seat)
+static int dismiss(pool_slot *slot)
 {
-    int status = seat->process ? vkml_process_stop(seat->process) : 0;
-    seat->process = NULL;
+    int status = slot->process ? vkml_process_stop(slot->process) : 0;
+    slot->process = NULL;
     return status;
 }
 
@@ -109,10 +111,10 @@ void vkml_pool_cancel(vkml_pool *pool)
     while (pool->queue) {
         free(dequeue(pool));
     }
-    for (pool_seat *seat = pool->seats; seat < pool->seats + pool->desc.size; seat++) {
-        if (seat->busy) {
-            dismiss(seat);
-            seat->busy = false;
+    for (pool_slot *slot = pool->slots; slot < pool->slots + pool->desc.size; slot++) {
+        if (slot->busy) {
+            dismiss(slot);
+            slot->busy = false;
         }
     }
     pool->warnings.count = 0;
@@ -124,14 +126,14 @@ void vkml_pool_destroy(vkml_pool *pool)
         return;
     }
     vkml_pool_cancel(pool);
-    for (pool_seat *seat = pool->seats; seat < pool->seats + pool->desc.size; seat++) {
-        if (seat->process) {
-            vkml_process_hang_up(seat->process); /* so that all close their devices at once */
+    for (pool_slot *slot = pool->slots; slot < pool->slots + pool->desc.size; slot++) {
+        if (slot->process) {
+            vkml_process_hang_up(slot->process); /* so that all close their devices at once */
         }
     }
-    for (pool_seat *seat = pool->seats; seat < pool->seats + pool->desc.size; seat++) {
-        dismiss(seat);
-        vkml_arena_release(&seat->relay.arena);
+    for (pool_slot *slot = pool->slots; slot < pool->slots + pool->desc.size; slot++) {
+        dismiss(slot);
+        vkml_arena_release(&slot->relay.arena);
     }
     vkml_executor_finish(&pool->executor);
     cJSON_Delete(pool->result);
@@ -156,44 +158,44 @@ bool vkml_pool_submit(vkml_pool *pool, vkml_work *work, cJSON *request, size_t t
     return task || vkml_fail(err, VKML_ERR_MEMORY, VKML_NOWHERE, "out of host memory for a task");
 }
 
-static double seconds_taken(const pool_seat *seat)
+static double seconds_taken(const pool_slot *slot)
 {
-    return (double)(vkml_now_ns() - seat->start_ns) / 1e9;
+    return (double)(vkml_now_ns() - slot->start_ns) / 1e9;
 }
 
-static void occupy(pool_seat *seat, const queued_task *task)
+static void occupy(pool_slot *slot, const queued_task *task)
 {
-    seat->busy = true;
-    seat->tag = task->tag;
-    seat->start_ns = vkml_now_ns();
-    vkml_relay_begin(&seat->relay);
+    slot->busy = true;
+    slot->tag = task->tag;
+    slot->start_ns = vkml_now_ns();
+    vkml_relay_begin(&slot->relay);
 }
 
-/* Fills in all of the outcome but its error and result, from the seat and the pool's slate. */
-static void vacate(vkml_pool *pool, pool_seat *seat, vkml_outcome *outcome)
+/* Fills in all of the outcome but its error and result, from the slot and the pool's scoreboard. */
+static void vacate(vkml_pool *pool, pool_slot *slot, vkml_outcome *outcome)
 {
     vkml_error ignored;
-    const char *device = pool->slate.device;
-    outcome->tag = seat->tag;
-    outcome->worker = seat->worker;
-    outcome->seconds = seconds_taken(seat);
+    const char *device = pool->scoreboard.device;
+    outcome->tag = slot->tag;
+    outcome->worker = slot->worker;
+    outcome->seconds = seconds_taken(slot);
     outcome->device =
         *device ? vkml_arena_copy(&pool->outcome_arena, device, strlen(device), &ignored) : NULL;
-    vkml_relay_end(&seat->relay, &pool->outcome_arena, outcome);
-    seat->busy = false;
+    vkml_relay_end(&slot->relay, &pool->outcome_arena, outcome);
+    slot->busy = false;
 }
 
-static void conclude(vkml_pool *pool, pool_seat *seat, const char *result, vkml_outcome *outcome)
+static void conclude(vkml_pool *pool, pool_slot *slot, const char *result, vkml_outcome *outcome)
 {
     outcome->result = pool->result = cJSON_Parse(result);
-    outcome->usage = pool->slate.usage;
-    if (pool->slate.error.status != VKML_OK) {
-        outcome->error = pool->slate.error;
+    outcome->usage = pool->scoreboard.usage;
+    if (pool->scoreboard.error.status != VKML_OK) {
+        outcome->error = pool->scoreboard.error;
     } else if (!outcome->result) {
         vkml_error_set(&outcome->error, VKML_ERR_MEMORY, VKML_NOWHERE,
                        "out of host memory for a result");
     }
-    vacate(pool, seat, outcome);
+    vacate(pool, slot, outcome);
 }
 
 static void explain_loss(int status, vkml_error *err)
@@ -211,64 +213,64 @@ static void explain_loss(int status, vkml_error *err)
 }
 
 /* Ends a task whose worker is lost, or else has run out of time. */
-static void give_up(vkml_pool *pool, pool_seat *seat, bool lost, vkml_outcome *outcome)
+static void give_up(vkml_pool *pool, pool_slot *slot, bool lost, vkml_outcome *outcome)
 {
-    vkml_process_read_slate(seat->process, &pool->slate);
-    int status = dismiss(seat);
+    vkml_process_read_scoreboard(slot->process, &pool->scoreboard);
+    int status = dismiss(slot);
     if (lost) {
         explain_loss(status, &outcome->error);
     } else {
         vkml_error_set(&outcome->error, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "timed out after %g s",
                        pool->desc.timeout_seconds);
     }
-    const char *activity = pool->slate.activity;
+    const char *activity = pool->scoreboard.activity;
     vkml_error_append(&outcome->error, " while %s", *activity ? activity : "preparing");
-    vacate(pool, seat, outcome);
+    vacate(pool, slot, outcome);
 }
 
 static void run_in_this_process(vkml_pool *pool, vkml_outcome *outcome)
 {
     queued_task *task = dequeue(pool);
-    occupy(pool->seats, task);
+    occupy(pool->slots, task);
     char *result = vkml_executor_run(&pool->executor, task->work, task->request);
-    conclude(pool, pool->seats, result ? result : "", outcome);
+    conclude(pool, pool->slots, result ? result : "", outcome);
     free(result);
     free(task);
 }
 
-static bool ensure_worker(vkml_pool *pool, pool_seat *seat, vkml_error *err)
+static bool ensure_worker(vkml_pool *pool, pool_slot *slot, vkml_error *err)
 {
-    if (seat->process && !vkml_process_is_alive(seat->process)) {
-        dismiss(seat);
+    if (slot->process && !vkml_process_is_alive(slot->process)) {
+        dismiss(slot);
     }
-    if (!seat->process) {
-        seat->process = vkml_process_start(&pool->desc, events_for(seat), err);
-        seat->worker = seat->process ? pool->worker_count++ : 0;
+    if (!slot->process) {
+        slot->process = vkml_process_start(&pool->desc, events_for(slot), err);
+        slot->worker = slot->process ? pool->worker_count++ : 0;
     }
-    return seat->process;
+    return slot->process;
 }
 
-/* Gives each idle seat a task. False if none is running afterwards: then either none was left, or
+/* Gives each idle slot a task. False if none is running afterwards: then either none was left, or
  * `err` says why no worker can be had. */
 static bool start_tasks(vkml_pool *pool, vkml_error *err)
 {
     bool running = false;
-    for (pool_seat *seat = pool->seats; seat < pool->seats + pool->desc.size; seat++) {
-        if (!seat->busy && pool->queue && ensure_worker(pool, seat, err)) {
+    for (pool_slot *slot = pool->slots; slot < pool->slots + pool->desc.size; slot++) {
+        if (!slot->busy && pool->queue && ensure_worker(pool, slot, err)) {
             queued_task *task = dequeue(pool);
-            occupy(seat, task);
-            vkml_process_send(seat->process, task->work, task->request);
+            occupy(slot, task);
+            vkml_process_send(slot->process, task->work, task->request);
             free(task);
         }
-        running |= seat->busy;
+        running |= slot->busy;
     }
     return running;
 }
 
-static double seconds_left(const vkml_pool *pool, const pool_seat *seat)
+static double seconds_left(const vkml_pool *pool, const pool_slot *slot)
 {
     double limit = pool->desc.timeout_seconds;
-    return limit > 0 ? limit - seconds_taken(seat) : INFINITY;
+    return limit > 0 ? limit - seconds_taken(slot) : INFINITY;
 }
 
 /* Waits until a worker has something to say, a task's time is up, or a tick has passed. */
@@ -278,51 +280,51 @@ static void await_news(vkml_pool *pool)
     for (size_t i = 0; i < pool->desc.size; i++) {
         struct pollfd *fds = &pool->fds[i * VKML_PROCESS_FDS];
         fds[0] = fds[1] = (struct pollfd){.fd = -1};
-        if (pool->seats[i].busy) {
-            vkml_process_poll_on(pool->seats[i].process, fds);
-            wait_ms = fmin(wait_ms, ceil(1e3 * seconds_left(pool, &pool->seats[i])));
+        if (pool->slots[i].busy) {
+            vkml_process_poll_on(pool->slots[i].process, fds);
+            wait_ms = fmin(wait_ms, ceil(1e3 * seconds_left(pool, &pool->slots[i])));
         }
     }
     poll(pool->fds, pool->desc.size * VKML_PROCESS_FDS, (int)fmax(wait_ms, 0));
 }
 
-/* True if the task of this seat has ended. */
+/* True if the task of this slot has ended. */
 static bool attend(vkml_pool *pool, size_t index, vkml_outcome *outcome)
 {
-    pool_seat *seat = &pool->seats[index];
+    pool_slot *slot = &pool->slots[index];
     const struct pollfd *fds = &pool->fds[index * VKML_PROCESS_FDS];
     const char *result = NULL;
     vkml_process_state state = fds[0].revents || fds[1].revents
-                                   ? vkml_process_receive(seat->process, &result)
+                                   ? vkml_process_receive(slot->process, &result)
                                    : VKML_PROCESS_WORKING;
     if (state == VKML_PROCESS_DONE) {
-        vkml_process_read_slate(seat->process, &pool->slate);
-        conclude(pool, seat, result, outcome);
-        if (pool->slate.spent) {
-            dismiss(seat);
+        vkml_process_read_scoreboard(slot->process, &pool->scoreboard);
+        conclude(pool, slot, result, outcome);
+        if (pool->scoreboard.spent) {
+            dismiss(slot);
         }
-    } else if (state == VKML_PROCESS_LOST || seconds_left(pool, seat) <= 0) {
-        give_up(pool, seat, state == VKML_PROCESS_LOST, outcome);
+    } else if (state == VKML_PROCESS_LOST || seconds_left(pool, slot) <= 0) {
+        give_up(pool, slot, state == VKML_PROCESS_LOST, outcome);
     }
-    return !seat->busy;
+    return !slot->busy;
 }
 
 static void show_progress(vkml_pool *pool)
 {
-    const pool_seat *seat = pool->seats;
-    const vkml_slate *slate = &pool->slate;
-    double seconds = seconds_taken(seat);
-    if (pool->desc.capture || pool->desc.options->quiet || !seat->busy ||
+    const pool_slot *slot = pool->slots;
+    const vkml_scoreboard *scoreboard = &pool->scoreboard;
+    double seconds = seconds_taken(slot);
+    if (pool->desc.capture || pool->desc.options->quiet || !slot->busy ||
         seconds < PATIENCE_SECONDS) {
         return;
     }
-    vkml_process_read_slate(seat->process, &pool->slate);
-    if (slate->total) {
+    vkml_process_read_scoreboard(slot->process, &pool->scoreboard);
+    if (scoreboard->total) {
         vkml_print_progress("%.0f s, %.0f%%: %s", seconds,
-                            floor(100.0 * (double)slate->done / (double)slate->total),
-                            slate->activity);
+                            floor(100.0 * (double)scoreboard->done / (double)scoreboard->total),
+                            scoreboard->activity);
     } else {
-        vkml_print_progress("%.0f s: %s", seconds, slate->activity);
+        vkml_print_progress("%.0f s: %s", seconds, scoreboard->activity);
     }
 }
 
@@ -352,9 +354,9 @@ bool vkml_pool_next(vkml_pool *pool, vkml_outcome *outcome)
     while (start_tasks(pool, &err)) {
         await_news(pool);
         for (size_t i = 0; i < pool->desc.size; i++) {
-            /* From a seat that varies, so that quick tasks in one cannot starve the others. */
+            /* From a slot that varies, so that quick tasks in one cannot starve the others. */
             size_t index = pool->turn++ % pool->desc.size;
-            if (pool->seats[index].busy && attend(pool, index, outcome)) {
+            if (pool->slots[index].busy && attend(pool, index, outcome)) {
                 return true;
             }
         }

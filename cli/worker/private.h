@@ -50,13 +50,13 @@ typedef struct {
     vkml_error error;
     vkml_usage usage;
     bool spent; /* the worker should be replaced */
-} vkml_slate;
+} vkml_scoreboard;
 
 /* Set the first three members, and leave the rest zero. It must not move once it has run. */
 typedef struct {
     const vkml_pool_desc *desc;
-    vkml_slate *slate;
-    vkml_events parent; /* gets the events that the slate does not hold */
+    vkml_scoreboard *scoreboard;
+    vkml_events parent; /* gets the events that the scoreboard does not hold */
 
     vkml_context *context;
     char device[32]; /* that a request last asked for */
@@ -67,7 +67,7 @@ typedef struct {
 } vkml_executor;
 
 /* `request` is JSON, or "" for none. Returns the result as JSON for the caller to free, or NULL
- * for lack of memory; the rest of the outcome is on the slate. */
+ * for lack of memory; the rest of the outcome is on the scoreboard. */
 char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *request);
 
 void vkml_executor_finish(vkml_executor *executor);
@@ -86,8 +86,8 @@ void vkml_process_hang_up(vkml_process *process);
  * writes its own cache. Returns the status as waitpid gives it. */
 int vkml_process_stop(vkml_process *process);
 
-/* A copy of the slate, whose strings are sure to end. */
-void vkml_process_read_slate(const vkml_process *process, vkml_slate *slate);
+/* A copy of the scoreboard, whose strings are sure to end. */
+void vkml_process_read_scoreboard(const vkml_process *process, vkml_scoreboard *scoreboard);
 
 /* Whether an idle worker is still there. */
 bool vkml_process_is_alive(const vkml_process *process);

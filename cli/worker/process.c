@@ -30,7 +30,7 @@ struct vkml_process {
     pid_t pid;
     vkml_channel channel;
     int stray_fd; /* its standard output and error; -1 once it has closed them */
-    vkml_slate *slate;
+    vkml_scoreboard *scoreboard;
     vkml_events events;
     bool busy;
 };
@@ -81,10 +81,11 @@ static void send_event(void *channel, const vkml_event *event)
     vkml_channel_send(channel, message, event->text);
 }
 
-static void serve(const vkml_pool_desc *desc, vkml_slate *slate, int socket)
+static void serve(const vkml_pool_desc *desc, vkml_scoreboard *scoreboard, int socket)
 {
     vkml_channel channel = {.fd = socket};
-    vkml_executor executor = {.desc = desc, .slate = slate, .parent = {send_event, &channel}};
+    vkml_executor executor = {
+        .desc = desc, .scoreboard = scoreboard, .parent = {send_event, &channel}};
     while (vkml_channel_read(&channel, true)) {
         vkml_message task;
         const char *request = vkml_channel_take(&channel, &task);
@@ -148,7 +149,7 @@ static void end_everything(int signal_number)
     }
     for (const vkml_process *process = processes; process; process = process->next) {
         reap(process->pid);
-        activity = process->busy ? process->slate->activity : activity;
+        activity = process->busy ? process->scoreboard->activity : activity;
     }
     if (signal_number != SIGPIPE) {
         vkml_print_from_handler(signal_number == SIGINT ? "interrupted" : "terminated", activity);
@@ -191,8 +192,8 @@ static void release(vkml_process *process)
     if (process->stray_fd >= 0) {
         close(process->stray_fd);
     }
-    if (process->slate != MAP_FAILED) {
-        munmap(process->slate, sizeof *process->slate);
+    if (process->scoreboard != MAP_FAILED) {
+        munmap(process->scoreboard, sizeof *process->scoreboard);
     }
     free(process);
 }
@@ -211,7 +212,7 @@ static bool fork_worker(vkml_process *process, const vkml_pool_desc *desc, int s
     }
     if (process->pid == 0) {
         become_worker(parent, stray_fd);
-        serve(desc, process->slate, socket);
+        serve(desc, process->scoreboard, socket);
         exit(EXIT_SUCCESS);
     }
     hold_signals(SIG_UNBLOCK);
@@ -226,13 +227,15 @@ vkml_process *vkml_process_start(const vkml_pool_desc *desc, vkml_events events,
         return NULL;
     }
     int sockets[2] = {-1, -1}, strays[2] = {-1, -1};
-    vkml_slate *slate =
-        mmap(NULL, sizeof *slate, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    bool ok = slate != MAP_FAILED &&
+    vkml_scoreboard *scoreboard =
+        mmap(NULL, sizeof *scoreboard, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    bool ok = scoreboard != MAP_FAILED &&
               socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
               pipe2(strays, O_CLOEXEC) == 0 && fcntl(strays[0], F_SETFL, O_NONBLOCK) == 0;
-    *process = (vkml_process){
-        .channel = {.fd = sockets[0]}, .stray_fd = strays[0], .slate = slate, .events = events};
+    *process = (vkml_process){.channel = {.fd = sockets[0]},
+                              .stray_fd = strays[0],
+                              .scoreboard = scoreboard,
+                              .events = events};
     if (!ok || !fork_worker(process, desc, sockets[1], strays[1])) {
         vkml_error_set(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE, "cannot start a worker: %s",
                        strerror(errno));
@@ -303,14 +306,14 @@ int vkml_process_stop(vkml_process *process)
     return status;
 }
 
-void vkml_process_read_slate(const vkml_process *process, vkml_slate *slate)
+void vkml_process_read_scoreboard(const vkml_process *process, vkml_scoreboard *scoreboard)
 {
-    *slate = *process->slate;
-    slate->activity[sizeof slate->activity - 1] = '\0';
-    slate->device[sizeof slate->device - 1] = '\0';
-    slate->error.path[sizeof slate->error.path - 1] = '\0';
-    slate->error.key[sizeof slate->error.key - 1] = '\0';
-    slate->error.message[sizeof slate->error.message - 1] = '\0';
+    *scoreboard = *process->scoreboard;
+    scoreboard->activity[sizeof scoreboard->activity - 1] = '\0';
+    scoreboard->device[sizeof scoreboard->device - 1] = '\0';
+    scoreboard->error.path[sizeof scoreboard->error.path - 1] = '\0';
+    scoreboard->error.key[sizeof scoreboard->error.key - 1] = '\0';
+    scoreboard->error.message[sizeof scoreboard->error.message - 1] = '\0';
 }
 
 bool vkml_process_is_alive(const vkml_process *process)
@@ -320,8 +323,8 @@ bool vkml_process_is_alive(const vkml_process *process)
 
 void vkml_process_send(vkml_process *process, vkml_work *work, const char *request)
 {
-    process->slate->activity[0] = '\0';
-    process->slate->total = 0;
+    process->scoreboard->activity[0] = '\0';
+    process->scoreboard->total = 0;
     process->busy = true;
     vkml_message message = {.kind = VKML_MESSAGE_TASK, .work = work};
     vkml_channel_send(&process->channel, message, request);

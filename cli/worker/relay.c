@@ -114,7 +114,7 @@ void vkml_relay_receive(void *context, const vkml_event *event)
     case VKML_EVENT_FILE_READ:
         relay->desc->files.receive(relay->desc->files.context, event);
         break;
-    default: /* the rest stay on the slate */
+    default: /* the rest stay on the scoreboard */
         break;
     }
 }
