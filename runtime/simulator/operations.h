@@ -18,10 +18,18 @@ enum {
 #define SIM_VECTORIZED
 #endif
 
+/* GCC forgets `restrict` when it inlines. */
+#ifdef __clang__
+#define SIM_INDEPENDENT
+#else
+#define SIM_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* A loop whose passes do not depend on each other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 #define SIM_EACH_OF_WIDTH(lane, width)                                                             \
-    for (size_t chunk = 0; chunk < (width); chunk += SIM_CHUNK)                                    \
-        for (size_t step = 0, lane = chunk; step < SIM_CHUNK; step++, lane++)
+    SIM_INDEPENDENT                                                                                \
+    for (size_t lane = 0, end_ = (width) / SIM_CHUNK * SIM_CHUNK; lane < end_; lane++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What a register holds changes from one instruction to the next. */
@@ -98,8 +106,8 @@ typedef enum {
     X(FMA, F, F, ALL, fma(a, b, c))                                                                \
     X(FNEGATE, F, F, ALL, -a)                                                                      \
     X(FABS, F, F, ALL, fabs(a))                                                                    \
-    X(FMIN, F, F, ALL, (b < a) | (a != a) ? b : a)                                                 \
-    X(FMAX, F, F, ALL, (b > a) | (a != a) ? b : a)                                                 \
+    X(FMIN, F, F, ALL, ((b < a) | (a != a)) ? b : a)                                               \
+    X(FMAX, F, F, ALL, ((b > a) | (a != a)) ? b : a)                                               \
     X(FLOOR, F, F, ALL, floor(a))                                                                  \
     X(CEIL, F, F, ALL, ceil(a))                                                                    \
     X(TRUNC, F, F, ALL, trunc(a))                                                                  \
@@ -118,7 +126,7 @@ typedef enum {
     X(FLESS_EQUAL, B, F, ALL, -(a <= b))                                                           \
     X(UNORDERED, B, F, ALL, -((a != a) | (b != b)))                                                \
     X(INFINITE, B, F, ALL, -(fabs(a) == INFINITY))                                                 \
-    X(OUTSIDE, B, F, ALL, (trunc(a) >= b) & (a < c) ? 0 : -1)                                      \
+    X(OUTSIDE, B, F, ALL, ((trunc(a) >= b) & (a < c)) - 1)                                         \
     X(U_TO_F32, F32, U, ALL, a)                                                                    \
     X(U_TO_F64, F64, U, ALL, a)                                                                    \
     X(S_TO_F32, F32, S, ALL, a)                                                                    \

@@ -7,8 +7,8 @@
  * Blocks lie in structured order: a construct's merge block after all that is inside it. Running
  * the lanes that are furthest behind first is then all that it takes to reconverge there.
  *
- * SIM_OP_COMPUTE ignores which lanes are active. That is sound because a slot has one op that
- * computes it: a waiting lane gets its value anew from operands that have not changed. */
+ * SIM_OP_COMPUTE ignores which lanes are active: decode/allocate.c sees to it that no waiting lane
+ * needs the slot. */
 #ifndef VKML_RUNTIME_SIMULATOR_PROGRAM_H
 #define VKML_RUNTIME_SIMULATOR_PROGRAM_H
 
@@ -19,8 +19,9 @@ enum {
     SIM_MAX_LANES = 128,
     SIM_MAX_THREADS = 1 << 11,
     SIM_MAX_SITES = 1 << 19,
-    SIM_ZERO = 0,         /* a wide slot of zeros, which also stands for an absent operand */
-    SIM_REGION_SHIFT = 40 /* a pointer that is no device address has its region above this bit */
+    SIM_MAX_PATH_STEPS = 32, /* that a finding shows */
+    SIM_ZERO = 0,            /* a wide slot of zeros, which also stands for an absent operand */
+    SIM_REGION_SHIFT = 40    /* a pointer that is no device address has its region above this bit */
 };
 
 typedef uint32_t sim_slot;
@@ -95,9 +96,11 @@ typedef struct {
 /* Each lane accesses `extent` from address + offset + the sum of index * stride over `terms`. */
 typedef struct {
     sim_space space;
-    sim_slot base; /* the region; or, wide, the device address that the pointer came from, or 0 */
-    bool is_base_uniform;
-    sim_slot address; /* wide */
+    /* Holds the region; or, wide, the device address that the pointer came from, or 0. For a local
+     * variable it is the first slot itself. */
+    sim_slot base;
+    sim_slot address;                         /* wide */
+    bool is_base_uniform, is_address_uniform; /* known to be the same in all lanes */
     uint64_t offset, extent;
     VKML_LIST(sim_step) terms;
     VKML_LIST(sim_leaf) leaves;
@@ -166,8 +169,8 @@ typedef struct {
     sim_combiner combiner;
     vkml_dtype dtype;
     sim_scan scan;
-    uint32_t cluster;          /* lanes, a power of two */
-    const sim_slot *partition; /* if set, four words that say which lanes go with each */
+    uint32_t cluster;      /* lanes, a power of two */
+    sim_operand partition; /* if it has them, four words that say which lanes go with each */
 } sim_fold;
 
 typedef struct {
@@ -219,8 +222,8 @@ typedef struct {
 typedef enum {
     SIM_OP_COMPUTE, /* result = loop(a, b, c), of the operation `variant` */
     SIM_OP_HAZARD,  /* where the operation `variant` holds, result is undefined, as `detail` says */
-    SIM_OP_MOVE,    /* b scalars from a on to result on; `detail` is their path, if they have one */
-    SIM_OP_DECLARE, /* b slots from result on become unwritten */
+    SIM_OP_MOVE,    /* result = a; `detail` is its path, if it is a variable */
+    SIM_OP_DECLARE, /* result becomes unwritten. Up to here, ops do nothing but write it */
 
     SIM_OP_JUMP,        /* to op b */
     SIM_OP_BRANCH,      /* to op b where a holds, else to op c */
@@ -262,6 +265,11 @@ typedef struct {
     };
 } sim_op;
 
+static inline bool sim_has_targets(const sim_op *op)
+{
+    return op->code == SIM_OP_JUMP || op->code == SIM_OP_BRANCH;
+}
+
 /* A slot that is filled before any op runs, and that none writes. */
 typedef enum {
     SIM_PRESET_CONSTANT,
@@ -270,6 +278,7 @@ typedef enum {
     SIM_PRESET_PUSH,   /* the push constant at byte `value` */
     SIM_PRESET_REGION, /* of element `value` of the sim_resource `detail` */
     SIM_PRESET_GROUP_COUNT, /* along the axis `value` */
+    SIM_PRESET_SLOT,        /* the number that slot `value` gets in the end; only while decoding */
 } sim_preset_kind;
 
 typedef struct {
@@ -290,7 +299,7 @@ struct vkml_sim_program {
     VKML_LIST(sim_op) ops;
     VKML_LIST(sim_site) sites;
     VKML_LIST(sim_preset) presets;
-    uint32_t slot_count; /* with one to spare, so that any slot in use may be read as wide */
+    uint32_t slot_count; /* the last is no value's, so any slot in use may be read as wide */
     sim_slot group_id;   /* the first of three */
 
     VKML_LIST(sim_shared_variable) shared;

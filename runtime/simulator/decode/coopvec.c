@@ -104,29 +104,25 @@ static void multiply(sim_decoder *d, bool has_bias)
         sim_pointer pointer = place_at(d, 8);
         vkml_sim_load_scalars(d, &pointer, bias, (uint32_t)m, loaded);
     }
-    sim_slot sums = vkml_sim_reserve(d, (uint32_t)m);
+    sim_slot *sums = vkml_sim_result(d);
     for (uint32_t i = 0; i < m; i++) {
-        vkml_sim_move(d, sums + i, vkml_sim_convert(d, loaded[i], bias, working), false, NULL);
+        sums[i] = vkml_sim_convert(d, loaded[i], bias, working);
     }
     sim_pointer matrix = place_at(d, 5);
     for (uint32_t line = 0; line < lines; line++) {
-        vkml_sim_enter(d);
+
         sim_pointer pointer = line_of(d, matrix, stride, line);
         vkml_sim_load_scalars(d, &pointer, held, length, loaded);
         for (uint32_t i = 0; i < length; i++) {
-            sim_slot sum = sums + (by_columns ? i : line), x = input[by_columns ? line : i];
+            sim_slot *sum = &sums[by_columns ? i : line], x = input[by_columns ? line : i];
             sim_slot weight = vkml_sim_convert(d, loaded[i], held, working);
-            sim_slot next =
-                working == VKML_F32
-                    ? vkml_sim_compute(d, SIM_FMA, false, weight, x, sum)
-                    : sim_compute32(d, SIM_ADD, sim_compute32(d, SIM_MUL, weight, x), sum);
-            vkml_sim_move(d, sum, next, false, NULL);
+            *sum = working == VKML_F32
+                       ? vkml_sim_compute(d, SIM_FMA, false, weight, x, *sum)
+                       : sim_compute32(d, SIM_ADD, sim_compute32(d, SIM_MUL, weight, x), *sum);
         }
-        vkml_sim_leave(d);
     }
-    sim_slot *slots = vkml_sim_result(d);
     for (uint32_t i = 0; i < m; i++) {
-        slots[i] = vkml_sim_convert(d, sums + i, working, type->dtype);
+        sums[i] = vkml_sim_convert(d, sums[i], working, type->dtype);
     }
 }
 
@@ -141,14 +137,13 @@ static void add_outer_product(sim_decoder *d)
                           ? sim_u32_constant(d, across.type->scalars * sim_size(held))
                           : vkml_sim_u32_at(d, 7);
     for (uint32_t line = 0; line < down.type->scalars; line++) {
-        vkml_sim_enter(d);
+
         sim_pointer pointer = line_of(d, matrix, stride, line);
         sim_slot a = vkml_sim_convert(d, down.slots[line], down.type->dtype, held);
         for (uint32_t i = 0; i < across.type->scalars; i++, pointer.offset += sim_size(held)) {
             sim_slot b = vkml_sim_convert(d, across.slots[i], across.type->dtype, held);
             vkml_sim_atomic_add(d, &pointer, held, sim_apply(d, SIM_FMUL, held, a, b));
         }
-        vkml_sim_leave(d);
     }
 }
 

@@ -95,25 +95,22 @@ typedef struct {
 
 typedef struct {
     uint64_t value;
-    bool is_constant, is_uniform, is_undefined;
-    uint32_t depth; /* of the frame that it belongs to */
-    /* Of a local variable: a slot with the same value, for as long as `stretch` is the decoder's.
-     */
+    bool is_constant, is_uniform, is_preset;
+
+    /* Slots that must stay neighbours are a *unit*: a scalar, or a variable that `is_pinned`
+     * because it is indexed at run time. The first has its size, and says whether it must never be
+     * reused. */
+    sim_slot unit;
+    uint32_t size;
+    bool is_pinned, is_permanent;
+
+    /* Of a local variable. `copy` has the same value, for as long as `stretch` is the decoder's. */
+    uint32_t variable_size; /* at its first slot */
     sim_slot copy;
     uint32_t stretch;
+    uint32_t declared; /* the `straight` in which it was, until it is first accessed */
+    bool is_assigned;  /* by every lane, before any reads it */
 } sim_slot_info;
-
-typedef struct {
-    sim_slot first;
-    uint32_t count;
-} sim_slot_range;
-
-/* The slots of a call. All calls at one depth use the same. */
-typedef struct {
-    VKML_LIST(sim_slot_range) ranges;
-    size_t range;
-    uint32_t used; /* of that range */
-} sim_frame;
 
 typedef struct {
     uint32_t op, uses;
@@ -135,13 +132,15 @@ typedef struct {
     bool has_quad_groups;         /* four lanes in a row are a square of threads */
 
     VKML_LIST(sim_slot_info) slots;
+    VKML_LIST(sim_op) ops;
+    VKML_LIST(sim_preset) preset_list;
     vkml_map presets, layouts, sites;
-    sim_frame frames[SIM_MAX_DEPTH];
-    uint32_t depth;
+    uint32_t depth; /* of calls */
 
     VKML_LIST(sim_label) labels;
-    size_t labelled;  /* the latest op that has a label */
-    uint32_t stretch; /* counts the places where paths meet */
+    size_t labelled;   /* the latest op that has a label */
+    uint32_t stretch;  /* counts the places where paths meet */
+    uint32_t straight; /* and those where they meet or part */
     uint32_t site;
     sim_slot thread_index, lane_index;
 } sim_decoder;
@@ -217,12 +216,11 @@ sim_operand vkml_sim_operand(sim_decoder *d, sim_value value, uint32_t limit);
 
 vkml_dtype vkml_sim_integer(uint32_t size_bytes, bool is_signed);
 
-/* Neighbouring slots of the current frame. */
+/* A unit of new slots. */
 sim_slot vkml_sim_reserve(sim_decoder *d, uint32_t count);
 
-/* The slots that are reserved between these two may be used again afterwards. */
-void vkml_sim_enter(sim_decoder *d);
-void vkml_sim_leave(sim_decoder *d);
+/* Makes a unit of the variable that starts here. */
+void vkml_sim_pin(sim_decoder *d, sim_slot variable);
 
 sim_slot vkml_sim_preset(sim_decoder *d, sim_preset preset);
 sim_slot vkml_sim_constant(sim_decoder *d, vkml_dtype dtype, uint64_t bits);
@@ -273,9 +271,6 @@ static inline sim_slot sim_immediate(sim_decoder *d, sim_operation operation, si
 bool vkml_sim_never(sim_decoder *d, sim_operation test, bool wide, sim_slot a, sim_slot b,
                     sim_slot c);
 
-/* Makes a local variable unwritten. */
-void vkml_sim_declare(sim_decoder *d, sim_slot first, uint32_t count);
-
 /* Copies for the active lanes only. */
 void vkml_sim_move(sim_decoder *d, sim_slot to, sim_slot from, bool wide, const sim_step *path);
 
@@ -287,6 +282,9 @@ void vkml_sim_jump(sim_decoder *d, uint32_t label);
 void vkml_sim_branch(sim_decoder *d, sim_slot condition, uint32_t if_true, uint32_t if_false);
 void vkml_sim_place(sim_decoder *d, uint32_t label, bool starts_loop);
 void vkml_sim_resolve_labels(sim_decoder *d);
+
+/* allocate.c. Gives the program its ops and its presets. */
+void vkml_sim_allocate_slots(sim_decoder *d);
 
 /* ---- types.c */
 

@@ -2,11 +2,6 @@
 #include "runtime/simulator/decode/decoder.h"
 #include "runtime/simulator/floats.h"
 
-enum {
-    RANGE_SLOTS = 16,             /* that a frame grows by */
-    MAX_REGISTER_BYTES = 1 << 30, /* of a whole group */
-};
-
 vkml_dtype vkml_sim_integer(uint32_t size_bytes, bool is_signed)
 {
     return (is_signed ? VKML_I8 : VKML_U8) + __builtin_ctz(size_bytes);
@@ -16,46 +11,28 @@ vkml_dtype vkml_sim_integer(uint32_t size_bytes, bool is_signed)
 
 static sim_slot add_slots(sim_decoder *d, uint32_t count, sim_slot_info info)
 {
-    uint64_t threads = vkml_divide_up(d->program->threads, d->program->lanes) * d->program->width;
-    if ((d->slots.count + count) * threads * sizeof(uint32_t) > MAX_REGISTER_BYTES) {
-        vkml_sim_refuse(d, "over 1 GiB for the variables of a group's threads");
-    }
-    vkml_sim_spend(d, 2 * (uint64_t)count);
+    vkml_sim_spend(d, 4 * (uint64_t)count);
+    info.unit = (sim_slot)d->slots.count;
+    info.size = count;
     for (uint32_t i = 0; i < count; i++) {
         sim_must(d, VKML_APPEND(&d->scratch, &d->slots, info, d->err));
     }
-    return (sim_slot)d->slots.count - count;
+    return info.unit;
 }
 
 sim_slot vkml_sim_reserve(sim_decoder *d, uint32_t count)
 {
-    sim_frame *frame = &d->frames[d->depth];
-    for (; frame->range < frame->ranges.count; frame->range++, frame->used = 0) {
-        sim_slot_range range = frame->ranges.items[frame->range];
-        if (count <= range.count - frame->used) {
-            frame->used += count;
-            return range.first + frame->used - count;
-        }
-        vkml_sim_spend(d, 1);
-    }
-    sim_slot_range range = {.count = (uint32_t)vkml_max(count, RANGE_SLOTS)};
-    range.first = add_slots(d, range.count, (sim_slot_info){.depth = d->depth});
-    sim_must(d, VKML_APPEND(&d->scratch, &frame->ranges, range, d->err));
-    frame->used = count;
-    return range.first;
+    return add_slots(d, count, (sim_slot_info){.is_pinned = count > 2});
 }
 
-void vkml_sim_enter(sim_decoder *d)
+void vkml_sim_pin(sim_decoder *d, sim_slot variable)
 {
-    if (++d->depth == SIM_MAX_DEPTH) {
-        vkml_sim_refuse(d, "recursion, or calls over %d deep", SIM_MAX_DEPTH);
+    sim_slot_info *first = &d->slots.items[variable];
+    for (uint32_t i = first->is_pinned ? 0 : first->variable_size; i--;) {
+        first[i].unit = variable;
+        first[i].size = first->variable_size;
+        first[i].is_pinned = true;
     }
-    d->frames[d->depth].range = d->frames[d->depth].used = 0;
-}
-
-void vkml_sim_leave(sim_decoder *d)
-{
-    d->depth--;
 }
 
 sim_slot vkml_sim_preset(sim_decoder *d, sim_preset preset)
@@ -70,10 +47,11 @@ sim_slot vkml_sim_preset(sim_decoder *d, sim_preset preset)
         sim_slot_info info = {.value = preset.value,
                               .is_constant = preset.kind == SIM_PRESET_CONSTANT,
                               .is_uniform = preset.kind != SIM_PRESET_TABLE,
-                              .is_undefined = preset.kind == SIM_PRESET_UNDEFINED};
+                              .is_preset = true,
+                              .is_permanent = true};
         preset.slot = entry->slot = add_slots(d, preset.size_bytes == 8 ? 2 : 1, info);
         entry->exists = true;
-        sim_must(d, VKML_APPEND(d->arena, &d->program->presets, preset, d->err));
+        sim_must(d, VKML_APPEND(&d->scratch, &d->preset_list, preset, d->err));
     }
     return entry->slot;
 }
@@ -119,7 +97,7 @@ void vkml_sim_emit(sim_decoder *d, sim_op op)
 {
     vkml_sim_spend(d, 2);
     op.site = d->site;
-    sim_must(d, VKML_APPEND(d->arena, &d->program->ops, op, d->err));
+    sim_must(d, VKML_APPEND(&d->scratch, &d->ops, op, d->err));
 }
 
 sim_slot vkml_sim_emit_value(sim_decoder *d, sim_op op)
@@ -127,13 +105,6 @@ sim_slot vkml_sim_emit_value(sim_decoder *d, sim_op op)
     op.result = vkml_sim_reserve(d, 1 + op.is_result_wide);
     vkml_sim_emit(d, op);
     return op.result;
-}
-
-/* The last op, if whoever comes to the next one has come from it. */
-static sim_op *previous_op(const sim_decoder *d)
-{
-    size_t count = d->program->ops.count;
-    return count > d->labelled ? &d->program->ops.items[count - 1] : NULL;
 }
 
 static bool fold(const sim_decoder *d, sim_operation operation, bool wide,
@@ -197,30 +168,10 @@ sim_slot vkml_sim_compute(sim_decoder *d, sim_operation operation, bool wide, si
                                            .loop = info->loops[wide]});
 }
 
-void vkml_sim_declare(sim_decoder *d, sim_slot first, uint32_t count)
-{
-    sim_op *last = previous_op(d);
-    if (last && last->code == SIM_OP_DECLARE && last->result + last->b == first) {
-        last->b += count;
-    } else {
-        vkml_sim_emit(d, (sim_op){.code = SIM_OP_DECLARE, .result = first, .b = count});
-    }
-}
-
 void vkml_sim_move(sim_decoder *d, sim_slot to, sim_slot from, bool wide, const sim_step *path)
 {
-    sim_op *last = previous_op(d);
-    uint32_t moved = last ? last->b << wide : 0;
-    if (last && last->code == SIM_OP_MOVE && last->wide == wide && last->detail == path &&
-        last->site == d->site && last->result + moved == to && last->a + moved == from &&
-        (to < last->a || from < last->result)) { /* the two runs must stay apart */
-        vkml_sim_spend(d, 1);
-        last->b++;
-        return;
-    }
     vkml_sim_emit(
-        d, (sim_op){
-               .code = SIM_OP_MOVE, .wide = wide, .result = to, .a = from, .b = 1, .detail = path});
+        d, (sim_op){.code = SIM_OP_MOVE, .wide = wide, .result = to, .a = from, .detail = path});
 }
 
 /* ---- Labels */
@@ -245,31 +196,26 @@ void vkml_sim_branch(sim_decoder *d, sim_slot condition, uint32_t if_true, uint3
     vkml_sim_emit(d, (sim_op){.code = SIM_OP_BRANCH, .a = condition, .b = if_true, .c = if_false});
 }
 
-static bool has_targets(const sim_op *op)
-{
-    return op->code == SIM_OP_JUMP || op->code == SIM_OP_BRANCH;
-}
-
 void vkml_sim_place(sim_decoder *d, uint32_t label, bool starts_loop)
 {
-    const sim_op *last = previous_op(d);
-    bool follows = last && has_targets(last) && (last->b == label || last->c == label) &&
+    const sim_op *last = d->ops.count > d->labelled ? &d->ops.items[d->ops.count - 1] : NULL;
+    bool follows = last && sim_has_targets(last) && (last->b == label || last->c == label) &&
                    d->labels.items[label].uses == 1;
-    if (follows && last->code == SIM_OP_JUMP) {
-        d->program->ops.count--; /* no lanes wait here to be joined */
-    }
+    bool falls = follows && last->code == SIM_OP_JUMP;
+    d->ops.count -= falls; /* no lanes wait here to be joined */
+    d->straight += !falls || starts_loop;
     d->stretch += !follows || starts_loop;
-    d->labelled = d->program->ops.count;
+    d->labelled = d->ops.count;
     d->labels.items[label].op = (uint32_t)d->labelled;
 }
 
 void vkml_sim_resolve_labels(sim_decoder *d)
 {
-    VKML_EACH(sim_op, op, &d->program->ops) {
-        if (has_targets(op)) {
+    VKML_EACH(sim_op, op, &d->ops) {
+        if (sim_has_targets(op)) {
             op->b = d->labels.items[op->b].op;
             op->c = d->labels.items[op->c].op;
-            sim_expect(d, vkml_max(op->b, op->c) < d->program->ops.count);
+            sim_expect(d, vkml_max(op->b, op->c) < d->ops.count);
         }
     }
 }

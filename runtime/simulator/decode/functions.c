@@ -295,7 +295,9 @@ sim_value vkml_sim_call(sim_decoder *d, uint32_t id, const sim_value *arguments,
               .result = vkml_sim_fresh(d, vkml_sim_type_at(d, 1)),
               .exit = vkml_sim_label(d)};
     c.first_label = c.exit + 1;
-    vkml_sim_enter(d);
+    if (++d->depth > SIM_MAX_DEPTH) {
+        vkml_sim_refuse(d, "recursion, or calls over %d deep", SIM_MAX_DEPTH);
+    }
     VKML_EACH(const block, it, &function->blocks) {
         vkml_sim_label(d);
         for (d->instruction = it->label; (d->instruction = next_phi(it, d->instruction));) {
@@ -308,7 +310,7 @@ sim_value vkml_sim_call(sim_decoder *d, uint32_t id, const sim_value *arguments,
         decode_block(d, &c, function->order.items[i]);
     }
     vkml_sim_place(d, c.exit, false);
-    vkml_sim_leave(d);
+    d->depth--;
     d->instruction = caller;
     d->site = site;
     return c.result;

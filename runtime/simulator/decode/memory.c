@@ -85,6 +85,9 @@ static void emit_access(sim_decoder *d, sim_opcode code, sim_access access)
     d->program->has_coherent |= access.may_poll && access.space != SIM_SHARED;
     d->program->has_atomics |= access.is_volatile;
     d->program->writes_by_address |= code == SIM_OP_STORE && access.space == SIM_PHYSICAL;
+    if (access.space == SIM_LOCAL) {
+        vkml_sim_pin(d, access.base);
+    }
     if (access.leaves.count) {
         vkml_sim_emit(d, (sim_op){.code = code, .detail = kept});
     }
@@ -95,25 +98,26 @@ static void emit_access(sim_decoder *d, sim_opcode code, sim_access access)
 /* Whether every lane accesses one place that is known now. */
 static bool is_fixed(const sim_access *access)
 {
-    return !access->terms.count && access->address == SIM_ZERO;
+    return !access->terms.count && access->address == SIM_ZERO &&
+           (access->space != SIM_LOCAL || access->base != SIM_ZERO);
 }
 
 static sim_slot fixed_local(sim_decoder *d, const sim_access *access, const sim_leaf *leaf)
 {
-    uint64_t slot = access->offset + leaf->offset;
-    sim_expect(d, slot < d->slots.count);
-    return (sim_slot)slot;
+    uint64_t offset = access->offset + leaf->offset;
+    sim_expect(d, offset < sim_about(d, access->base)->variable_size);
+    return access->base + (sim_slot)offset;
 }
 
 /* Slang keeps most values in variables. Within a stretch of code that no other path joins, a load
- * from one takes no op if a slot that outlives the variable is known to hold the same. */
-static void remember_copy(sim_decoder *d, sim_slot variable, sim_slot copy)
+ * from one takes no op, and constants come through it. */
+static void remember_copy(sim_decoder *d, sim_slot variable, sim_slot copy, bool is_store)
 {
     sim_slot_info *info = &d->slots.items[variable];
+    info->is_assigned |= is_store && info->declared == d->straight;
+    info->declared = 0;
     info->copy = copy;
-    info->stretch = sim_about(d, copy)->depth <= info->depth && !sim_about(d, copy)->is_undefined
-                        ? d->stretch
-                        : 0;
+    info->stretch = d->stretch;
 }
 
 static sim_slot load_local(sim_decoder *d, sim_slot variable, bool wide, const sim_step *path)
@@ -123,7 +127,7 @@ static sim_slot load_local(sim_decoder *d, sim_slot variable, bool wide, const s
     }
     sim_slot copy = vkml_sim_reserve(d, 1 + wide);
     vkml_sim_move(d, copy, variable, wide, path);
-    remember_copy(d, variable, copy);
+    remember_copy(d, variable, copy, false);
     return copy;
 }
 
@@ -165,7 +169,7 @@ void vkml_sim_store_leaves(sim_decoder *d, const sim_pointer *pointer, const sim
         for (uint32_t i = 0; i < count; i++) {
             sim_slot variable = fixed_local(d, &access, &leaves[i]);
             vkml_sim_move(d, variable, slots[i], leaves[i].size_bytes == 8, NULL);
-            remember_copy(d, variable, slots[i]);
+            remember_copy(d, variable, slots[i], true);
         }
         return;
     }

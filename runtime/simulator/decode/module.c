@@ -202,7 +202,7 @@ static void decode_module(sim_decoder *d)
     vkml_sim_call(d, entry, NULL, 0);
     vkml_sim_emit(d, (sim_op){.code = SIM_OP_EXIT});
     vkml_sim_resolve_labels(d);
-    program->slot_count = (uint32_t)d->slots.count + 1;
+    vkml_sim_allocate_slots(d);
 }
 
 static bool try_to_decode(sim_decoder *d)
@@ -229,8 +229,12 @@ const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *ke
     *program = (vkml_sim_program){.kernel = kernel,
                                   .lanes = target.lanes,
                                   .width = (uint32_t)vkml_max(target.lanes, SIM_CHUNK)};
-    sim_decoder d = {
-        .arena = arena, .err = err, .target = target, .program = program, .stretch = 1};
+    sim_decoder d = {.arena = arena,
+                     .err = err,
+                     .target = target,
+                     .program = program,
+                     .stretch = 1,
+                     .straight = 1};
     bool ok = try_to_decode(&d);
     vkml_arena_release(&d.scratch);
     return ok ? program : NULL;

@@ -37,6 +37,13 @@ sim_value vkml_sim_with_slots(sim_decoder *d, sim_value value)
                              sim_immediate(d, SIM_SHIFT_LEFT, base, SIM_REGION_SHIFT - 32));
         address = sim_compute64(d, SIM_ADD, address, base);
     }
+    if (access.space == SIM_LOCAL && base != SIM_ZERO) {
+        vkml_sim_pin(d, base);
+        d->slots.items[base].is_permanent = true; /* its uses can no longer be seen */
+        address = vkml_sim_preset(
+            d, (sim_preset){.kind = SIM_PRESET_SLOT, .size_bytes = 8, .value = base});
+        base = SIM_ZERO;
+    }
     if (access.offset) {
         address = sim_compute64(d, SIM_ADD, address, constant64(d, access.offset));
     }
@@ -72,7 +79,8 @@ sim_pointer vkml_sim_pointer_at(sim_decoder *d, uint32_t word)
     sim_expect(d, value.type->kind == SIM_TYPE_POINTER && value.type->element);
     sim_pointer pointer = {.type = value.type->element,
                            .space = space_of(value.type->storage),
-                           .base = value.slots[0],
+                           .base = space_of(value.type->storage) == SIM_LOCAL ? SIM_ZERO
+                                                                              : value.slots[0],
                            .address = value.slots[1]};
     if (pointer.space == SIM_SHARED || pointer.space == SIM_BOUND) {
         sim_slot start =
@@ -124,7 +132,7 @@ sim_access vkml_sim_access(sim_decoder *d, const sim_pointer *pointer)
     sim_expect(d, !pointer->resource);
     sim_access access = {.space = pointer->space,
                          .base = pointer->base,
-                         .is_base_uniform = sim_about(d, pointer->base)->is_uniform,
+
                          .address = pointer->address,
                          .offset = pointer->offset,
                          .path = pointer->path,

@@ -203,9 +203,7 @@ static void arithmetic(sim_decoder *d)
     if (operation == SpvGroupOperationClusteredReduce) {
         how.cluster = cluster_at(d, 6);
     } else if (operation >= SpvGroupOperationPartitionedReduceNV) {
-        sim_operand partition = vkml_sim_operand(d, vkml_sim_value_at(d, 6), MASK_WORDS);
-        sim_expect(d, partition.count == MASK_WORDS);
-        how.partition = partition.slots;
+        how.partition = vkml_sim_operand(d, vkml_sim_value_at(d, 6), MASK_WORDS);
         how.scan = operation - SpvGroupOperationPartitionedReduceNV;
     } else {
         how.scan = operation;

@@ -214,7 +214,7 @@ static sim_slot decode_element(sim_decoder *d, uint32_t function, sim_pointer po
     vkml_sim_advance(
         d, &pointer,
         (sim_step){.index = place->index, .stride = pointer.type->size_bytes, .is_hidden = true});
-    /* What the function defines outlives this frame, so it gets copies. */
+    /* The function's parameters keep their values after the call, so they get copies. */
     for (size_t i = 0; i < VKML_COUNT(arguments); i++) {
         arguments[i] = vkml_sim_with_slots(d, arguments[i]);
         sim_slot *kept = SIM_NEW(d, sim_slot, arguments[i].type->scalars);
@@ -245,7 +245,7 @@ static void transfer(sim_decoder *d, bool stores)
     sim_slot outside = vkml_sim_convert(d, layout.is.clamp_value, VKML_U32,
                                         vkml_sim_integer(sim_size(type->dtype), false));
     for (uint32_t i = 0; i < type->scalars; i++) {
-        vkml_sim_enter(d);
+
         element_place place = locate(d, &layout, flags & HAS_VIEW ? &view : NULL, type->layout, i);
         if (!stores) {
             vkml_sim_move(d, result.slots[i],
@@ -273,7 +273,6 @@ static void transfer(sim_decoder *d, bool stores)
         }
         vkml_sim_jump(d, done);
         vkml_sim_place(d, done, false);
-        vkml_sim_leave(d);
     }
     if (!stores) {
         vkml_sim_define(d, result);

@@ -259,9 +259,9 @@ sim_value vkml_sim_fresh(sim_decoder *d, const sim_type *type)
 {
     const sim_leaf *scalars = vkml_sim_scalars(d, type);
     sim_slot *slots = SIM_NEW(d, sim_slot, type->scalars);
-    sim_slot first = vkml_sim_reserve(d, type->slots);
+
     for (uint32_t i = 0; i < type->scalars; i++) {
-        slots[i] = first + (sim_slot)scalars[i].offset;
+        slots[i] = vkml_sim_reserve(d, 1 + (scalars[i].size_bytes == 8));
     }
     return (sim_value){.type = type, .slots = slots};
 }

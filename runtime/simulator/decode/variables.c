@@ -40,6 +40,7 @@ void vkml_sim_number_threads(sim_decoder *d)
     d->thread_index = number_each(d, program->threads);
     d->lane_index = number_each(d, program->lanes);
     program->group_id = vkml_sim_reserve(d, 3);
+    d->slots.items[program->group_id].is_permanent = true;
 }
 
 sim_slot vkml_sim_lane_mask(sim_decoder *d, int first, int end, uint32_t word)
@@ -143,17 +144,19 @@ static void declare_input(sim_decoder *d, const sim_id *id, sim_pointer *pointer
 
 static void declare_local(sim_decoder *d, sim_pointer *pointer)
 {
-    uint32_t count = pointer->type->slots;
-    (void)vkml_sim_scalars(d, pointer->type); /* refuses what is too large */
-    sim_slot first = vkml_sim_reserve(d, count);
-    for (uint32_t i = 0; i < count; i++) {
-        d->slots.items[first + i].stretch = 0;
-    }
-    pointer->offset = first;
+    sim_value scalars = vkml_sim_fresh(d, pointer->type);
+    pointer->base = pointer->type->scalars ? scalars.slots[0] : vkml_sim_reserve(d, 1);
+    d->slots.items[pointer->base].variable_size = pointer->type->slots;
     if (sim_has_word(d, 4)) {
         vkml_sim_store(d, pointer, vkml_sim_value_at(d, 4));
-    } else {
-        vkml_sim_declare(d, first, count);
+        return;
+    }
+    for (uint32_t i = 0; i < pointer->type->scalars; i++) {
+        sim_slot_info *info = &d->slots.items[scalars.slots[i]];
+        info->declared = d->straight;
+        vkml_sim_emit(
+            d,
+            (sim_op){.code = SIM_OP_DECLARE, .wide = info->size == 2, .result = scalars.slots[i]});
     }
 }
 

@@ -57,8 +57,11 @@ static inline uint32_t sim_stamp_time(sim_stamp stamp)
 
 /* ---- undefined.c */
 
-/* After a SIM_OP_COMPUTE that has a tainted operand, and a SIM_OP_MOVE with either side tainted. */
-sim_executor vkml_sim_spread_causes, vkml_sim_move_causes;
+/* After a SIM_OP_COMPUTE that has a tainted operand. */
+sim_executor vkml_sim_spread_causes;
+
+/* After a move with either side tainted. */
+void vkml_sim_move_causes(sim_subgroup *s, const sim_op *op, sim_slot to, sim_slot from, bool wide);
 
 sim_executor vkml_sim_execute_hazard;
 
@@ -106,7 +109,9 @@ typedef struct {
     const sim_leaf *leaf;
 } sim_touch;
 
-void vkml_sim_check_write(sim_subgroup *s, const sim_op *op, sim_touch touch, bool changes);
+/* `changes` says of each lane whether it stored something new. */
+void vkml_sim_check_writes(sim_subgroup *s, const sim_op *op, const sim_part *part,
+                           const sim_leaf *leaf, const bool *changes);
 void vkml_sim_check_atomic(sim_subgroup *s, const sim_op *op, sim_touch touch, bool updates);
 
 /* ---- findings.c */

@@ -7,7 +7,7 @@
 
 enum {
     MAX_FINDINGS = 16,
-    MAX_PATH_STEPS = 32,
+
     CAUSES = 256,
     LAST_CAUSE = CAUSES - 1, /* stands for all that there is no room for */
 };
@@ -79,11 +79,11 @@ static void append_own_place(vkml_text *text, const sim_subgroup *s, const sim_o
 }
 
 /* The steps of a path from its start, or 0 if it does not say all. */
-static size_t list_steps(const sim_access *access, const sim_step *steps[MAX_PATH_STEPS])
+static size_t list_steps(const sim_access *access, const sim_step *steps[SIM_MAX_PATH_STEPS])
 {
     size_t count = 0;
     for (const sim_step *step = access->path; step; step = step->before) {
-        if (count == MAX_PATH_STEPS || step->is_hidden) {
+        if (count == SIM_MAX_PATH_STEPS || step->is_hidden) {
             return 0;
         }
         memmove(steps + 1, steps, count++ * sizeof *steps);
@@ -107,7 +107,7 @@ static const char *variable_of(const sim_part *part)
 static void append_element(vkml_text *text, const sim_subgroup *s, sim_touch touch)
 {
     const sim_access *access = touch.part->access;
-    const sim_step *steps[MAX_PATH_STEPS];
+    const sim_step *steps[SIM_MAX_PATH_STEPS];
     size_t count = list_steps(access, steps), start = text->length;
     if (count && steps[0]->name && access->address == SIM_ZERO) {
         for (size_t i = 0; i < count; i++) {
@@ -128,7 +128,7 @@ static void append_element(vkml_text *text, const sim_subgroup *s, sim_touch tou
     if (access->space != SIM_LOCAL && touch.part->region) {
         int64_t unit =
             (int64_t)(count && steps[0]->stride ? steps[0]->stride : touch.leaf->size_bytes);
-        int64_t offset = (int64_t)(touch.part->offsets[touch.lane] + touch.leaf->offset);
+        int64_t offset = (int64_t)(sim_offset(touch.part, touch.lane) + touch.leaf->offset);
         vkml_text_printf(text, "[%" PRId64 "]", offset / unit - (offset % unit < 0));
     }
 }
@@ -270,7 +270,7 @@ void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
     const char *verb = op->code == SIM_OP_LOAD    ? "reads"
                        : op->code == SIM_OP_STORE ? "writes"
                                                   : "updates";
-    uint64_t offset = part->offsets[touch.lane];
+    uint64_t offset = sim_offset(part, touch.lane);
     if (!part->region) {
         vkml_text_printf(&text, "%s out of bounds: at 0x%" PRIx64 ", through a %s pointer", verb,
                          offset, offset < UINT32_MAX ? "null" : "wild");

@@ -59,9 +59,9 @@ static void transfer(request *r, uint64_t offset, uint64_t size_bytes, uint8_t *
 {
     sim_leaf leaf = {.size_bytes = (uint32_t)vkml_min(size_bytes, UINT32_MAX)};
     sim_access access = {.space = SIM_BOUND, .extent = size_bytes, .leaves = {&leaf, 1, 1}};
-    uint64_t offsets[SIM_MAX_LANES];
-    offsets[r->lane] = offset;
-    sim_part part = {&access, r->region, &r->lane, 1, offsets};
+
+    sim_part part = {&access, r->region,       &r->lane,
+                     1,       .start = offset, .offsets = vkml_sim_no_offsets};
     if (!bytes) {
         vkml_sim_note_read(r->s->group->worker, &part);
     } else if (r->access->action == SIM_TEXEL_WRITE) {

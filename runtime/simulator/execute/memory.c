@@ -44,7 +44,7 @@ static void poll(sim_subgroup *s, const sim_op *op, const sim_part *part)
     const sim_leaf *leaf = part->access->leaves.items;
     uint64_t index = (uint64_t)(op - s->run->program->ops.items), hash = index + 1;
     SIM_EACH_LANE(lane, part) {
-        hash = (hash ^ part->offsets[lane]) * UINT64_C(0x9E3779B97F4A7C15);
+        hash = (hash ^ sim_offset(part, lane)) * UINT64_C(0x9E3779B97F4A7C15);
         hash = (hash ^ sim_get(s, leaf->slot, leaf->size_bytes == 8, lane)) *
                UINT64_C(0x9E3779B97F4A7C15);
     }
@@ -81,43 +81,79 @@ static void load_zeros(sim_subgroup *s, const sim_part *part)
     }
 }
 
-/* Gives all the bits that were set in any lane. */
-static inline uint64_t gather_sized(sim_u32 *restrict row, const uint8_t *bytes, sim_part part,
-                                    uint32_t size_bytes)
+static inline void gather_sized(const sim_subgroup *s, sim_u32 *restrict row,
+                                const uint8_t *restrict bytes, const sim_part *part,
+                                uint32_t size_bytes)
 {
-    uint64_t any = 0;
-    SIM_EACH_LANE(lane, &part) {
-        uint64_t bits = get_bytes(bytes + part.offsets[lane], size_bytes);
-        sim_row_set(row, size_bytes == 8, lane, bits);
-        any |= bits;
+    const uint32_t *restrict offsets = part->offsets;
+    if (!part->is_whole || s->pending_count) {
+        SIM_EACH_LANE(lane, part) {
+            sim_row_set(row, size_bytes == 8, lane, get_bytes(bytes + offsets[lane], size_bytes));
+        }
+    } else if (!part->reach) {
+        uint64_t bits = get_bytes(bytes, size_bytes);
+        SIM_EACH_OF_WIDTH(lane, s->width) {
+            sim_row_set(row, size_bytes == 8, lane, bits);
+        }
+    } else {
+#pragma GCC unroll 8
+        SIM_EACH_OF_WIDTH(lane, s->width) {
+            sim_row_set(row, size_bytes == 8, lane, get_bytes(bytes + offsets[lane], size_bytes));
+        }
     }
-    return any;
 }
 
-static inline uint64_t gather(sim_u32 *row, const uint8_t *bytes, const sim_part *part,
-                              uint32_t size_bytes)
+/* One leaf of each lane, from the region's `bytes` or from its `undefined`. */
+SIM_VECTORIZED static void gather(const sim_subgroup *s, sim_u32 *row, const uint8_t *bytes,
+                                  const sim_part *part, const sim_leaf *leaf)
 {
-    return size_bytes == 4   ? gather_sized(row, bytes, *part, 4)
-           : size_bytes == 2 ? gather_sized(row, bytes, *part, 2)
-           : size_bytes == 8 ? gather_sized(row, bytes, *part, 8)
-                             : gather_sized(row, bytes, *part, 1);
+    bytes += part->start + leaf->offset;
+    switch (leaf->size_bytes) {
+    case 4:
+        gather_sized(s, row, bytes, part, 4);
+        break;
+    case 2:
+        gather_sized(s, row, bytes, part, 2);
+        break;
+    case 8:
+        gather_sized(s, row, bytes, part, 8);
+        break;
+    default:
+        gather_sized(s, row, bytes, part, 1);
+        break;
+    }
+}
+
+static bool has_undefined(const sim_part *part, const sim_leaf *leaf)
+{
+    const uint8_t *undefined = part->region->undefined + part->start + leaf->offset;
+    const uint32_t size_bytes = leaf->size_bytes;
+    /* A short stretch is quicker to scan whole. */
+    uint64_t span = (uint64_t)part->reach + size_bytes, any = 0;
+    if (span <= 16 * part->lane_count && !undefined[0] &&
+        memcmp(undefined, undefined + 1, span - 1) == 0) {
+        return false;
+    }
+    SIM_EACH_LANE(lane, part) {
+        any |= get_bytes(undefined + part->offsets[lane], size_bytes);
+    }
+    return any;
 }
 
 static void load_causes(sim_subgroup *s, const sim_op *op, const sim_part *part,
                         const sim_leaf *leaf)
 {
     bool wide = leaf->size_bytes == 8;
-    sim_u64 causes[SIM_MAX_LANES];
     const uint8_t *undefined = part->region->undefined;
-    bool has_any =
-        undefined && gather((sim_u32 *)causes, undefined + leaf->offset, part, leaf->size_bytes);
-    if (!has_any &&
-        (!s->is_tainted[leaf->slot] || (!s->pending_count && part->lane_count == s->lane_count))) {
+    bool has_any = undefined && has_undefined(part, leaf);
+    if (!has_any && (!s->is_tainted[leaf->slot] || (!s->pending_count && part->is_whole))) {
         s->is_tainted[leaf->slot] = false;
         return;
     }
     SIM_EACH_LANE(lane, part) {
-        uint64_t own = has_any ? sim_row_get((sim_u32 *)causes, wide, lane) : 0;
+        uint64_t own =
+            has_any ? get_bytes(undefined + sim_offset(part, lane) + leaf->offset, leaf->size_bytes)
+                    : 0;
         sim_set_causes(s, leaf->slot, wide, lane,
                        vkml_sim_name_unwritten(s, op, (sim_touch){part, lane, leaf}, own));
     }
@@ -126,7 +162,7 @@ static void load_causes(sim_subgroup *s, const sim_op *op, const sim_part *part,
 
 static void check_volatile(sim_subgroup *s, const sim_op *op, sim_touch touch, bool writes)
 {
-    uint64_t offset = touch.part->offsets[touch.lane] + touch.leaf->offset;
+    uint64_t offset = sim_offset(touch.part, touch.lane) + touch.leaf->offset;
     vkml_sim_check_atomic(s, op, touch, writes);
     if (writes) {
         vkml_sim_order_write(s, touch.part->region, offset, 0, false);
@@ -155,8 +191,7 @@ static void load(sim_subgroup *s, const sim_op *op, const sim_part *part)
     } else {
         begin_read(s, part);
         VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
-            gather(sim_row(s, leaf->slot), part->region->bytes + leaf->offset, part,
-                   leaf->size_bytes);
+            gather(s, sim_row(s, leaf->slot), part->region->bytes, part, leaf);
         }
         if (s->run->checks) {
             check_load(s, op, part);
@@ -173,17 +208,24 @@ static void load_local(sim_subgroup *s, const sim_op *op, const sim_part *part)
         load_zeros(s, part);
         return;
     }
+    if (part->is_whole && !part->reach) {
+        VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
+            vkml_sim_move_slot(s, op, leaf->slot, (sim_slot)(part->start + leaf->offset),
+                               leaf->size_bytes == 8);
+        }
+        return;
+    }
     VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
         bool wide = leaf->size_bytes == 8, is_tainted = s->is_tainted[leaf->slot];
         SIM_EACH_LANE(lane, part) {
-            sim_slot from = (sim_slot)(part->offsets[lane] + leaf->offset);
+            sim_slot from = (sim_slot)(sim_offset(part, lane) + leaf->offset);
             sim_set(s, leaf->slot, wide, lane, sim_get(s, from, wide, lane));
             is_tainted |= s->is_tainted[from];
         }
         for (uint32_t i = 0; is_tainted && i < part->lane_count; i++) {
             size_t lane = part->lanes[i];
             uint64_t causes =
-                sim_causes(s, (sim_slot)(part->offsets[lane] + leaf->offset), wide, lane);
+                sim_causes(s, (sim_slot)(sim_offset(part, lane) + leaf->offset), wide, lane);
             sim_set_causes(s, leaf->slot, wide, lane,
                            vkml_sim_name_unwritten(s, op, (sim_touch){part, lane, leaf}, causes));
         }
@@ -211,8 +253,9 @@ static void store_checked(sim_subgroup *s, const sim_op *op, const sim_part *par
 {
     const sim_region *region = part->region;
     uint32_t size_bytes = leaf->size_bytes;
+    bool changes[SIM_MAX_LANES];
     SIM_EACH_LANE(lane, part) {
-        uint64_t offset = part->offsets[lane] + leaf->offset;
+        uint64_t offset = sim_offset(part, lane) + leaf->offset;
         uint64_t old = get_bytes(region->bytes + offset, size_bytes);
         set_bytes(region->bytes + offset, size_bytes,
                   sim_get(s, leaf->slot, size_bytes == 8, lane));
@@ -220,12 +263,13 @@ static void store_checked(sim_subgroup *s, const sim_op *op, const sim_part *par
             set_bytes(region->undefined + offset, size_bytes,
                       sim_causes(s, leaf->slot, size_bytes == 8, lane));
         }
+        changes[lane] = old != get_bytes(region->bytes + offset, size_bytes);
         if (part->access->is_volatile) {
             check_volatile(s, op, (sim_touch){part, lane, leaf}, true);
-        } else {
-            vkml_sim_check_write(s, op, (sim_touch){part, lane, leaf},
-                                 old != get_bytes(region->bytes + offset, size_bytes));
         }
+    }
+    if (!part->access->is_volatile) {
+        vkml_sim_check_writes(s, op, part, leaf, changes);
     }
 }
 
@@ -236,7 +280,7 @@ static void store(sim_subgroup *s, const sim_op *op, const sim_part *part)
     }
     VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
         const sim_u32 *row = sim_row(s, leaf->slot);
-        uint8_t *bytes = part->region->bytes + leaf->offset;
+        uint8_t *bytes = part->region->bytes + part->start + leaf->offset;
         if (s->run->checks) {
             store_checked(s, op, part, leaf);
         } else if (leaf->size_bytes == 4) {
@@ -249,16 +293,19 @@ static void store(sim_subgroup *s, const sim_op *op, const sim_part *part)
 
 static void store_local(sim_subgroup *s, const sim_op *op, const sim_part *part)
 {
-    (void)op;
     for (size_t i = 0; part->region && i < part->access->leaves.count; i++) {
         const sim_leaf *leaf = &part->access->leaves.items[i];
         bool wide = leaf->size_bytes == 8;
+        if (part->is_whole && !part->reach) {
+            vkml_sim_move_slot(s, op, (sim_slot)(part->start + leaf->offset), leaf->slot, wide);
+            continue;
+        }
         SIM_EACH_LANE(lane, part) {
-            sim_slot to = (sim_slot)(part->offsets[lane] + leaf->offset);
+            sim_slot to = (sim_slot)(sim_offset(part, lane) + leaf->offset);
             sim_set(s, to, wide, lane, sim_get(s, leaf->slot, wide, lane));
             sim_set_causes(s, to, wide, lane, sim_causes(s, leaf->slot, wide, lane));
         }
-        vkml_sim_clean(s, (sim_slot)(part->offsets[part->lanes[0]] + leaf->offset), wide);
+        vkml_sim_clean(s, (sim_slot)(sim_offset(part, part->lanes[0]) + leaf->offset), wide);
     }
 }
 
@@ -274,7 +321,7 @@ static void check_atomic(sim_subgroup *s, const sim_op *op, sim_touch touch, boo
 {
     const sim_atomic *atomic = op->detail;
     const sim_region *region = touch.part->region;
-    uint64_t offset = touch.part->offsets[touch.lane];
+    uint64_t offset = sim_offset(touch.part, touch.lane);
     uint32_t size_bytes = touch.leaf->size_bytes;
     if (!atomic->only_stores) {
         vkml_sim_order_read(s, region, offset, op->variant);
@@ -306,7 +353,7 @@ static void update(sim_subgroup *s, const sim_op *op, const sim_part *part)
         return;
     }
     SIM_EACH_LANE(lane, part) {
-        uint8_t *at = part->region->bytes + part->offsets[lane];
+        uint8_t *at = part->region->bytes + sim_offset(part, lane);
         uint64_t old = get_bytes(at, leaf->size_bytes), value = sim_get(s, op->a, op->wide, lane);
         bool updates = atomic->compares ? old == sim_get(s, op->b, op->wide, lane)
                                         : atomic->combiner != SIM_COMBINE_FIRST;
@@ -336,7 +383,7 @@ uint8_t vkml_sim_read_bytes(sim_subgroup *s, const sim_op *op, const sim_part *p
 {
     const sim_region *region = part->region;
     sim_touch touch = {part, part->lanes[0], part->access->leaves.items};
-    uint64_t offset = part->offsets[touch.lane], cause = 0;
+    uint64_t offset = sim_offset(part, touch.lane), cause = 0;
     begin_read(s, part);
     memcpy(bytes, region->bytes + offset, touch.leaf->size_bytes);
     if (s->run->checks) {
@@ -353,13 +400,14 @@ void vkml_sim_write_bytes(sim_subgroup *s, const sim_op *op, const sim_part *par
 {
     const sim_region *region = part->region;
     sim_touch touch = {part, part->lanes[0], part->access->leaves.items};
-    uint64_t offset = part->offsets[touch.lane];
+    uint64_t offset = sim_offset(part, touch.lane);
     if (!begin_write(s, part)) {
         return;
     }
     if (s->run->checks) {
-        vkml_sim_check_write(s, op, touch,
-                             memcmp(region->bytes + offset, bytes, touch.leaf->size_bytes) != 0);
+        bool changes[SIM_MAX_LANES];
+        changes[touch.lane] = memcmp(region->bytes + offset, bytes, touch.leaf->size_bytes) != 0;
+        vkml_sim_check_writes(s, op, part, touch.leaf, changes);
     }
     memcpy(region->bytes + offset, bytes, touch.leaf->size_bytes);
     if (region->undefined) {

@@ -44,6 +44,7 @@ void vkml_sim_order_turn(sim_group *group, bool is_first)
     sim_turn turn = {tick(worker), group->index};
     vkml_sim_go_on(worker, VKML_APPEND(&worker->arena, &checks->turns, turn, &worker->err));
     if (is_first) {
+        group->reads.count = 0;
         group->order = (sim_group_order){.met = turn.time, .synced = {turn.time, turn.time}};
         for (sim_subgroup *s = group->subgroups; s < group->subgroups + group->subgroup_count;
              s++) {
@@ -215,6 +216,7 @@ void vkml_sim_order_group_barrier(sim_group *group, uint8_t orders)
     sim_subgroup *first = group->subgroups, *end = first + group->subgroup_count;
     orders |= order->fenced;
     order->fenced = 0;
+    group->reads.count = 0;
     order->met = tick(group->worker);
     order->synced[0] = orders & SIM_ORDERS_BUFFERS ? order->met : order->synced[0];
     order->synced[1] = orders & SIM_ORDERS_SHARED ? order->met : order->synced[1];

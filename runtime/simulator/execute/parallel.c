@@ -41,7 +41,7 @@ static void mark_part(uint64_t *bits, const sim_part *part)
     uint64_t first = 0, end = 0; /* a run that is yet to be marked */
     SIM_EACH_LANE(lane, part) {
         VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
-            uint64_t at = part->region->offset_bytes + part->offsets[lane] + leaf->offset;
+            uint64_t at = part->region->offset_bytes + sim_offset(part, lane) + leaf->offset;
             if (at != end) {
                 mark(bits, first, end);
                 first = at;

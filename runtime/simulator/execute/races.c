@@ -3,10 +3,14 @@
  * For each scalar it keeps three stamps: the last plain store, the last other access, and of the
  * other accesses that did not come before that one, the most distant. Barriers nest, so a store
  * that comes after those two comes after all. Atomics count among the others, so that they hide no
- * store. */
+ * store.
+ *
+ * Most reads of shared memory lie between two barriers with no store. Until there is one they are
+ * only listed, and the next barrier drops the list. */
 #include "runtime/simulator/execute/checks.h"
 
 enum {
+    MAX_LISTED_READS = 1 << 12,
     PAGE_SHIFT = 8,
     PAGE_BYTES = 1 << PAGE_SHIFT,
     COARSEST = 2 /* a cell has 4 bytes, unless a page's accesses are smaller */
@@ -34,8 +38,15 @@ typedef struct {
     sim_stamp resumed; /* stamps from here on are the group's */
     sim_stamp synced;  /* and those below this are of stores that it sees */
     sim_stamp met;     /* or of other accesses that have ended */
-    uint32_t lanes;
+    uint32_t lanes, first_thread;
 } context;
+
+struct sim_read {
+    context c;
+    sim_part part;
+    uint8_t lanes[SIM_MAX_LANES];
+    uint32_t offsets[SIM_MAX_LANES];
+};
 
 static sim_stamp stamp_at(uint32_t time)
 {
@@ -63,7 +74,8 @@ static inline bool begin(context *c, sim_subgroup *s, const sim_op *op, const si
                    storage->is_shared ? 0 : stamp_at(order->resumed),
                    stamp_at(order->synced[storage->is_shared]),
                    stamp_at(order->met),
-                   s->run->program->lanes};
+                   s->run->program->lanes,
+                   s->first_thread};
     return storage->shadow || vkml_sim_go_on(worker, false);
 }
 
@@ -134,7 +146,8 @@ static inline void set(const context *c, cell at, plane p, sim_stamp stamp)
 
 static inline uint64_t offset_of(sim_touch touch)
 {
-    return touch.part->region->offset_bytes + touch.part->offsets[touch.lane] + touch.leaf->offset;
+    return touch.part->region->offset_bytes + sim_offset(touch.part, touch.lane) +
+           touch.leaf->offset;
 }
 
 /* ---- Stamps */
@@ -157,14 +170,10 @@ static inline bool is_before(const context *c, size_t lane, sim_stamp stamp, boo
  * or more. */
 static inline uint32_t distance(const context *c, size_t lane, sim_stamp stamp)
 {
-    if (stamp < c->resumed) {
-        return stamp ? 3 : 0;
-    }
-    uint32_t other = sim_stamp_thread(stamp) - c->s->first_thread;
-    if (stamp < c->met || other == lane) {
-        return 0;
-    }
-    return other >= c->lanes ? 2 : sim_stamp_time(stamp) >= c->s->order.met[lane];
+    uint32_t other = sim_stamp_thread(stamp) - c->first_thread;
+    uint32_t within_subgroup = (other != lane) & (sim_stamp_time(stamp) >= c->s->order.met[lane]);
+    uint32_t within_group = other >= c->lanes ? 2 : within_subgroup;
+    return stamp < c->resumed ? (stamp ? 3 : 0) : stamp < c->met ? 0 : within_group;
 }
 
 static inline void remember(const context *c, cell at, size_t lane, sim_stamp latest,
@@ -220,22 +229,111 @@ static inline void check_read(const context *c, sim_touch touch, cell at)
     remember(c, at, touch.lane, latest, distant, 0);
 }
 
-void vkml_sim_check_reads(sim_subgroup *s, const sim_op *op, const sim_part *part)
+/* The usual case: the leaf is one cell, whose store is long past and which no atomic has updated.
+ * `c` comes by value, so that no stamp can be taken to overwrite it. Gives the lanes that it did.
+ */
+static uint32_t check_plain_reads(context c, const sim_part *part, const sim_leaf *leaf,
+                                  uint32_t done)
 {
-    context c;
-    if (!begin(&c, s, op, part->region)) {
-        return;
+    const uint32_t size_bytes = leaf->size_bytes, count = part->lane_count,
+                   shift = (uint32_t)__builtin_ctz(size_bytes);
+    const uint64_t start = part->region->offset_bytes + part->start + leaf->offset;
+    const sim_page *const pages = c.storage->shadow;
+    const uint8_t *const lanes = part->lanes;
+    const uint32_t *const offsets = part->offsets;
+    for (uint64_t previous = UINT64_MAX, repeats = 0; done < count; done++) {
+        size_t lane = lanes[done];
+        uint64_t offset = start + offsets[lane];
+        repeats = offset == previous ? repeats + 1 : 0;
+        previous = offset;
+        if (repeats > 1) {
+            continue; /* two readers of one subgroup stand for all */
+        }
+        const sim_page *page = &pages[offset >> PAGE_SHIFT];
+        size_t index = offset % PAGE_BYTES >> shift;
+        if (page->fineness + shift != COARSEST || size_bytes != 1u << shift ||
+            offset & (size_bytes - 1) || !page->planes[LATEST]) {
+            break;
+        }
+        sim_stamp store = page->planes[STORES] ? page->planes[STORES][index] : 0;
+        sim_stamp latest = page->planes[LATEST][index];
+        sim_stamp distant = page->planes[DISTANT] ? page->planes[DISTANT][index] : 0;
+        uint32_t far = distance(&c, lane, latest);
+        if ((store && (store < c.resumed || store >= c.synced) &&
+             (store < c.resumed || sim_stamp_thread(store) != c.first_thread + lane)) ||
+            (latest | distant) & SIM_STAMP_UPDATES || (far && !page->planes[DISTANT])) {
+            break;
+        }
+        if (far) {
+            page->planes[DISTANT][index] = far >= distance(&c, lane, distant) ? latest : distant;
+        }
+        page->planes[LATEST][index] = own_stamp(&c, lane);
     }
+    return done;
+}
+
+static void check_reads(const context *c, const sim_part *part)
+{
     VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
-        const uint32_t size_bytes = leaf->size_bytes;
-        SIM_EACH_LANE(lane, part) {
-            sim_touch touch = {part, lane, leaf};
-            uint64_t offset = offset_of(touch);
-            SIM_EACH_CELL(at, &c, offset, size_bytes) {
-                check_read(&c, touch, at);
+        for (uint32_t i = 0; (i = check_plain_reads(*c, part, leaf, i)) < part->lane_count; i++) {
+            sim_touch touch = {part, part->lanes[i], leaf};
+            SIM_EACH_CELL(at, c, offset_of(touch), leaf->size_bytes) {
+                check_read(c, touch, at);
             }
         }
     }
+}
+
+static void list_read(const context *c, const sim_part *part)
+{
+    sim_group *group = c->s->group;
+    /* An item that has been used before needs no clearing. */
+    sim_read *read = group->reads.count < group->reads.capacity
+                         ? &group->reads.items[group->reads.count++]
+                         : VKML_PUSH(&group->worker->arena, &group->reads, &group->worker->err);
+    if (vkml_sim_go_on(group->worker, read)) {
+        read->c = *c;
+        read->part = *part;
+        memcpy(read->lanes, part->lanes, part->lane_count);
+        memcpy(read->offsets, part->offsets, c->s->width * sizeof *read->offsets);
+    }
+}
+
+static void check_listed_reads(sim_group *group)
+{
+    VKML_EACH(sim_read, read, &group->reads) {
+        read->part.lanes = read->lanes;
+        read->part.offsets = read->offsets;
+        check_reads(&read->c, &read->part);
+    }
+    group->reads.count = 0;
+}
+
+void vkml_sim_check_reads(sim_subgroup *s, const sim_op *op, const sim_part *part)
+{
+    context c;
+    sim_group *group = s->group;
+    if (!begin(&c, s, op, part->region)) {
+        return;
+    }
+    if (!c.storage->is_shared || group->order.stored >= group->order.synced[true]) {
+        check_reads(&c, part);
+        return;
+    }
+    if (group->reads.count == MAX_LISTED_READS) {
+        check_listed_reads(group);
+    }
+    list_read(&c, part);
+}
+
+static inline bool begin_change(context *c, sim_subgroup *s, const sim_op *op,
+                                const sim_region *region)
+{
+    if (region->storage->is_shared) {
+        s->group->order.stored = s->run->checks->clock;
+        check_listed_reads(s->group);
+    }
+    return begin(c, s, op, region);
 }
 
 /* Notes that this lane, and the thread of `store` if it is still there, stored the same. */
@@ -250,31 +348,39 @@ static void agree(const context *c, cell at, size_t lane, sim_stamp store)
     set(c, at, STORES, own_stamp(c, lane) | SIM_STAMP_AGREED);
 }
 
-void vkml_sim_check_write(sim_subgroup *s, const sim_op *op, sim_touch touch, bool changes)
+static void check_write(const context *c, sim_touch touch, cell at, bool changes)
 {
-    context c;
-    if (!begin(&c, s, op, touch.part->region)) {
+    sim_stamp store = get(at, STORES), latest = get(at, LATEST), distant = get(at, DISTANT);
+    bool is_ordered = is_before(c, touch.lane, store, true);
+    if (!changes && !((latest | distant) & SIM_STAMP_UPDATES) &&
+        (!is_ordered || store & SIM_STAMP_AGREED)) {
+        agree(c, at, touch.lane, store);
         return;
     }
-    uint64_t offset = offset_of(touch);
-    SIM_EACH_CELL(at, &c, offset, touch.leaf->size_bytes) {
-        sim_stamp store = get(at, STORES);
-        bool is_ordered = is_before(&c, touch.lane, store, true);
-        bool was_updated = (get(at, LATEST) | get(at, DISTANT)) & SIM_STAMP_UPDATES;
-        if (!changes && !was_updated && (!is_ordered || store & SIM_STAMP_AGREED)) {
-            agree(&c, at, touch.lane, store);
-            continue;
-        }
-        if (!is_ordered) {
-            vkml_sim_report_race(s, op, touch, "written", store, true);
-        }
-        check_others_before(&c, touch, at, "written", 0, 0);
-        set(&c, at, STORES, own_stamp(&c, touch.lane));
-        /* What comes after this store comes after those. */
-        for (plane p = LATEST; p <= DISTANT; p++) {
-            if (get(at, p)) {
-                set(&c, at, p, 0);
-            }
+    if (!is_ordered) {
+        vkml_sim_report_race(c->s, c->op, touch, "written", store, true);
+    }
+    set(c, at, STORES, own_stamp(c, touch.lane));
+    if (latest) {
+        check_others_before(c, touch, at, "written", 0, 0);
+        set(c, at, LATEST, 0); /* what comes after this store comes after those */
+    }
+    if (distant) {
+        set(c, at, DISTANT, 0);
+    }
+}
+
+void vkml_sim_check_writes(sim_subgroup *s, const sim_op *op, const sim_part *part,
+                           const sim_leaf *leaf, const bool *changes)
+{
+    context c;
+    if (!begin_change(&c, s, op, part->region)) {
+        return;
+    }
+    SIM_EACH_LANE(lane, part) {
+        sim_touch touch = {part, lane, leaf};
+        SIM_EACH_CELL(at, &c, offset_of(touch), leaf->size_bytes) {
+            check_write(&c, touch, at, changes[lane]);
         }
     }
 }
@@ -282,7 +388,7 @@ void vkml_sim_check_write(sim_subgroup *s, const sim_op *op, sim_touch touch, bo
 void vkml_sim_check_atomic(sim_subgroup *s, const sim_op *op, sim_touch touch, bool updates)
 {
     context c;
-    if (!begin(&c, s, op, touch.part->region)) {
+    if (!begin_change(&c, s, op, touch.part->region)) {
         return;
     }
     const char *verb = updates ? "updated atomically" : "read atomically";

@@ -1,6 +1,8 @@
 /* Where an access lands: in which region, at which offset, and whether within its bounds. */
 #include "runtime/simulator/execute/checks.h"
 
+const uint32_t vkml_sim_no_offsets[SIM_MAX_LANES];
+
 /* ---- The regions of a dispatch */
 
 static sim_storage *storage_of(sim_run *run, vkml_map *known, const vkml_sim_buffer *buffer,
@@ -60,6 +62,7 @@ bool vkml_sim_map_regions(sim_run *run, vkml_error *err)
                           .size_bytes = dispatch->push_constants ? dispatch->push_bytes : 0};
     run->push_buffer.bytes =
         vkml_arena_copy(arena, dispatch->push_constants, run->push_buffer.size_bytes, err);
+    run->locals.size_bytes = run->program->slot_count - 1;
     run->bound.count = SIM_FIRST_BINDING + dispatch->binding_count;
     run->bound.items = VKML_NEW(arena, sim_region, run->bound.count, err);
     run->wholes = VKML_NEW(arena, sim_region, dispatch->buffer_count, err);
@@ -180,48 +183,94 @@ static const sim_region *region_of(const sim_subgroup *s, const sim_access *acce
 
 /* ---- Offsets */
 
-/* Each lane's address. False if an active lane has an index beyond its count. */
-SIM_VECTORIZED static bool add_terms(const sim_subgroup *s, const sim_access *access,
-                                     uint64_t start, uint64_t *restrict offsets)
+/* The least and the greatest of the active lanes' values. */
+typedef struct {
+    int32_t low, high;
+} range;
+
+static inline range range_of(const sim_subgroup *s, const sim_u32 *restrict values)
 {
-    const size_t width = s->width;
-    const sim_u64 *address = (const sim_u64 *)sim_row(s, access->address);
-    SIM_EACH_OF_WIDTH(lane, width) {
-        offsets[lane] = start + address[lane];
+    const uint32_t first = values[s->lanes[0]], *restrict enabled = s->enabled;
+    int32_t low = (int32_t)first, high = low;
+    SIM_EACH_OF_WIDTH(lane, s->width) {
+        int32_t value = (int32_t)(first ^ ((values[lane] ^ first) & enabled[lane]));
+        low = value < low ? value : low;
+        high = value > high ? value : high;
     }
-    uint32_t beyond = 0;
-    VKML_EACH(const sim_step, term, &access->terms) {
-        const sim_u32 *index = sim_row(s, term->index);
-        const uint64_t stride = term->stride, last = term->count - 1;
-        if (term->wide || stride > INT32_MAX) {
-            SIM_EACH_LANE(lane, s) {
-                uint64_t at = (uint64_t)sim_index(s, term, lane);
-                offsets[lane] += at * stride;
-                beyond |= !sim_is_within(term, (int64_t)at);
-            }
-            continue;
-        }
-        SIM_EACH_OF_WIDTH(lane, width) {
-            offsets[lane] += (uint64_t)((int64_t)(int32_t)index[lane] * (int32_t)stride);
-        }
-        if (term->count) {
-            SIM_EACH_OF_WIDTH(lane, width) {
-                beyond |= index[lane] > (uint32_t)last ? s->enabled[lane] : 0;
-            }
-        }
-    }
-    return !beyond;
+    return (range){low, high};
 }
 
-SIM_VECTORIZED static bool all_fit(const sim_subgroup *s, const uint64_t *restrict offsets,
-                                   uint64_t last)
+/* Adds the least index to the part's start, and the rest to its offsets. False if that is too much.
+ */
+static inline bool add_term(const sim_subgroup *s, const sim_u32 *restrict indices, uint64_t stride,
+                            uint64_t count, sim_part *part, uint32_t *offsets)
 {
-    uint32_t beyond = 0;
-    SIM_EACH_OF_WIDTH(lane, s->width) {
-        /* Either term is negative for an offset that is out of bounds. */
-        beyond |= (uint32_t)((offsets[lane] | (last - offsets[lane])) >> 63) & s->enabled[lane];
+    const range span = range_of(s, indices);
+    const uint32_t *restrict enabled = s->enabled;
+    uint64_t reach = part->reach + (uint64_t)((int64_t)span.high - span.low) * stride;
+    if ((count && (span.low < 0 || (uint64_t)span.high >= count)) ||
+        (reach | stride) > UINT32_MAX) {
+        return false;
     }
-    return !beyond;
+    part->start += (uint64_t)(int64_t)span.low * stride;
+    part->reach = (uint32_t)reach;
+    if (span.high != span.low) {
+        const uint32_t *before = part->offsets;
+        SIM_EACH_OF_WIDTH(lane, s->width) {
+            offsets[lane] =
+                before[lane] +
+                ((indices[lane] - (uint32_t)span.low) * (uint32_t)stride & enabled[lane]);
+        }
+        part->offsets = offsets;
+    }
+    return true;
+}
+
+/* Each value less `origin`, if all that are active then have 32 bits. */
+static inline bool narrow(const sim_subgroup *s, const sim_u64 *restrict values, uint64_t origin,
+                          sim_u32 *restrict narrowed)
+{
+    const uint32_t *restrict enabled = s->enabled;
+    uint32_t lost = 0;
+    SIM_EACH_OF_WIDTH(lane, s->width) {
+        narrowed[lane] = (uint32_t)(values[lane] - origin);
+        lost |= (uint32_t)((values[lane] - origin + (UINT64_C(1) << 31)) >> 32) & enabled[lane];
+    }
+    return !lost;
+}
+
+/* The usual case, in vectors of 32 bits: the lanes are near each other, and no index is beyond its
+ * count. Their bounds can then be checked at once. */
+SIM_VECTORIZED static bool place_together(const sim_subgroup *s, sim_part *part, uint32_t *offsets)
+{
+    const sim_access *access = part->access;
+    const sim_u64 *addresses = (const sim_u64 *)sim_row(s, access->address);
+    sim_u32 *narrowed = s->group->worker->row;
+
+    part->start += addresses[s->lanes[0]];
+    if (!access->is_address_uniform && !(narrow(s, addresses, addresses[s->lanes[0]], narrowed) &&
+                                         add_term(s, narrowed, 1, 0, part, offsets))) {
+        return false;
+    }
+    for (size_t i = 0; i < access->terms.count; i++) {
+        const sim_step *term = &access->terms.items[i];
+        const sim_u32 *indices = sim_row(s, term->index);
+        if ((term->wide && !narrow(s, (const sim_u64 *)indices, 0, narrowed)) ||
+            !add_term(s, term->wide ? narrowed : indices, term->stride, term->count, part,
+                      offsets)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint64_t address_of(const sim_subgroup *s, const sim_access *access, size_t lane)
+{
+    uint64_t address = access->offset + sim_get(s, access->address, true, lane);
+    VKML_EACH(const sim_step, term, &access->terms) {
+        address += (uint64_t)sim_index(s, term, lane) * term->stride;
+    }
+    return address;
 }
 
 static bool is_base_uniform(const sim_subgroup *s, const sim_access *access)
@@ -252,21 +301,22 @@ static bool fits(const sim_region *region, uint64_t address, uint64_t extent)
 }
 
 /* Without checks, an index or a pointer may stray as far as it could on a GPU. */
-static void visit_lane(sim_subgroup *s, const sim_op *op, sim_part part, const sim_region *region,
-                       uint64_t *offset, sim_visitor *visit)
+static void visit_lane(sim_subgroup *s, const sim_op *op, sim_part part, sim_visitor *visit)
 {
     const sim_access *access = part.access;
+    const sim_region *region = part.region;
     size_t lane = part.lanes[0];
+    uint64_t address = part.start + address_of(s, access, lane);
     bool is_checked = s->run->checks;
     if (access->space == SIM_PHYSICAL && (!region || !is_checked) &&
-        !fits(region, *offset, access->extent)) {
-        region = region_at(s->run, *offset);
+        !fits(region, address, access->extent)) {
+        region = region_at(s->run, address);
     }
     const sim_step *term =
         is_checked || access->space == SIM_LOCAL ? term_beyond(s, access, lane) : NULL;
-    bool is_inside = !term && fits(region, *offset, access->extent);
+    bool is_inside = !term && fits(region, address, access->extent);
     bool is_unbound = access->space == SIM_BOUND && !region->storage && !region->name;
-    *offset -= region ? region->address : 0;
+    part.start = address - (region ? region->address : 0);
     part.region = region;
     if (is_checked && !is_inside && !is_unbound) {
         vkml_sim_report_bounds(s, op, (sim_touch){&part, lane, access->leaves.items}, term);
@@ -292,24 +342,29 @@ void vkml_sim_visit(sim_subgroup *s, const sim_op *op, const sim_access *access,
     if (s->run->checks) {
         require_defined(s, op, access);
     }
-    const sim_region locals = {.size_bytes = s->run->program->slot_count - 1};
     bool is_local = access->space == SIM_LOCAL;
-    const sim_region *region = is_local ? &locals : region_of(s, access, s->lanes[0]);
-    uint64_t offsets[SIM_MAX_LANES];
-    sim_part part = {access, region, s->lanes, s->lane_count, offsets};
-
-    uint64_t start = region ? region->address : 0;
-    bool are_within = add_terms(s, access, access->offset - start, offsets);
-    if (are_within && region && region->size_bytes >= access->extent &&
-        all_fit(s, offsets, region->size_bytes - access->extent) &&
-        (is_local || access->is_base_uniform || is_base_uniform(s, access))) {
+    const sim_region *region = is_local ? &s->run->locals : region_of(s, access, s->lanes[0]);
+    uint64_t origin = is_local ? access->base : 0;
+    _Alignas(32) uint32_t offsets[SIM_MAX_LANES];
+    sim_part part = {access,
+                     region,
+                     s->lanes,
+                     s->lane_count,
+                     origin + access->offset,
+                     vkml_sim_no_offsets,
+                     .is_whole = true};
+    if (place_together(s, &part, offsets) &&
+        fits(region, part.start, part.reach + access->extent) &&
+        (access->is_base_uniform || is_base_uniform(s, access))) {
+        part.start -= region->address;
         visit(s, op, &part);
         return;
     }
-    for (part.lane_count = 1; part.lanes < s->lanes + s->lane_count; part.lanes++) {
-        size_t lane = part.lanes[0];
-        offsets[lane] += start;
-        visit_lane(s, op, part, is_local ? &locals : region_of(s, access, lane), &offsets[lane],
+
+    for (const uint8_t *lane = s->lanes; lane < s->lanes + s->lane_count; lane++) {
+        region = is_local ? region : region_of(s, access, *lane);
+        visit_lane(s, op,
+                   (sim_part){access, region, lane, 1, origin, .offsets = vkml_sim_no_offsets},
                    visit);
     }
 }

@@ -45,6 +45,7 @@ typedef struct {
     vkml_sim_buffer push_buffer;
     VKML_LIST(sim_storage) storages;
     VKML_LIST(sim_region) bound;
+    sim_region locals;           /* only its size counts, in slots */
     sim_region *wholes, *slices; /* for each of the dispatch's `buffers` and `slices` */
 
     sim_checks *checks; /* NULL for none. With them there is one worker, which may write here */
@@ -110,12 +111,15 @@ typedef struct {
     sim_subgroup_order order;
 } sim_subgroup;
 
+typedef struct sim_read sim_read;
+
 /* Times, as above. */
 typedef struct {
     uint32_t resumed;   /* when its turn began */
     uint32_t met;       /* the last barrier */
     uint32_t synced[2]; /* the last that ordered buffers, and shared memory */
     uint8_t fenced;     /* what fences have ordered since the last barrier */
+    uint32_t stored;    /* the last store or atomic in shared memory */
 } sim_group_order;
 
 struct sim_group {
@@ -127,6 +131,7 @@ struct sim_group {
     sim_storage shared_storage;
     sim_region *shared; /* a null region, and then each variable */
     sim_group_order order;
+    VKML_LIST(sim_read) reads; /* of shared memory since the last barrier, that its shadow lacks */
 };
 
 typedef struct sim_footprint sim_footprint;
@@ -141,6 +146,7 @@ struct sim_worker {
     VKML_LIST(sim_group *) groups; /* those that are under way come first */
     sim_u32 *matrices;             /* room for three of the program's largest */
     vkml_sim_value *arguments;     /* room for those of any call */
+    uint32_t row[SIM_MAX_LANES];   /* room for one slot */
     sim_footprint *footprints;     /* for each storage, while other workers run too */
     struct {
         uint64_t base;
@@ -253,12 +259,22 @@ typedef struct {
     const sim_region *region;
     const uint8_t *lanes;
     uint32_t lane_count;
-    const uint64_t *offsets; /* by lane; in the region */
+    uint64_t start;          /* in the region */
+    const uint32_t *offsets; /* from there, by lane */
+    uint32_t reach;          /* no offset is greater */
+    bool is_whole; /* the lanes are all the active ones, and the others have an offset of 0 */
 } sim_part;
+
+static inline uint64_t sim_offset(const sim_part *part, size_t lane)
+{
+    return part->start + part->offsets[lane];
+}
 
 typedef void sim_visitor(sim_subgroup *s, const sim_op *op, const sim_part *part);
 
 /* regions.c */
+extern const uint32_t vkml_sim_no_offsets[SIM_MAX_LANES];
+
 bool vkml_sim_map_regions(sim_run *run, vkml_error *err);
 uint32_t vkml_sim_find_binding(const sim_run *run, const sim_resource *resource, uint64_t element);
 const sim_region *vkml_sim_bound_region(const sim_run *run, uint64_t index);
@@ -289,6 +305,9 @@ void vkml_sim_group_id(const sim_run *run, uint64_t index, uint32_t id[3]);
 /* step.c. Runs a subgroup until it is done, waits or yields. */
 void vkml_sim_step(sim_subgroup *s);
 void vkml_sim_activate(sim_subgroup *s, sim_mask lanes);
+
+/* For the active lanes, with their causes. */
+void vkml_sim_move_slot(sim_subgroup *s, const sim_op *op, sim_slot to, sim_slot from, bool wide);
 
 typedef void sim_executor(sim_subgroup *s, const sim_op *op);
 

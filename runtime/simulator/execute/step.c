@@ -98,41 +98,45 @@ static bool may_loop(sim_worker *worker)
 
 /* ---- Moves */
 
-SIM_VECTORIZED static void blend_row(sim_u32 *restrict to, const sim_u32 *restrict from,
-                                     const uint32_t *restrict enabled, size_t width)
+SIM_VECTORIZED static void blend(sim_u32 *restrict to, const sim_u32 *restrict from,
+                                 const uint32_t *restrict enabled, size_t width)
 {
     SIM_EACH_OF_WIDTH(lane, width) {
         to[lane] ^= (to[lane] ^ from[lane]) & enabled[lane];
     }
 }
 
-static inline void move(sim_subgroup *s, const sim_op *op)
+SIM_VECTORIZED static void blend_wide(sim_u64 *restrict to, const sim_u64 *restrict from,
+                                      const uint32_t *restrict enabled, size_t width)
 {
-    sim_u32 *to = sim_row(s, op->result);
-    const sim_u32 *from = sim_row(s, op->a);
-    size_t step = s->width << op->wide;
-    if (!s->pending_count) { /* the other lanes are done, and so need nothing kept */
-        memmove(to, from, op->b * step * sizeof *to);
+    SIM_EACH_OF_WIDTH(lane, width) {
+        to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)(int32_t)enabled[lane];
+    }
+}
+
+void vkml_sim_move_slot(sim_subgroup *s, const sim_op *op, sim_slot to, sim_slot from, bool wide)
+{
+    if (to == from) {
         return;
     }
-    for (uint32_t i = 0; i < op->b; i++, to += step, from += step) {
-        if (op->wide) {
-            SIM_EACH_LANE(lane, s) {
-                sim_row_set(to, true, lane, sim_row_get(from, true, lane));
-            }
-        } else {
-            blend_row(to, from, s->enabled, s->width);
-        }
+    if (wide) {
+        blend_wide((sim_u64 *)sim_row(s, to), (const sim_u64 *)sim_row(s, from), s->enabled,
+                   s->width);
+    } else {
+        blend(sim_row(s, to), sim_row(s, from), s->enabled, s->width);
+    }
+    if (s->is_tainted[from] | s->is_tainted[to]) {
+        vkml_sim_move_causes(s, op, to, from, wide);
     }
 }
 
 static void declare(sim_subgroup *s, const sim_op *op)
 {
-    size_t size_bytes = op->b * s->width * sizeof(uint32_t);
+    size_t size_bytes = s->width * sizeof(uint32_t) << op->wide;
     memset(sim_row(s, op->result), 0, size_bytes);
     if (s->run->checks) {
         memset(sim_cause_row(s, op->result), VKML_SIM_UNWRITTEN, size_bytes);
-        memset(s->is_tainted + op->result, true, op->b);
+        s->is_tainted[op->result] = true;
     }
 }
 
@@ -244,10 +248,7 @@ void vkml_sim_step(sim_subgroup *s)
         }
         switch (op->code) {
         case SIM_OP_MOVE:
-            move(s, op);
-            if (is_checked) {
-                vkml_sim_move_causes(s, op);
-            }
+            vkml_sim_move_slot(s, op, op->result, op->a, op->wide);
             break;
         case SIM_OP_HAZARD:
             if (is_checked) {

@@ -214,10 +214,10 @@ void vkml_sim_execute_fold(sim_subgroup *s, const sim_op *op)
         uint32_t lane = sim_lowest(left);
         sim_mask members = ~(sim_mask)0 >> (SIM_MAX_LANES - fold->cluster)
                                                << (lane & ~(fold->cluster - 1));
-        if (fold->partition) {
+        if (fold->partition.count) {
             members = sim_bit(lane);
-            for (uint32_t k = 0; k < MASK_WORDS; k++) {
-                members |= (sim_mask)sim_get(s, fold->partition[k], false, lane) << 32 * k;
+            for (uint32_t k = 0; k < fold->partition.count; k++) {
+                members |= (sim_mask)sim_get(s, fold->partition.slots[k], false, lane) << 32 * k;
             }
         }
         fold_lanes(s, op, members & left);

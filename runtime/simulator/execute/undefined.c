@@ -150,28 +150,19 @@ void vkml_sim_execute_hazard(sim_subgroup *s, const sim_op *op)
 
 /* ---- Moves */
 
-static void move_row(sim_subgroup *s, const sim_op *op, sim_slot to, sim_slot from)
+void vkml_sim_move_causes(sim_subgroup *s, const sim_op *op, sim_slot to, sim_slot from, bool wide)
 {
-    sim_leaf leaf = {.offset = from - op->a, .size_bytes = 4 << op->wide};
-    sim_access access = {.space = SIM_LOCAL, .path = op->detail};
-    sim_part part = {.access = &access};
+    if (!s->is_tainted[from] && !s->pending_count) {
+        s->is_tainted[to] = false;
+        return;
+    }
+    const sim_access named = {.space = SIM_LOCAL, .path = op->detail};
+    const sim_part part = {.access = op->code == SIM_OP_MOVE ? &named : op->detail};
     SIM_EACH_LANE(lane, s) {
-        uint64_t causes = sim_causes(s, from, op->wide, lane);
+        uint64_t causes = sim_causes(s, from, wide, lane);
         sim_set_causes(
-            s, to, op->wide, lane,
-            causes ? vkml_sim_name_unwritten(s, op, (sim_touch){&part, lane, &leaf}, causes) : 0);
+            s, to, wide, lane,
+            causes ? vkml_sim_name_unwritten(s, op, (sim_touch){&part, lane, NULL}, causes) : 0);
     }
-    vkml_sim_clean(s, to, op->wide);
-}
-
-void vkml_sim_move_causes(sim_subgroup *s, const sim_op *op)
-{
-    for (uint32_t i = 0; i < op->b; i++) {
-        sim_slot to = op->result + (i << op->wide), from = op->a + (i << op->wide);
-        if (!s->is_tainted[from] && !s->pending_count) {
-            s->is_tainted[to] = false;
-        } else if (s->is_tainted[from] || s->is_tainted[to]) {
-            move_row(s, op, to, from);
-        }
-    }
+    vkml_sim_clean(s, to, wide);
 }
