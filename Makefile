@@ -24,7 +24,8 @@ warnings := -Wall -Wextra -Wshadow -Wvla -Werror
 # These ask pkg-config only when a recipe runs, by when `deps` has installed what it reports on.
 includes = -I. $(vulkan_includes) \
            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(libraries)))
-common_flags = -D_GNU_SOURCE $(includes) $(CPPFLAGS) $(warnings) -pthread -g $(OPT) $(SANITIZE)
+common_flags = -D_GNU_SOURCE $(includes) $(CPPFLAGS) $(warnings) -pthread -g -fPIC -fvisibility=hidden \
+               $(OPT) $(SANITIZE)
 c_flags = -std=c11 $(common_flags) $(CFLAGS)
 cxx_flags = -std=c++17 -isystem $(BUILD)/slang/include $(common_flags) $(CXXFLAGS)
 link_flags = -pthread $(SANITIZE) -Wl,-rpath,'$$ORIGIN/lib:$$ORIGIN/vulkan/lib' $(LDFLAGS)

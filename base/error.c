@@ -31,7 +31,7 @@ void vkml_error_move(vkml_error *err, vkml_loc at)
     vkml_error_set(err, err->status, at, "%s", vkml_error_format(err, text));
 }
 
-const char *vkml_error_format(const vkml_error *err, char text[static VKML_ERROR_TEXT_BYTES])
+const char *vkml_error_format(const vkml_error *err, char *text)
 {
     char position[24] = "";
     if (err->line && err->column) {

@@ -6,7 +6,7 @@
 
 #include "runtime/tools/gradcheck.h"
 
-static bool count_passes(vkml_context *context, const vkml_request *request, const char *range,
+static bool count_passes(vkml_device *device, const vkml_request *request, const char *range,
                          uint64_t seeds, vkml_error *err)
 {
     unsigned passes = 0;
@@ -14,7 +14,7 @@ static bool count_passes(vkml_context *context, const vkml_request *request, con
         vkml_arena arena = {0};
         vkml_gradcheck_options options = {.seed = seed, .ranges = {&range, 1, 1}};
         const char *summary = NULL;
-        bool passed = vkml_gradcheck_function(context, request, &options, &arena, &summary, err);
+        bool passed = vkml_gradcheck_function(device, request, &options, &arena, &summary, err);
         vkml_arena_release(&arena);
         if (!passed && err->status != VKML_ERR_CHECK) {
             return false;
@@ -28,16 +28,16 @@ static bool count_passes(vkml_context *context, const vkml_request *request, con
 int main(int argc, char **argv)
 {
     vkml_error err;
-    vkml_context *context = vkml_context_create(&(vkml_context_options){0}, &err);
-    bool ok = context != NULL;
+    vkml_device *device = vkml_device_create(&(vkml_device_desc){0}, NULL, &err);
+    bool ok = device != NULL;
     for (int i = 3; ok && i + 1 < argc; i += 2) {
         vkml_request request = {.path = argv[2], .function = argv[i]};
-        ok = count_passes(context, &request, argv[i + 1], strtoull(argv[1], NULL, 10), &err);
+        ok = count_passes(device, &request, argv[i + 1], strtoull(argv[1], NULL, 10), &err);
     }
     if (!ok) {
         char text[VKML_ERROR_TEXT_BYTES];
         fprintf(stderr, "%s\n", vkml_error_format(&err, text));
     }
-    vkml_context_destroy(context);
+    vkml_device_close(device);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

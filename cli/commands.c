@@ -180,6 +180,8 @@ const vkml_cli_option vkml_cli_options[] = {
     {RUN | TEST, 0, "check", NULL, IN(check, FLAG),
      "find accesses out of bounds, reads of unwritten memory, NaNs and races"},
     {RUN | TEST, 0, "watch", NULL, IN(watch, FLAG), "run again whenever a file changes"},
+    {RUN | TEST, 0, "strict", NULL, IN(strict, FLAG),
+     "fail a check that proves little, in place of a warning"},
     {RUN | TEST, 0, "diff", "DIR", IN(diff_folder, TEXT),
      "leave a picture of each failed image comparison here"},
 

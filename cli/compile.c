@@ -132,9 +132,9 @@ static bool write_output(const vkml_options *options, const vkml_kernel *kernel,
 static const vkml_kernel *compile(vkml_task *task, const vkml_request *request, vkml_error *err)
 {
     const vkml_kernel *kernel =
-        vkml_compile(vkml_context_compiler(task->context), request, task->arena, err);
+        vkml_compile(vkml_device_compiler(task->device), request, task->arena, err);
     if (kernel) {
-        vkml_kernel_warn(kernel, vkml_context_events(task->context));
+        vkml_kernel_warn(kernel, vkml_device_events(task->device));
     }
     return kernel;
 }
@@ -182,8 +182,8 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
     }
     vkml_text printed = {.arena = task->arena};
     if (options->assembly) {
-        const char *assembly = vkml_compiler_disassemble(vkml_context_compiler(task->context),
-                                                         kernel, task->arena, err);
+        const char *assembly =
+            vkml_compiler_disassemble(vkml_device_compiler(task->device), kernel, task->arena, err);
         if (!assembly) {
             return false;
         }
@@ -200,8 +200,8 @@ static bool show_each_entry(vkml_task *task, vkml_request request, vkml_text *te
     vkml_outline outline;
     vkml_error problem;
     if (request.entry || request.function || request.derivative || err->status != VKML_ERR_INPUT ||
-        !vkml_compiler_outline(vkml_context_compiler(task->context), &request, task->arena,
-                               &outline, &problem) ||
+        !vkml_compiler_outline(vkml_device_compiler(task->device), &request, task->arena, &outline,
+                               &problem) ||
         outline.entries.count < 2) {
         return false;
     }

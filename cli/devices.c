@@ -86,10 +86,10 @@ static bool list_devices(vkml_task *task, vkml_error *err)
                                                       : add_profile(task, list, choice, err);
     }
     vkml_gpu_infos infos = {0};
-    vkml_emit(vkml_context_events(task->context), VKML_EVENT_ACTIVITY, "listing the devices");
+    vkml_emit(vkml_device_events(task->device), VKML_EVENT_ACTIVITY, "listing the devices");
     const vkml_gpu_info *chosen = NULL;
-    bool ok = vkml_gpu_list(task->arena, vkml_context_events(task->context), &infos, err) &&
-              (!choice || (chosen = vkml_context_device_info(task->context, err)));
+    bool ok = vkml_gpu_list(task->arena, vkml_device_events(task->device), &infos, err) &&
+              (!choice || (chosen = vkml_device_info(task->device, err)));
     for (size_t i = 0; ok && i < infos.count; i++) {
         if (!chosen || strcmp(chosen->name, infos.items[i].name) == 0) {
             ok = add_device(list, &infos.items[i], i, err);

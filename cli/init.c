@@ -12,7 +12,7 @@
 static bool choose_values(vkml_task *task, vkml_request *request, vkml_error *err)
 {
     vkml_outline outline;
-    if (!vkml_compiler_outline(vkml_context_compiler(task->context), request, task->arena, &outline,
+    if (!vkml_compiler_outline(vkml_device_compiler(task->device), request, task->arena, &outline,
                                err)) {
         return false;
     }
@@ -21,7 +21,7 @@ static bool choose_values(vkml_task *task, vkml_request *request, vkml_error *er
         if (!*guess.value) {
             continue;
         }
-        vkml_emit(vkml_context_events(task->context), VKML_EVENT_NOTICE,
+        vkml_emit(vkml_device_events(task->device), VKML_EVENT_NOTICE,
                   "%s: chose %s=%s; -s chooses otherwise", request->path, guess.name, guess.value);
         if (!VKML_APPEND(task->arena, &request->specialize, guess, err)) {
             return false;
@@ -81,7 +81,7 @@ static bool make_job(vkml_task *task, vkml_error *err)
 {
     vkml_request request = vkml_options_request(task->options);
     const char *output = task->options->output;
-    vkml_compiler *compiler = vkml_context_compiler(task->context);
+    vkml_compiler *compiler = vkml_device_compiler(task->device);
     const char *given = request.path;
     request.path = vkml_source_locate(task->arena, given, err);
     if (!request.path) {

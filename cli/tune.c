@@ -49,10 +49,11 @@ static bool list_variants(tuner *t, vkml_pool *pool, size_t index, vkml_error *e
     vkml_outcome outcome;
     vkml_pool_run(pool, vkml_timing_list_variants, vkml_timing_request(index, NULL, 0), &outcome);
     ranking->verdict = outcome.error;
-    ranking->key.job_path = keep_text(t, outcome.result, "job", err);
-    ranking->key.device = keep_text(t, outcome.result, "device", err);
-    bool ok = ranking->key.job_path && ranking->key.device &&
-              vkml_field_settings(outcome.result, "point", arena, &ranking->key.point, err) &&
+    ranking->tuning_path = keep_text(t, outcome.result, "file", err);
+    ranking->tuning.device = keep_text(t, outcome.result, "device", err);
+    bool ok = ranking->tuning_path && ranking->tuning.device &&
+              vkml_field_settings(outcome.result, "point", arena, &ranking->tuning.point, err) &&
+              vkml_field_settings(outcome.result, "call", arena, &ranking->tuning.call, err) &&
               vkml_series_note_device(&t->series, &outcome, err);
     VKML_FIELD_EACH(item,
                     outcome.error.status ? NULL : vkml_field_get(outcome.result, "variants")) {
@@ -200,8 +201,10 @@ static void conclude(const tuner *t, vkml_ranking *ranking)
 {
     if (ranking->best) {
         ranking->verdict = (vkml_error){0};
-        vkml_tuning_store(&ranking->key, &ranking->best->values,
-                          vkml_variant_seconds(ranking->best), &ranking->verdict);
+        ranking->tuning.choice = ranking->best->values;
+        ranking->tuning.seconds = vkml_variant_seconds(ranking->best);
+        ranking->tuning.serves_calls = true;
+        vkml_tuning_store(ranking->tuning_path, &ranking->tuning, &ranking->verdict);
     } else if (is_fault_of_case(ranking)) {
         ranking->variants.count = 0;
     } else {
@@ -233,10 +236,8 @@ static bool tune_case(tuner *t, vkml_pool *pool, size_t index, vkml_error *err)
 static bool tune(tuner *t, vkml_error *err)
 {
     vkml_series *series = &t->series;
-    const vkml_json *root = vkml_job_json(series->job);
-    const vkml_json *space = vkml_json_get(root, "tune");
-    if (!space || !space->count) {
-        return vkml_json_fail(err, root,
+    if (!series->job->tunables.count) {
+        return vkml_json_fail(err, series->job->root,
                               "the job has nothing to tune; list the values to choose "
                               "among, as in \"tune\": {\"tile\": [8, 16, 32]}");
     }
@@ -251,29 +252,25 @@ static bool tune(tuner *t, vkml_error *err)
     return ok;
 }
 
-static bool name_tuning_file(const tuner *t, vkml_error *err)
+static void name_tuning_file(const tuner *t)
 {
     const vkml_series *series = &t->series;
     for (size_t i = series->first; i < series->end; i++) {
         const vkml_ranking *ranking = ranking_of(t, i);
         if (!ranking->verdict.status && !series->options->json && !series->options->quiet) {
-            const char *path = vkml_tuning_path(series->arena, ranking->key.job_path, err);
-            if (path) {
-                vkml_print("stored in %s\n", path);
-            }
-            return path != NULL;
+            vkml_print("stored in %s\n", ranking->tuning_path);
+            return;
         }
     }
-    return true;
 }
 
 int vkml_tune_main(const vkml_options *options, vkml_arena *arena)
 {
     vkml_error err;
     tuner t = {0};
-    if (!vkml_series_open(options, arena, &t.series, &err) || !tune(&t, &err) ||
-        !name_tuning_file(&t, &err)) {
+    if (!vkml_series_open(options, arena, &t.series, &err) || !tune(&t, &err)) {
         return vkml_print_error(&err);
     }
+    name_tuning_file(&t);
     return vkml_series_finish(&t.series);
 }

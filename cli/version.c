@@ -12,7 +12,7 @@ static bool add_version(cJSON *result, const char *name, const char *version, vk
 
 static bool find_versions(vkml_task *task, vkml_error *err)
 {
-    vkml_compiler *compiler = vkml_context_compiler(task->context);
+    vkml_compiler *compiler = vkml_device_compiler(task->device);
     return add_version(task->result, "Slang", vkml_compiler_slang_version(compiler, err), err) &&
            add_version(task->result, "SPIRV-Tools",
                        vkml_compiler_spirv_tools_version(compiler, err), err);

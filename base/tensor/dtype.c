@@ -238,7 +238,6 @@ void vkml_dtype_widen(vkml_dtype dtype, const void *values, size_t count, double
     switch (dtype) {
         EACH_DTYPE(WIDEN)
     case VKML_DTYPE_NONE:
-    case VKML_DTYPE_COUNT:
         widen(VKML_U8, values, count, wide);
     }
 }
@@ -251,7 +250,6 @@ size_t vkml_dtype_narrow(vkml_dtype dtype, const double *wide, size_t count, voi
     switch (dtype) {
         EACH_DTYPE(NARROW)
     case VKML_DTYPE_NONE:
-    case VKML_DTYPE_COUNT:
         break;
     }
     return narrow(VKML_U8, wide, count, values);

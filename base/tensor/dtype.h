@@ -5,25 +5,8 @@
 #include "base/number.h"
 #include "base/text.h"
 
-typedef enum {
-    VKML_DTYPE_NONE,
-    VKML_F16,
-    VKML_BF16,
-    VKML_F32,
-    VKML_F64,
-    VKML_F8E4M3,
-    VKML_F8E5M2,
-    VKML_I8,
-    VKML_I16,
-    VKML_I32,
-    VKML_I64,
-    VKML_U8,
-    VKML_U16,
-    VKML_U32,
-    VKML_U64,
-    VKML_BOOL, /* one byte on the host; a kernel's layout gives its size on the device */
-    VKML_DTYPE_COUNT,
-} vkml_dtype;
+/* The types themselves are in the public header. */
+#define VKML_DTYPE_COUNT (VKML_BOOL + 1)
 
 typedef struct {
     const char *name, *slang_name, *numpy_name; /* "f16", "half", "float16" */

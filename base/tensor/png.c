@@ -184,5 +184,14 @@ static bool encode(vkml_arena *arena, vkml_encoding *encoding, vkml_error *err)
            vkml_encoding_add(arena, encoding, file.data, file.length, err);
 }
 
+bool vkml_picture_round_trip(vkml_arena *arena, vkml_tensor *tensor, vkml_dtype dtype,
+                             vkml_error *err)
+{
+    vkml_encoding encoding = {&(vkml_named_tensor){.tensor = *tensor}, .count = 1};
+    return encode(arena, &encoding, err) &&
+           decode(arena, &(vkml_tensor_entry){.bytes = encoding.pieces.items[0]}, dtype, tensor,
+                  err);
+}
+
 const vkml_tensor_format vkml_png_format = {".png", .decode = decode, .can_encode = can_encode,
                                             .encode = encode};

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/tensor/dtype.h"
 
-#define VKML_MAX_RANK 8
 #define VKML_MAX_BUFFER_BYTES (UINT64_C(1) << 40)
 
 typedef struct {
@@ -49,6 +48,10 @@ typedef struct {
  * floats, so a .npy gets them as f32. A .svg draws a list as a curve under its name. */
 bool vkml_tensor_save(const char *path, const vkml_named_tensor *tensors, size_t count,
                       vkml_error *err);
+
+/* Replaces a tensor by what reading it as `dtype` would give, once it had been saved as a PNG. */
+bool vkml_picture_round_trip(vkml_arena *arena, vkml_tensor *tensor, vkml_dtype dtype,
+                             vkml_error *err);
 
 /* Whether vkml_tensor_save would take this path, type and shape; `data` is not read. */
 bool vkml_tensor_can_save(const char *path, const vkml_tensor *tensor, vkml_error *err);

@@ -26,6 +26,7 @@ typedef struct {
     vkml_settings params;
     const char *case_name;
     bool update, check, watch;
+    bool strict;
     const char *diff_folder;
 
     /* Kernels. */

@@ -74,7 +74,7 @@ static bool list_job(const char *path, vkml_arena *scratch, vkml_strings *names,
     if (!root || !(vkml_job_recognize(root) || resembles_job(root))) {
         return root;
     }
-    const vkml_job *job = vkml_job_read(scratch, root, err);
+    const vkml_job *job = vkml_job_read(scratch, root, VKML_JOB_ALONE, &(vkml_events){0}, err);
     return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
 }
 

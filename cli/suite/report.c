@@ -85,6 +85,8 @@ static bool add_verdict(cJSON *object, const vkml_test *test)
            add_place(object, &test->at) &&
            add_count(object, "code", (uint64_t)vkml_exit_code(test->status)) &&
            (!test->file->is_job || add_count(object, "checks", test->check_count)) &&
+           (test->verdict != VKML_PASSED || !test->check_count || test->max_error < 0 ||
+            cJSON_AddNumberToObject(object, "max_error", test->max_error)) &&
            vkml_field_add_text(object, "output", test->output) &&
            vkml_field_add_text(object, "diagnostics", test->diagnostics) &&
            add_count(object, "peak_bytes", test->peak_bytes);

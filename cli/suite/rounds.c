@@ -5,7 +5,7 @@
 
 static bool warm_compiler(vkml_task *task, vkml_error *err)
 {
-    return vkml_compiler_warm(vkml_context_compiler(task->context), err);
+    return vkml_compiler_warm(vkml_device_compiler(task->device), err);
 }
 
 /* A round that found all its kernels in the cache has not loaded Slang, which the next will need.

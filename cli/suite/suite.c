@@ -145,6 +145,8 @@ static bool record(vkml_suite *suite, const vkml_outcome *outcome, vkml_error *e
     test->seconds = outcome->seconds;
     test->peak_bytes = outcome->usage.peak_bytes;
     test->check_count = (size_t)vkml_field_number(outcome->result, "checks");
+    const cJSON *error = vkml_field_get(outcome->result, "max_error");
+    test->max_error = error ? error->valuedouble : -1;
     return keep(suite, vkml_field_text(outcome->result, "summary"), &test->message, err) &&
            keep(suite, outcome->output, &test->output, err) &&
            keep(suite, outcome->diagnostics, &test->diagnostics, err) &&

@@ -3,7 +3,7 @@
 #define VKML_CLI_SUITE_SUITE_H
 
 #include "cli/worker/worker.h"
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 
 typedef enum {
     VKML_PENDING,
@@ -34,6 +34,7 @@ typedef struct {
     vkml_loc at;
     const char *message, *output, *diagnostics;
     size_t check_count; /* of a job */
+    double max_error;   /* of its comparisons, if it passed; else below zero */
     double seconds;
     uint64_t peak_bytes;
 } vkml_test;

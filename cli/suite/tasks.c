@@ -52,13 +52,16 @@ static job_memo *recall_job(vkml_task *task, vkml_error *err)
     vkml_arena *arena = task->memo_arena;
     vkml_arena_clear(arena);
     task->memo = NULL;
-    vkml_emit(vkml_context_events(task->context), VKML_EVENT_ACTIVITY, "reading %s", path);
+    vkml_emit(vkml_device_events(task->device), VKML_EVENT_ACTIVITY, "reading %s", path);
     memo = VKML_NEW(arena, job_memo, 1, err);
     path = vkml_arena_copy(arena, path, strlen(path), err);
     if (!memo || !path) {
         return NULL;
     }
-    *memo = (job_memo){.path = path, .round = round, .job = vkml_job_load(arena, path, err)};
+    *memo = (job_memo){.path = path,
+                       .round = round,
+                       .job = vkml_job_read_file(arena, path, VKML_JOB_ALONE,
+                                                 vkml_device_events(task->device), err)};
     if (memo->job &&
         vkml_job_list_cases(memo->job, &task->options->params, arena, &memo->cases, err)) {
         task->memo = memo;
@@ -107,37 +110,47 @@ static bool check_function(vkml_task *task, vkml_error *err)
     vkml_gradcheck_options options = gradcheck_options(task->options);
     const char *summary = NULL;
     request.function = vkml_field_text(task->request, "name");
-    return vkml_gradcheck_function(task->context, &request, &options, task->arena, &summary, err) &&
+    return vkml_gradcheck_function(task->device, &request, &options, task->arena, &summary, err) &&
            put_summary(task, summary, err);
 }
 
 /* Everything that a case is held to. Adds to `*check_count` for each check. */
-static bool check_case(vkml_task *task, const vkml_job *job, const vkml_case_options *options,
+static bool check_case(vkml_task *task, const vkml_job *job, const vkml_program_options *options,
                        size_t *check_count, vkml_error *err)
 {
-    vkml_case *job_case = vkml_case_create(task->context, job, options, err);
-    if (!job_case) {
+    vkml_program *program = vkml_program_bind(task->device, job, options, err);
+    if (!program) {
         return false;
     }
     if (is_asked(task, "goldens_only")) {
-        vkml_case_destroy(job_case);
+        vkml_program_destroy(program);
         return true;
     }
     bool gradients_only = is_asked(task, "gradients_only"), ok = true;
     if (!gradients_only) {
-        *check_count += vkml_case_check_count(job_case);
-        ok = task->options->check ? vkml_check_case(job_case, options, err)
-                                  : vkml_case_run(job_case, err);
+        *check_count += program->bound.check_count;
+        ok = task->options->check ? vkml_check_program(program, err)
+                                  : vkml_program_run(program, err);
     }
-    if (gradients_only ||
-        (ok && !options->save && vkml_json_get(vkml_job_json(job), "gradcheck"))) {
+    if (ok && !gradients_only && *check_count &&
+        !cJSON_AddNumberToObject(task->result, "max_error", program->judge.largest_error)) {
+        ok = vkml_fail_memory(err);
+    }
+    const vkml_json *key = job->gradcheck.json;
+    if (ok && key && options->save) {
+        vkml_emit(vkml_device_events(task->device), VKML_EVENT_NOTICE,
+                  "%s:%u:%u: the gradient is not checked by `vkml run`; `vkml gradcheck` and `vkml "
+                  "test` do that",
+                  key->path, key->line, key->column);
+    }
+    if (gradients_only || (ok && key && !options->save)) {
         vkml_gradcheck_options gradcheck = gradcheck_options(task->options);
         const char *summary = NULL;
         ++*check_count;
-        ok = vkml_gradcheck_case(job_case, &gradcheck, task->arena, &summary, err) &&
+        ok = vkml_gradcheck_case(program, &gradcheck, task->arena, &summary, err) &&
              (!gradients_only || put_summary(task, summary, err));
     }
-    vkml_case_destroy(job_case);
+    vkml_program_destroy(program);
     return ok;
 }
 
@@ -149,12 +162,13 @@ static bool run_case(vkml_task *task, vkml_error *err)
     }
     vkml_store_role role = is_asked(task, "goldens_only") ? VKML_STORE_FOREIGN : VKML_STORE_IN_TURN;
     vkml_store_set_role(task->store, is_asked(task, "in_turn") ? role : VKML_STORE_AHEAD);
-    vkml_case_options options = {
+    vkml_program_options options = {
         .overrides = task->options->params,
         .index = (size_t)vkml_field_number(task->request, "index"),
         .mode = plan_mode(task->options),
         .save = is_asked(task, "save"),
         .update = task->options->update,
+        .strict = task->options->strict,
         .diff_folder = task->options->diff_folder,
         .store = task->store,
     };
@@ -180,7 +194,7 @@ static bool run_directive(vkml_task *task, vkml_error *err)
     const vkml_directive *test = index < file->tests.count ? &file->tests.items[index] : NULL;
     vkml_directive_options options = {plan_mode(task->options), task->options->update};
     return is_requested_case(task, test ? test->name : NULL, err) &&
-           vkml_directive_run(task->context, file, test, &options, err);
+           vkml_directive_run(task->device, file, test, &options, err);
 }
 
 /* ---- In the parent */

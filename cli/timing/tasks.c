@@ -7,6 +7,9 @@
 #define BENCH_SECONDS 1.0
 #define TUNE_SECONDS 0.25
 
+/* The share of the total from which the time that the host takes may be what limits a job. */
+#define HOST_SHARE 0.5
+
 cJSON *vkml_timing_request(size_t case_index, const vkml_settings *values, double rival_seconds)
 {
     cJSON *request = cJSON_CreateObject();
@@ -19,9 +22,9 @@ cJSON *vkml_timing_request(size_t case_index, const vkml_settings *values, doubl
     return NULL;
 }
 
-static bool read_request(vkml_task *task, vkml_case_options *which, vkml_error *err)
+static bool read_request(vkml_task *task, vkml_program_options *which, vkml_error *err)
 {
-    *which = (vkml_case_options){
+    *which = (vkml_program_options){
         .overrides = task->options->params,
         .index = (size_t)vkml_field_number(task->request, "index"),
         .mode = task->options->robust ? VKML_PLAN_SAFE : VKML_PLAN_FAST,
@@ -77,7 +80,7 @@ static bool add_steps(cJSON *object, const vkml_bench_result *result)
     return ok;
 }
 
-static bool measure(vkml_task *task, const vkml_case_options *which, vkml_bench_options options,
+static bool measure(vkml_task *task, const vkml_program_options *which, vkml_bench_options options,
                     vkml_bench_result *result, vkml_error *err)
 {
     if (!task->memo) {
@@ -88,13 +91,13 @@ static bool measure(vkml_task *task, const vkml_case_options *which, vkml_bench_
     if (task->options->seconds > 0) {
         options.budget_seconds = task->options->seconds;
     }
-    return task->memo && vkml_bench_case(task->context, task->shared, which, &options, task->memo,
+    return task->memo && vkml_bench_case(task->device, task->shared, which, &options, task->memo,
                                          task->arena, result, err);
 }
 
 bool vkml_timing_bench_case(vkml_task *task, vkml_error *err)
 {
-    vkml_case_options which;
+    vkml_program_options which;
     vkml_bench_result result;
     if (!read_request(task, &which, err) ||
         !measure(task, &which, (vkml_bench_options){.budget_seconds = BENCH_SECONDS}, &result,
@@ -105,49 +108,56 @@ bool vkml_timing_bench_case(vkml_task *task, vkml_error *err)
             (!result.stored_choice.count ||
              vkml_field_add_settings(task->result, "tuning", &result.stored_choice)) &&
             add_measurement(cJSON_AddObjectToObject(task->result, "total"), &result.total) &&
+            (result.host_seconds < HOST_SHARE * result.total.timing.seconds ||
+             result.steps.count < 2 ||
+             vkml_field_add_figure(task->result, "host_seconds", result.host_seconds)) &&
             add_steps(task->result, &result)) ||
            vkml_fail_memory(err);
 }
 
-bool vkml_timing_list_variants(vkml_task *task, vkml_error *err)
+static bool add_space(vkml_task *task, const vkml_tune_space *space, vkml_error *err)
 {
-    vkml_case_options which;
-    vkml_tune_space space = {0};
-    vkml_tuning_key key;
+    const vkml_job *job = task->shared;
     vkml_variants variants = {0};
-    vkml_settings stored; /* read now, so that a file that cannot take the choice costs no search */
-    if (!read_request(task, &which, err) ||
-        !vkml_job_tune_space(task->context, task->shared, &which, task->arena, &space, &key, err) ||
-        !vkml_tuning_load(task->arena, &key, &stored, err)) {
-        return false;
-    }
-    if (!vkml_tune_list_variants(&space, task->arena, &variants, err)) {
-        vkml_json_locate(vkml_json_get(vkml_job_json(task->shared), "tune"), err);
+    if (!vkml_tune_list_variants(space, task->arena, &variants, err)) {
+        vkml_json_locate(job->tunables.items[0]->tune->json->parent, err);
         return false;
     }
     cJSON *list = cJSON_AddArrayToObject(task->result, "variants");
-    bool ok = vkml_field_add_text(task->result, "job", key.job_path) &&
-              vkml_field_add_text(task->result, "device", key.device) &&
-              vkml_field_add_settings(task->result, "point", &key.point);
+    bool ok = vkml_field_add_text(task->result, "file", space->path) &&
+              vkml_field_add_text(task->result, "device", space->tuning.device) &&
+              vkml_field_add_settings(task->result, "point", &space->tuning.point) &&
+              vkml_field_add_settings(task->result, "call", &space->tuning.call);
     VKML_EACH(const vkml_settings, values, &variants) {
         ok = ok && vkml_field_add_settings(vkml_field_add_item(list), "values", values);
     }
     return ok || vkml_fail_memory(err);
 }
 
+bool vkml_timing_list_variants(vkml_task *task, vkml_error *err)
+{
+    vkml_program_options which;
+    vkml_tune_space space = {0};
+    vkml_bound bound = {task->device, task->shared, .options = &which};
+    bool ok = read_request(task, &which, err) && vkml_bind_tune_space(&bound, &space, err) &&
+              add_space(task, &space, err);
+    vkml_arena_release(&bound.arena);
+    return ok;
+}
+
 bool vkml_timing_prepare_variant(vkml_task *task, vkml_error *err)
 {
-    vkml_case_options which;
+    vkml_program_options which;
     vkml_fingerprint fingerprint;
     return read_request(task, &which, err) &&
-           vkml_tune_prepare(task->context, task->shared, &which, &fingerprint, err) &&
+           vkml_tune_prepare(task->device, task->shared, &which, &fingerprint, err) &&
            (vkml_field_add_text(task->result, "fingerprint", fingerprint.text) ||
             vkml_fail_memory(err));
 }
 
 bool vkml_timing_time_variant(vkml_task *task, vkml_error *err)
 {
-    vkml_case_options which;
+    vkml_program_options which;
     vkml_bench_options options = {.budget_seconds = TUNE_SECONDS,
                                   .total_only = true,
                                   .rival_seconds =

@@ -4,7 +4,7 @@
 
 #include "cli/common/fields.h"
 #include "cli/worker/worker.h"
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 #include "runtime/tools/bench_sampling.h"
 
 /* ---- What `bench` and `tune` share in the parent process: the job, its cases, and their report.
@@ -95,7 +95,8 @@ struct vkml_variant {
 
 typedef struct {
     vkml_error verdict;
-    vkml_tuning_key key;
+    const char *tuning_path;
+    vkml_tuning tuning; /* with no choice yet */
     VKML_LIST(vkml_variant) variants;
     const vkml_variant *best; /* so far; in the end, the choice */
     bool within_noise;        /* another timed faster than the default, but not beyond the noise */

@@ -28,21 +28,19 @@ static void receive(void *context, const vkml_event *event)
     }
 }
 
-static bool ensure_context(vkml_executor *executor, const char *device, vkml_error *err)
+static bool ensure_device(vkml_executor *executor, const char *name, vkml_error *err)
 {
-    if (*device && strcmp(device, executor->device) != 0) {
-        snprintf(executor->device, sizeof executor->device, "%s", device);
-        vkml_context_destroy(executor->context);
-        executor->context = NULL;
+    if (*name && strcmp(name, executor->device_name) != 0) {
+        snprintf(executor->device_name, sizeof executor->device_name, "%s", name);
+        vkml_device_close(executor->device);
+        executor->device = NULL;
     }
-    if (!executor->context) {
+    if (!executor->device) {
         const vkml_options *options = executor->desc->options;
-        vkml_context_options context_options = {*device ? device : options->device,
-                                                options->no_cache,
-                                                (vkml_events){receive, executor}};
-        executor->context = vkml_context_create(&context_options, err);
+        vkml_device_desc desc = {*name ? name : options->device, .no_cache = options->no_cache};
+        executor->device = vkml_device_create(&desc, &(vkml_events){receive, executor}, err);
     }
-    return executor->context;
+    return executor->device;
 }
 
 /* Without the pages of mapped files, which the system takes back when it needs them. Zero if it
@@ -83,8 +81,8 @@ static vkml_usage usage_so_far(const vkml_executor *executor)
     struct rusage resources = {0};
     getrusage(RUSAGE_SELF, &resources);
     return (vkml_usage){
-        .slang_ns = vkml_compiler_busy_ns(vkml_context_compiler(executor->context)),
-        .driver_ns = vkml_context_driver_ns(executor->context),
+        .slang_ns = vkml_compiler_busy_ns(vkml_device_compiler(executor->device)),
+        .driver_ns = vkml_device_driver_ns(executor->device),
         .peak_bytes = (uint64_t)resources.ru_maxrss * 1024,
     };
 }
@@ -98,7 +96,7 @@ static vkml_usage perform(vkml_executor *executor, vkml_work *work, const cJSON 
         .options = executor->desc->options,
         .shared = executor->desc->shared,
         .store = executor->desc->store,
-        .context = executor->context,
+        .device = executor->device,
         .arena = &executor->arena,
         .request = request,
         .result = result,
@@ -127,7 +125,7 @@ char *vkml_executor_run(vkml_executor *executor, vkml_work *work, const char *re
     cJSON *parsed = *request ? cJSON_Parse(request) : NULL;
     cJSON *result = *request && !parsed ? NULL : cJSON_CreateObject();
     vkml_usage total = {0};
-    if (result && ensure_context(executor, vkml_field_text(parsed, "device"), &scoreboard->error)) {
+    if (result && ensure_device(executor, vkml_field_text(parsed, "device"), &scoreboard->error)) {
         total = perform(executor, work, parsed, result);
     }
     char *text = cJSON_PrintUnformatted(result);
@@ -144,5 +142,5 @@ void vkml_executor_finish(vkml_executor *executor)
 {
     vkml_arena_release(&executor->arena);
     vkml_arena_release(&executor->memo_arena);
-    vkml_context_destroy(executor->context);
+    vkml_device_close(executor->device);
 }

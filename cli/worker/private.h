@@ -58,8 +58,8 @@ typedef struct {
     vkml_scoreboard *scoreboard;
     vkml_events parent; /* gets the events that the scoreboard does not hold */
 
-    vkml_context *context;
-    char device[32]; /* that a request last asked for */
+    vkml_device *device;
+    char device_name[32]; /* that a request last asked for */
     vkml_arena arena, memo_arena;
     void *memo;
     int loaded_count;              /* of Slang and the driver */

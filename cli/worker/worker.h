@@ -9,7 +9,7 @@
 
 #include "base/tensor/store.h"
 #include "cli/common/options.h"
-#include "runtime/plan/context.h"
+#include "runtime/plan/device.h"
 
 /* To be called first. From now on Ctrl-C and its like end every worker, say so, and then end the
  * program. */
@@ -22,12 +22,12 @@ bool vkml_workers_any_ended_badly(void);
 /* A task as its worker sees it. */
 typedef struct {
     const vkml_options *options;
-    const void *shared;    /* from vkml_pool_desc */
-    vkml_store *store;     /* likewise */
-    vkml_context *context; /* the worker's, set up by --device and --no-cache, with its events */
-    vkml_arena *arena;     /* cleared after the task */
-    const cJSON *request;  /* or NULL; its member "device" takes the place of --device */
-    cJSON *result;         /* an empty object to fill in; it is sent even if the task fails */
+    const void *shared;   /* from vkml_pool_desc */
+    vkml_store *store;    /* likewise */
+    vkml_device *device;  /* the worker's, set up by --device and --no-cache, with its events */
+    vkml_arena *arena;    /* cleared after the task */
+    const cJSON *request; /* or NULL; its member "device" takes the place of --device */
+    cJSON *result;        /* an empty object to fill in; it is sent even if the task fails */
 
     /* What one task leaves for the later ones of the same worker, which must not count on it. */
     vkml_arena *memo_arena;

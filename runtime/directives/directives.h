@@ -38,8 +38,7 @@ typedef struct {
 /* True if the test passes. A skip is VKML_ERR_UNSUPPORTED, with its reason; a result that differs
  * is VKML_ERR_CHECK. A test that passes but checks nothing emits a warning. Only `update` writes.
  */
-bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
-                        const vkml_directive *test, const vkml_directive_options *options,
-                        vkml_error *err);
+bool vkml_directive_run(vkml_device *device, const vkml_test_file *file, const vkml_directive *test,
+                        const vkml_directive_options *options, vkml_error *err);
 
 #endif

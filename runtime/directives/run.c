@@ -7,25 +7,24 @@ static bool skip(const char *reason, vkml_error *err)
     return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "%s", reason);
 }
 
-static bool check_device(vkml_context *context, const vkml_test_settings *settings, vkml_loc at,
+static bool check_device(vkml_device *device, const vkml_test_settings *settings, vkml_loc at,
                          vkml_error *err)
 {
     if (settings->features.count == 0) {
         return true;
     }
-    const vkml_gpu_info *device = vkml_context_device_info(context, err);
-    return device && vkml_require_features(device, &settings->features, at, err);
+    const vkml_gpu_info *info = vkml_device_info(device, err);
+    return info && vkml_require_features(info, &settings->features, at, err);
 }
 
 /* Only the kernel's layout tells which interface a `new` is for, and only the compiler how that
  * value is laid out. So each level of interface-typed values takes one more compilation. */
-static const vkml_kernel *compile_and_bind(vkml_context *context, vkml_arena *arena,
+static const vkml_kernel *compile_and_bind(vkml_device *device, vkml_arena *arena,
                                            vkml_request *request, const vkml_input_list *inputs,
                                            vkml_test_binding *binding, vkml_error *err)
 {
     for (;;) {
-        const vkml_kernel *kernel =
-            vkml_compile(vkml_context_compiler(context), request, arena, err);
+        const vkml_kernel *kernel = vkml_compile(vkml_device_compiler(device), request, arena, err);
         if (!kernel || !vkml_test_bind(arena, request, kernel, inputs, binding, err)) {
             return NULL;
         }
@@ -63,10 +62,10 @@ static bool print_output(vkml_plan *plan, const vkml_test_output *output, bool t
                             output->type_name, (vkml_bytes){bytes, size_bytes}, err);
 }
 
-static bool execute(vkml_context *context, const vkml_test_binding *binding, vkml_plan_mode mode,
+static bool execute(vkml_device *device, const vkml_test_binding *binding, vkml_plan_mode mode,
                     bool typed, vkml_listing *listing, vkml_error *err)
 {
-    vkml_plan *plan = vkml_plan_create(context, &binding->desc, mode, err);
+    vkml_plan *plan = vkml_plan_create(device, &binding->desc, mode, err);
     bool ran = plan && vkml_plan_reset(plan, VKML_POISON, err) &&
                vkml_plan_run(plan, &(vkml_run_options){0}, err);
     VKML_EACH(const vkml_test_output, output, &binding->outputs) {
@@ -76,7 +75,7 @@ static bool execute(vkml_context *context, const vkml_test_binding *binding, vkm
     return ran;
 }
 
-static bool run_test(vkml_context *context, const vkml_test_run *run,
+static bool run_test(vkml_device *device, const vkml_test_run *run,
                      const vkml_directive_options *options, vkml_error *err)
 {
     vkml_arena *arena = run->arena;
@@ -89,7 +88,7 @@ static bool run_test(vkml_context *context, const vkml_test_run *run,
     if (!settings.compute) {
         return skip("it is no compute test, as it lacks -compute", err);
     }
-    if (!check_device(context, &settings, at, err) ||
+    if (!check_device(device, &settings, at, err) ||
         !vkml_inputs_parse(arena, &settings.request, run->events, &inputs, err)) {
         return false;
     }
@@ -97,7 +96,7 @@ static bool run_test(vkml_context *context, const vkml_test_run *run,
     settings.request.line_info = options->mode == VKML_PLAN_CHECKED;
     vkml_test_binding binding;
     const vkml_kernel *kernel =
-        compile_and_bind(context, arena, &settings.request, &inputs, &binding, err);
+        compile_and_bind(device, arena, &settings.request, &inputs, &binding, err);
     if (!kernel) {
         return false;
     }
@@ -108,21 +107,20 @@ static bool run_test(vkml_context *context, const vkml_test_run *run,
     vkml_listing listing = {.text.arena = arena};
     bool ran = settings.compile_only ||
                (add_dispatch(arena, kernel, settings.groups, at, &binding, err) &&
-                execute(context, &binding, options->mode, settings.typed_output, &listing, err));
+                execute(device, &binding, options->mode, settings.typed_output, &listing, err));
     return ran && vkml_judge_console(run, kernel->warnings, err) &&
            (settings.compile_only || vkml_judge_buffers(run, &listing, options->update, err));
 }
 
-bool vkml_directive_run(vkml_context *context, const vkml_test_file *file,
-                        const vkml_directive *test, const vkml_directive_options *options,
-                        vkml_error *err)
+bool vkml_directive_run(vkml_device *device, const vkml_test_file *file, const vkml_directive *test,
+                        const vkml_directive_options *options, vkml_error *err)
 {
     if (test->disabled) {
         return skip(test->disabled, err);
     }
     vkml_arena arena = {0};
-    vkml_test_run run = {&arena, vkml_context_events(context), file, test};
-    bool passed = run_test(context, &run, options, err);
+    vkml_test_run run = {&arena, vkml_device_events(device), file, test};
+    bool passed = run_test(device, &run, options, err);
     vkml_arena_release(&arena);
     return passed;
 }

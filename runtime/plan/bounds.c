@@ -11,42 +11,27 @@ typedef enum {
     WRITES
 } access;
 
-static void note_access(access *by_buffer, vkml_span span, bool writes)
+static void note_access(void *context, vkml_access it)
 {
-    if (!vkml_span_is_null(span) && by_buffer[span.buffer] != WRITES) {
-        by_buffer[span.buffer] = writes ? WRITES : READS;
+    access *by_buffer = context;
+    if (it.span.size_bytes && by_buffer[it.span.buffer] != WRITES) {
+        by_buffer[it.span.buffer] = it.writes ? WRITES : READS;
     }
 }
 
-static void note_pointers(access *by_buffer, const vkml_data *data)
-{
-    for (size_t i = 0; data && i < data->relocations.count; i++) {
-        note_access(by_buffer, data->relocations.items[i].target, true);
-    }
-}
-
-bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_command *command, vkml_arena *arena,
                             vkml_reaches *reaches, vkml_error *err)
 {
-    const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
+    const vkml_kernel *kernel = plan->desc->kernels.items[command->dispatch.kernel];
     access *by_buffer = VKML_NEW(arena, access, plan->desc->buffers.count, err);
     if (!by_buffer) {
         return false;
     }
-    note_pointers(by_buffer, dispatch->arguments.push_constants);
-    VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
-        const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
-        if (descriptor) {
-            note_access(by_buffer, vkml_plan_bound_span(plan, binding, descriptor->kind),
-                        descriptor->writes);
-        }
-        note_pointers(by_buffer, binding->block);
-    }
-    /* Any other pointer comes out of a buffer. */
+    vkml_command_accesses(plan->desc, command, note_access, by_buffer);
     for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
-        bool pointed_to = kernel->uses_pointers && plan->buffers[i].pointed_to;
-        vkml_reach reach = {i, by_buffer[i] == WRITES || pointed_to};
-        if ((by_buffer[i] || pointed_to) && !VKML_APPEND(arena, reaches, reach, err)) {
+        bool unseen = !kernel->pointers_are_traced && plan->buffers[i].escapes;
+        vkml_reach reach = {i, by_buffer[i] == WRITES || unseen};
+        if ((by_buffer[i] || unseen) && !VKML_APPEND(arena, reaches, reach, err)) {
             return false;
         }
     }
@@ -63,8 +48,8 @@ static vkml_gpu_range guard(const vkml_enclosure *enclosure, bool after)
 bool vkml_plan_fill_guards(vkml_plan *plan, const vkml_enclosure *enclosure, vkml_error *err)
 {
     const uint32_t *poison = &plan->poison;
-    return vkml_stream_fill(plan->device, guard(enclosure, false), poison, sizeof *poison, err) &&
-           vkml_stream_fill(plan->device, guard(enclosure, true), poison, sizeof *poison, err);
+    return vkml_stream_fill(plan->gpu, guard(enclosure, false), poison, sizeof *poison, err) &&
+           vkml_stream_fill(plan->gpu, guard(enclosure, true), poison, sizeof *poison, err);
 }
 
 static const char *name_of(const vkml_plan *plan, vkml_span span)
@@ -83,7 +68,7 @@ static bool check_guard(vkml_plan *plan, const vkml_command *command,
                         const vkml_enclosure *enclosure, bool after, vkml_error *err)
 {
     uint32_t words[VKML_GUARD_BYTES / sizeof(uint32_t)];
-    if (!vkml_stream_download(plan->device, guard(enclosure, after), words, err)) {
+    if (!vkml_stream_download(plan->gpu, guard(enclosure, after), words, err)) {
         return false;
     }
     for (size_t i = 0; i < VKML_COUNT(words); i++) {
@@ -119,7 +104,7 @@ static bool is_suspect(const vkml_binding *binding, const vkml_fault *fault)
 static void tell_binding(const vkml_plan *plan, const vkml_binding *binding, bool writable,
                          const vkml_fault *fault, vkml_error *err)
 {
-    vkml_span span = vkml_plan_bound_span(plan, binding, binding->kind);
+    vkml_span span = vkml_binding_span(plan->desc, binding, binding->kind);
     vkml_error_append(err, "%s ", writable ? fault->verb : "reads");
     if (vkml_span_is_null(span)) {
         vkml_error_append(err, "'%s' out of bounds%s", binding->name,
@@ -178,9 +163,7 @@ static void tell_pointer(const vkml_plan *plan, const vkml_reaches *reaches, uin
 {
     neighbourhood around = {address, .distance = UINT32_MAX};
     VKML_EACH(const vkml_reach, reach, reaches) {
-        if (plan->buffers[reach->buffer].addressed) {
-            offer(&around, vkml_plan_enclosure(plan, reach->buffer));
-        }
+        offer(&around, vkml_plan_enclosure(plan, reach->buffer));
     }
     VKML_EACH(const vkml_enclosure, moved, &plan->isolated.slices) {
         offer(&around, *moved);
@@ -222,7 +205,7 @@ bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
                             const vkml_reaches *reaches, vkml_error *err)
 {
     vkml_fault fault;
-    if (vkml_gpu_take_fault(plan->device, &fault)) {
+    if (vkml_gpu_take_fault(plan->gpu, &fault)) {
         return tell_fault(plan, command, reaches, &fault, err);
     }
     VKML_EACH(const vkml_reach, reach, reaches) {

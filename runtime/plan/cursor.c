@@ -121,7 +121,7 @@ unsigned char *vkml_cursor_bytes(const vkml_cursor *cursor)
 
 bool vkml_cursor_point(const vkml_cursor *cursor, vkml_span target, vkml_error *err)
 {
-    vkml_relocation relocation = {cursor->offset_bytes, target};
+    vkml_relocation relocation = {cursor->offset_bytes, .target = target};
     return VKML_APPEND(cursor->arena, &cursor->data->relocations, relocation, err);
 }
 

@@ -41,7 +41,7 @@ static bool may_move(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_
         const vkml_descriptor *descriptor =
             vkml_binding_descriptor(binding, plan->desc->kernels.items[dispatch->kernel]);
         if (descriptor &&
-            vkml_spans_overlap(span, vkml_plan_bound_span(plan, binding, descriptor->kind))) {
+            vkml_spans_overlap(span, vkml_binding_span(plan->desc, binding, descriptor->kind))) {
             return false;
         }
     }
@@ -54,7 +54,7 @@ static bool copy(vkml_plan *plan, const vkml_enclosure *moved, bool back, vkml_e
     vkml_gpu_range home, away = {moved->gpu, 0, moved->span.size_bytes};
     return !away.size_bytes ||
            (vkml_plan_use_span(plan, moved->span, back, &home, err) &&
-            vkml_stream_copy(plan->device, back ? away : home, back ? home : away, err));
+            vkml_stream_copy(plan->gpu, back ? away : home, back ? home : away, err));
 }
 
 bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err)
@@ -71,7 +71,7 @@ bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vk
     for (size_t i = 0; ok && i < targets.count; i++) {
         vkml_enclosure moved = {.span = targets.items[i]};
         if (may_move(plan, dispatch, moved.span)) {
-            moved.gpu = vkml_gpu_buffer_create_guarded(plan->device, arena, moved.span.size_bytes,
+            moved.gpu = vkml_gpu_buffer_create_guarded(plan->gpu, arena, moved.span.size_bytes,
                                                        &moved.surround, err);
             ok = moved.gpu && vkml_plan_fill_guards(plan, &moved, err) &&
                  copy(plan, &moved, false, err) &&
@@ -103,7 +103,7 @@ bool vkml_plan_return_slices(vkml_plan *plan, vkml_error *err)
 void vkml_plan_end_isolation(vkml_plan *plan)
 {
     /* Only a step that failed leaves work behind, and its error has been told. */
-    vkml_stream_finish(plan->device, &(vkml_error){0});
+    vkml_stream_finish(plan->gpu, &(vkml_error){0});
     vkml_arena_release(&plan->isolated.arena);
     plan->isolated = (vkml_isolation){0};
 }

@@ -20,7 +20,8 @@ static vkml_gpu_range locate(const vkml_plan *plan, vkml_span span)
     assert(span.buffer < plan->desc->buffers.count);
     assert(span.offset_bytes + span.size_bytes <=
            plan->desc->buffers.items[span.buffer].size_bytes);
-    return (vkml_gpu_range){plan->buffers[span.buffer].gpu, span.offset_bytes, span.size_bytes};
+    const vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
+    return (vkml_gpu_range){buffer->gpu, buffer->offset_bytes + span.offset_bytes, span.size_bytes};
 }
 
 bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
@@ -28,7 +29,6 @@ bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_r
 {
     *range = locate(plan, span);
     vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
-    buffer->written |= writes;
     for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
         if (!vkml_spans_overlap(mirror->desc->texels, span)) {
             continue;
@@ -58,14 +58,13 @@ bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err)
     }
     uint64_t first[4] = {0};
     texels.size_bytes = vkml_min(texels.size_bytes, sizeof first);
-    return vkml_stream_download(plan->device, texels, first, err) &&
+    return vkml_stream_download(plan->gpu, texels, first, err) &&
            vkml_gpu_image_clear(mirror->gpu, first, err);
 }
 
 void vkml_plan_wrote_span(vkml_plan *plan, vkml_span span)
 {
     vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
-    buffer->written = true;
     for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
         mirror->stale |= vkml_spans_overlap(mirror->desc->texels, span);
     }
@@ -75,10 +74,22 @@ void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror)
 {
     const vkml_image_desc *desc = mirror->desc;
     if (desc->samples > 1) { /* its samples have no place in the span */
-        plan->buffers[desc->texels.buffer].written = true;
         return;
     }
     vkml_plan_wrote_span(plan, desc->texels);
     mirror->ahead = true;
     mirror->stale = desc->stored_levels < desc->levels;
+}
+
+bool vkml_plan_share_images(vkml_plan *plan, bool escaped, vkml_error *err)
+{
+    VKML_EACH(const vkml_image_desc, image, &plan->desc->images) {
+        uint32_t buffer = image->texels.buffer;
+        bool shared = escaped ? plan->buffers[buffer].escapes
+                              : plan->desc->buffers.items[buffer].external != NULL;
+        if (shared && !vkml_plan_use_span(plan, image->texels, true, &(vkml_gpu_range){0}, err)) {
+            return false;
+        }
+    }
+    return true;
 }

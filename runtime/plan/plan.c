@@ -35,10 +35,10 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
     }
     /* The layer that serves printf would be timed with the kernel. */
     mode.prints &= plan->mode != VKML_PLAN_FAST;
-    plan->opened = vkml_gpu_open(plan->device, mode, err);
+    plan->holds_device = vkml_device_hold(plan->device, mode, err);
     size_t count = plan->desc->kernels.count;
     vkml_pipeline_request *requests =
-        plan->opened ? VKML_NEW(&plan->arena, vkml_pipeline_request, count, err) : NULL;
+        plan->holds_device ? VKML_NEW(&plan->arena, vkml_pipeline_request, count, err) : NULL;
     bool ok = requests;
     for (size_t i = 0; ok && i < count; i++) {
         const vkml_kernel *kernel = plan->desc->kernels.items[i];
@@ -47,34 +47,34 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
         requests[i].unbounded_count = plan->kernels[i].unbounded_count;
         ok = requests[i].kernel;
     }
-    ok = ok && vkml_pipelines_create(plan->device, &plan->arena, requests, count, err);
+    ok = ok && vkml_pipelines_create(plan->gpu, &plan->arena, requests, count, err);
     for (size_t i = 0; ok && i < count; i++) {
         plan->kernels[i].pipeline = requests[i].pipeline;
     }
     return ok;
 }
 
-/* A plan that has passed its survey and has its pipelines, but no buffers. */
-static vkml_plan *prepare(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+/* A plan that has been validated and has its pipelines, but no buffers. */
+static vkml_plan *prepare(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                           vkml_error *err)
 {
     vkml_arena arena = {0};
-    vkml_gpu *device = vkml_context_device(context, err);
-    vkml_plan *plan = device ? VKML_NEW(&arena, vkml_plan, 1, err) : NULL;
+    vkml_gpu *gpu = vkml_device_gpu(device, err);
+    vkml_plan *plan = gpu ? VKML_NEW(&arena, vkml_plan, 1, err) : NULL;
     if (!plan) {
         return NULL;
     }
     *plan = (vkml_plan){.arena = arena,
-                        .context = context,
-                        .events = vkml_context_events(context),
                         .device = device,
+                        .events = vkml_device_events(device),
+                        .gpu = gpu,
                         .desc = desc,
                         .mode = mode,
                         .poison = VKML_POISON};
     plan->kernels = VKML_NEW(&plan->arena, vkml_plan_kernel, desc->kernels.count, err);
     plan->buffers = VKML_NEW(&plan->arena, vkml_plan_buffer, desc->buffers.count, err);
     plan->mirrors = VKML_NEW(&plan->arena, vkml_mirror, desc->images.count, err);
-    if (!plan->kernels || !plan->buffers || !plan->mirrors || !vkml_plan_survey(plan, err) ||
+    if (!plan->kernels || !plan->buffers || !plan->mirrors || !vkml_plan_validate(plan, err) ||
         !build_pipelines(plan, err)) {
         vkml_plan_destroy(plan);
         return NULL;
@@ -82,51 +82,11 @@ static vkml_plan *prepare(vkml_context *context, const vkml_plan_desc *desc, vkm
     return plan;
 }
 
-static bool fail_to_allocate(const vkml_buffer_desc *buffer, vkml_error *err)
-{
-    vkml_error_append(err, " for '%s', of %" PRIu64 " bytes", buffer->name, buffer->size_bytes);
-    vkml_error_move(err, buffer->origin);
-    return false;
-}
-
-static bool allocate(vkml_plan *plan, vkml_error *err)
-{
-    const vkml_plan_desc *desc = plan->desc;
-    vkml_plan_announce(plan, "allocating the buffers");
-    for (size_t i = 0; i < desc->buffers.count; i++) {
-        vkml_plan_buffer *buffer = &plan->buffers[i];
-        uint64_t size_bytes = desc->buffers.items[i].size_bytes;
-        buffer->gpu = plan->mode == VKML_PLAN_CHECKED
-                          ? vkml_gpu_buffer_create_guarded(plan->device, &plan->arena, size_bytes,
-                                                           &buffer->surround, err)
-                          : vkml_gpu_buffer_create(plan->device, &plan->arena, size_bytes, err);
-        if (!buffer->gpu) {
-            return fail_to_allocate(&desc->buffers.items[i], err);
-        }
-    }
-    for (size_t i = 0; i < desc->images.count; i++) {
-        const vkml_image_desc *image = &desc->images.items[i];
-        vkml_plan_buffer *buffer = &plan->buffers[image->texels.buffer];
-        vkml_image_shape shape = vkml_image_desc_shape(image);
-        plan->mirrors[i] =
-            (vkml_mirror){.desc = image,
-                          .gpu = vkml_gpu_image_create(plan->device, &plan->arena, &shape, err),
-                          .stale = true,
-                          .next = buffer->mirrors};
-        if (!plan->mirrors[i].gpu) {
-            return fail_to_allocate(&desc->buffers.items[image->texels.buffer], err);
-        }
-        buffer->mirrors = &plan->mirrors[i];
-    }
-    return plan->mode != VKML_PLAN_CHECKED ||
-           (plan->nothing = vkml_gpu_buffer_create(plan->device, &plan->arena, 1, err));
-}
-
-vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+vkml_plan *vkml_plan_create(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                             vkml_error *err)
 {
-    vkml_plan *plan = prepare(context, desc, mode, err);
-    if (plan && !allocate(plan, err)) {
+    vkml_plan *plan = prepare(device, desc, mode, err);
+    if (plan && !vkml_plan_allocate(plan, err)) {
         vkml_plan_destroy(plan);
         return NULL;
     }
@@ -139,9 +99,10 @@ void vkml_plan_destroy(vkml_plan *plan)
         return;
     }
     /* Only a run that failed leaves work behind, and its error has been told. */
-    if (plan->opened) {
-        vkml_stream_finish(plan->device, &(vkml_error){0});
-        vkml_gpu_take_fault(plan->device, &(vkml_fault){0});
+    if (plan->holds_device) {
+        vkml_stream_finish(plan->gpu, &(vkml_error){0});
+        vkml_gpu_take_fault(plan->gpu, &(vkml_fault){0});
+        vkml_device_release(plan->device);
     }
     vkml_arena_release(&plan->scratch);
     vkml_arena arena = plan->arena;
@@ -155,10 +116,28 @@ bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
     bool ok = true;
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
         vkml_enclosure whole = vkml_plan_enclosure(plan, i);
-        ok = vkml_plan_reset_buffer(plan, i, err) &&
-             (!whole.surround || vkml_plan_fill_guards(plan, &whole, err));
+        ok = plan->buffers[i].shared || plan->desc->buffers.items[i].external ||
+             (vkml_plan_reset_buffer(plan, i, err) &&
+              (!whole.surround || vkml_plan_fill_guards(plan, &whole, err)));
     }
     return vkml_plan_blame(plan, ok, err);
+}
+
+bool vkml_plan_replace(vkml_plan *plan, uint32_t buffer, vkml_gpu_buffer *external, vkml_error *err)
+{
+    plan->buffers[buffer].gpu = external;
+    bool ok = true;
+    for (uint32_t i = 0; ok && plan->buffers[buffer].escapes && i < plan->desc->buffers.count;
+         i++) {
+        ok = !plan->desc->buffers.items[i].contents.relocations.count ||
+             vkml_plan_reset_buffer(plan, i, err);
+    }
+    return ok;
+}
+
+bool vkml_plan_writes(const vkml_plan *plan, uint32_t buffer)
+{
+    return plan->buffers[buffer].written;
 }
 
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err)
@@ -167,7 +146,7 @@ bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_er
     return vkml_span_is_null(span) ||
            vkml_plan_blame(plan,
                            vkml_plan_use_span(plan, span, true, &range, err) &&
-                               vkml_stream_upload(plan->device, range, bytes, err),
+                               vkml_stream_upload(plan->gpu, range, bytes, err),
                            err);
 }
 
@@ -177,7 +156,7 @@ bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *er
     return vkml_span_is_null(span) ||
            vkml_plan_blame(plan,
                            vkml_plan_use_span(plan, span, false, &range, err) &&
-                               vkml_stream_download(plan->device, range, bytes, err),
+                               vkml_stream_download(plan->gpu, range, bytes, err),
                            err);
 }
 
@@ -187,10 +166,10 @@ bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
     return vkml_pipeline_statistics(plan->kernels[kernel].pipeline, arena, statistics, err);
 }
 
-bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+bool vkml_plan_warm(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                     vkml_error *err)
 {
-    vkml_plan *plan = prepare(context, desc, mode, err);
+    vkml_plan *plan = prepare(device, desc, mode, err);
     bool ok = plan;
     vkml_plan_destroy(plan);
     return ok;

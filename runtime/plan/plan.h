@@ -5,12 +5,14 @@
 
 #include "runtime/device/gpu.h"
 #include "runtime/plan/commands.h"
-#include "runtime/plan/context.h"
+#include "runtime/plan/device.h"
 
 /* What outputs start with. Each is a NaN in every float type of 16 bits or more, at any offset,
  * that no arithmetic makes; and they differ in every byte. */
 #define VKML_POISON UINT32_C(0x7FFA7FFA)
 #define VKML_OTHER_POISON UINT32_C(0xFFF5FFF5)
+
+typedef struct vkml_plan vkml_plan;
 
 typedef enum {
     VKML_PLAN_SAFE,    /* robust buffer access guards the descriptors */
@@ -19,21 +21,27 @@ typedef enum {
 } vkml_plan_mode;
 
 /* Holds everything against the device's features and limits (VKML_ERR_UNSUPPORTED), and only then
- * allocates. `desc` and the context must outlive the plan. A context has one plan at a time, since
- * a plan that prints or is checked needs the device opened anew. */
-vkml_plan *vkml_plan_create(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+ * allocates. `desc` and the device must outlive the plan, and `desc` serves one plan at a time. The
+ * mode holds only if nothing else is on the device: see vkml_device_hold. */
+vkml_plan *vkml_plan_create(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                             vkml_error *err);
 void vkml_plan_destroy(vkml_plan *plan);
 
 /* Gives every buffer its first contents. Needed before the first run. */
 bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err);
 
+/* Puts another of the host's buffers, of the same size, in the place of an external one. */
+bool vkml_plan_replace(vkml_plan *plan, uint32_t buffer, vkml_gpu_buffer *external,
+                       vkml_error *err);
+
+/* Whether any command may write the buffer. */
+bool vkml_plan_writes(const vkml_plan *plan, uint32_t buffer);
+
 /* These come after all earlier commands, and take spans of any size and alignment. */
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
 bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
 
-/* A buffer that a dispatch can reach. One that uses pointers reaches all that any buffer points to.
- */
+/* A buffer that a dispatch can reach. */
 typedef struct {
     uint32_t buffer;
     bool writes;
@@ -49,13 +57,27 @@ typedef struct {
 } vkml_observer;
 
 typedef struct {
-    bool skip_host; /* leaves out the host commands: prints and expectations */
-    bool quiet;     /* drops what kernels print */
-    bool isolate;   /* in a checked plan: moves each slice that a step takes as a pointer */
+    bool quiet;   /* drops what kernels print */
+    bool isolate; /* in a checked plan: moves each slice that a step takes as a pointer */
+    /* Does the work alone: it poisons no scratch, names no activity, looks at no indirect counts,
+     * and does not wait for the end. */
+    bool bare;
     vkml_observer observer;
 } vkml_run_options;
 
-/* Runs the commands to their end, or to the first that fails. */
+/* Where a run has returned to its caller. */
+typedef struct {
+    bool ended;
+    uint32_t index; /* of the stop */
+    uint64_t pass;  /* of the loop around it */
+} vkml_stop;
+
+/* Starts a run, which each step takes to the next stop or to its end. At a stop the counters are
+ * those of its pass, and the caller may read and write buffers. */
+void vkml_plan_start(vkml_plan *plan, const vkml_run_options *options);
+bool vkml_plan_step(vkml_plan *plan, vkml_stop *stop, vkml_error *err);
+
+/* A whole run, less the stops and what only serves them. */
 bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error *err);
 
 /* What the driver tells of one of the plan's kernels, in its own words; often nothing. The list
@@ -64,8 +86,8 @@ bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,
                           vkml_statistics *statistics, vkml_error *err);
 
 /* Holds `desc` against the device and builds its pipelines, which fills the driver's cache on disk,
- * but allocates no buffer. It counts as the context's one plan while it runs. */
-bool vkml_plan_warm(vkml_context *context, const vkml_plan_desc *desc, vkml_plan_mode mode,
+ * but allocates no buffer. */
+bool vkml_plan_warm(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                     vkml_error *err);
 
 #endif

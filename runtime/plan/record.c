@@ -4,17 +4,18 @@
 
 #include "runtime/plan/private/state.h"
 
-static uint64_t address_of(vkml_plan *plan, vkml_span target)
+/* Where a pointer leads; nowhere for an empty buffer. */
+static vkml_gpu_range pointee_of(const vkml_plan *plan, vkml_span target)
 {
     if (target.buffer == VKML_NO_BUFFER || !plan->desc->buffers.items[target.buffer].size_bytes) {
-        return 0;
+        return (vkml_gpu_range){0};
     }
-    plan->buffers[target.buffer].addressed = true;
     const vkml_enclosure *moved = vkml_plan_find_isolated(plan, target);
-    if (moved) {
-        return vkml_gpu_buffer_address(moved->gpu) + target.offset_bytes - moved->span.offset_bytes;
-    }
-    return vkml_gpu_buffer_address(plan->buffers[target.buffer].gpu) + target.offset_bytes;
+    const vkml_plan_buffer *home = &plan->buffers[target.buffer];
+    return (vkml_gpu_range){moved ? moved->gpu : home->gpu,
+                            moved ? target.offset_bytes - moved->span.offset_bytes
+                                  : target.offset_bytes + home->offset_bytes,
+                            target.size_bytes};
 }
 
 /* At least `size_bytes` of the data, with its addresses in place, until the next command. */
@@ -31,7 +32,8 @@ static const void *resolve(vkml_plan *plan, const vkml_data *data, uint64_t size
     }
     memcpy(bytes, data->bytes, data->size_bytes);
     VKML_EACH(const vkml_relocation, relocation, &data->relocations) {
-        uint64_t address = address_of(plan, relocation->target);
+        vkml_gpu_range to = pointee_of(plan, relocation->target);
+        uint64_t address = to.buffer ? vkml_gpu_buffer_address(to.buffer) + to.offset_bytes : 0;
         assert(relocation->offset_bytes + sizeof address <= data->size_bytes);
         memcpy(bytes + relocation->offset_bytes, &address, sizeof address);
     }
@@ -43,25 +45,34 @@ static bool fill(vkml_plan *plan, vkml_span span, const vkml_data *pattern, vkml
     if (vkml_span_is_null(span)) {
         return true;
     }
-    VKML_EACH(const vkml_relocation, relocation, &pattern->relocations) {
-        if (relocation->target.buffer != VKML_NO_BUFFER) {
-            plan->buffers[relocation->target.buffer].pointed_to = true;
-        }
-    }
     uint64_t pattern_bytes = vkml_max(pattern->size_bytes, 1);
     const void *bytes = resolve(plan, pattern, pattern_bytes, err);
     vkml_gpu_range range;
     return bytes && vkml_plan_use_span(plan, span, true, &range, err) &&
-           vkml_stream_fill(plan->device, range, bytes, pattern_bytes, err);
+           vkml_stream_fill(plan->gpu, range, bytes, pattern_bytes, err);
 }
 
 bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err)
 {
-    const vkml_buffer_desc *desc = &plan->desc->buffers.items[buffer];
+    const vkml_plan_buffer_desc *desc = &plan->desc->buffers.items[buffer];
     const vkml_data poison = {.bytes = &plan->poison, .size_bytes = sizeof plan->poison};
     vkml_arena_clear(&plan->scratch);
-    return fill(plan, (vkml_span){buffer, 0, desc->size_bytes},
+    return fill(plan, vkml_span_whole(plan->desc, buffer),
                 desc->poisoned ? &poison : &desc->contents, err);
+}
+
+static bool start_call(vkml_plan *plan, const vkml_command *command, bool poisons, vkml_error *err)
+{
+    const vkml_plan_call *call = &plan->calls[command->call.index];
+    bool ok = !poisons || !call->poisoned.size_bytes ||
+              vkml_stream_fill(plan->gpu, call->poisoned, &plan->poison, sizeof plan->poison, err);
+    VKML_EACH(const uint32_t, buffer, &call->others) {
+        bool is_used = command->call.recurs || plan->buffers[*buffer].shared;
+        if (ok && is_used && (poisons || !plan->desc->buffers.items[*buffer].poisoned)) {
+            ok = vkml_plan_reset_buffer(plan, *buffer, err);
+        }
+    }
+    return ok;
 }
 
 static bool copy(vkml_plan *plan, const vkml_command *command, vkml_error *err)
@@ -70,7 +81,25 @@ static bool copy(vkml_plan *plan, const vkml_command *command, vkml_error *err)
     return vkml_span_is_null(command->copy.to) ||
            (vkml_plan_use_span(plan, command->copy.from, false, &from, err) &&
             vkml_plan_use_span(plan, command->copy.to, true, &to, err) &&
-            vkml_stream_copy(plan->device, from, to, err));
+            vkml_stream_copy(plan->gpu, from, to, err));
+}
+
+static bool add_pointees(vkml_plan *plan, const vkml_data *data, vkml_error *err)
+{
+    for (size_t i = 0; data && i < data->relocations.count; i++) {
+        const vkml_relocation *it = &data->relocations.items[i];
+        if (it->target.buffer == VKML_NO_BUFFER) {
+            continue;
+        }
+        vkml_pointee pointee = {pointee_of(plan, it->target), it->writes,
+                                plan->desc->buffers.items[it->target.buffer].name};
+        if (pointee.range.buffer &&
+            !(vkml_plan_use_span(plan, it->target, it->writes, &(vkml_gpu_range){0}, err) &&
+              VKML_APPEND(&plan->arena, &plan->pointees, pointee, err))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
@@ -101,20 +130,6 @@ static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
            vkml_plan_use_span(plan, binding->span, it->writes, &it->range, err);
 }
 
-/* A pointer may lead to the texels of any image whose buffer has had its address taken. */
-static bool release_images(vkml_plan *plan, vkml_error *err)
-{
-    plan->pointers_used = true;
-    VKML_EACH(const vkml_image_desc, image, &plan->desc->images) {
-        vkml_gpu_range range;
-        if (plan->buffers[image->texels.buffer].addressed &&
-            !vkml_plan_use_span(plan, image->texels, true, &range, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Only now, since readying one binding may load an image from the span that another writes. */
 static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
 {
@@ -122,7 +137,7 @@ static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
         if (!descriptor || !descriptor->writes ||
-            vkml_span_is_null(vkml_plan_bound_span(plan, binding, descriptor->kind))) {
+            vkml_span_is_null(vkml_binding_span(plan->desc, binding, descriptor->kind))) {
             continue;
         }
         if (vkml_descriptor_is_image(descriptor->kind)) {
@@ -133,17 +148,23 @@ static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
     }
 }
 
-static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err)
+static bool launch(vkml_plan *plan, vkml_dispatch *dispatch, vkml_error *err)
 {
     static const vkml_data no_data;
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
     const vkml_data *push = dispatch->arguments.push_constants;
-    plan->bindings.count = 0;
+    plan->bindings.count = plan->pointees.count = 0;
+    bool ok = true;
     VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
         const vkml_descriptor *descriptor = vkml_binding_descriptor(binding, kernel);
-        if (descriptor && !add_binding(plan, binding, descriptor, err)) {
-            return false;
-        }
+        ok = ok && (!descriptor || add_binding(plan, binding, descriptor, err));
+    }
+    /* After the images, which a pointer may write behind their back. */
+    VKML_EACH(const vkml_binding, binding, &dispatch->arguments.bindings) {
+        ok = ok && add_pointees(plan, binding->block, err);
+    }
+    if (!ok || !add_pointees(plan, push, err)) {
+        return false;
     }
     vkml_launch it = {
         .pipeline = plan->kernels[dispatch->kernel].pipeline,
@@ -154,18 +175,23 @@ static bool launch(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *e
             resolve(plan, push ? push : &no_data, vkml_round_up(kernel->push_bytes, 4), err),
         .groups = {(uint32_t)dispatch->groups[0], (uint32_t)dispatch->groups[1],
                    (uint32_t)dispatch->groups[2]},
+        .pointees = plan->pointees.items,
+        .pointee_count = plan->pointees.count,
+        .pointees_complete = kernel->pointers_are_traced,
+        .cost = &dispatch->cost,
     };
-    bool ok = it.push_constants && (!kernel->uses_pointers || release_images(plan, err)) &&
-              (!dispatch->indirect ||
-               vkml_plan_use_span(plan, dispatch->counts, false, &it.counts, err)) &&
-              vkml_stream_dispatch(plan->device, &it, err);
+    ok = it.push_constants &&
+         (kernel->pointers_are_traced || vkml_plan_share_images(plan, true, err)) &&
+         (!dispatch->indirect ||
+          vkml_plan_use_span(plan, dispatch->counts, false, &it.counts, err)) &&
+         vkml_stream_dispatch(plan->gpu, &it, err);
     if (ok && plan->desc->images.count) {
         note_writes(plan, dispatch);
     }
     return ok;
 }
 
-bool vkml_plan_record(vkml_plan *plan, const vkml_command *command, vkml_error *err)
+bool vkml_plan_record(vkml_plan *plan, vkml_command *command, bool poisons, vkml_error *err)
 {
     vkml_arena_clear(&plan->scratch);
     switch (command->kind) {
@@ -176,7 +202,7 @@ bool vkml_plan_record(vkml_plan *plan, const vkml_command *command, vkml_error *
     case VKML_COMMAND_COPY:
         return copy(plan, command, err);
     default:
-        assert(command->kind == VKML_COMMAND_RESET);
-        return vkml_plan_reset_buffer(plan, command->reset.buffer, err);
+        assert(command->kind == VKML_COMMAND_CALL);
+        return start_call(plan, command, poisons, err);
     }
 }

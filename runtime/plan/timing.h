@@ -1,4 +1,4 @@
-/* Times a plan with the device's own clock. Host commands and printf are left out. */
+/* Times a plan with the device's own clock. Stops and printf are left out. */
 #ifndef VKML_RUNTIME_PLAN_TIMING_H
 #define VKML_RUNTIME_PLAN_TIMING_H
 
@@ -7,7 +7,6 @@
 /* A dispatch that is timed by itself. One inside a loop is timed on the loop's first pass. */
 typedef struct {
     const char *name;
-    vkml_loc origin;
     uint32_t kernel;
     double flops, bytes;
     uint64_t passes; /* the product of the counts of the loops around it */
@@ -17,14 +16,20 @@ typedef VKML_LIST(vkml_timed_step) vkml_timed_steps;
 
 typedef struct vkml_timer vkml_timer;
 
-/* Keeps a copy, on the device, of the present contents of every buffer that is no output: so
- * call vkml_plan_reset just before. Runs the plan once. Each sample starts from those contents. The
+/* Keeps a copy, on the device, of the present contents of every input that is overwritten: so
+ * call vkml_plan_reset just before. Each sample starts from those contents. The
  * plan must outlive the timer. Sampling is VKML_ERR_UNSUPPORTED on a device without timestamps. */
 vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err);
 void vkml_timer_destroy(vkml_timer *timer);
 
 /* In the order in which they run. The list lasts as long as the timer. */
 const vkml_timed_steps *vkml_timer_steps(const vkml_timer *timer);
+
+/* Whether the whole sequence is one dispatch, and nothing else. */
+bool vkml_timer_is_one_step(const vkml_timer *timer);
+
+/* The least time that the host took to record the whole sequence, in the samples so far. */
+double vkml_timer_host_ns(const vkml_timer *timer);
 
 /* The samples of one call are recorded together, with no wait for the host between them. */
 typedef struct {

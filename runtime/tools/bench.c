@@ -24,7 +24,7 @@ struct vkml_copy_rate {
 };
 
 typedef struct {
-    vkml_context *context;
+    vkml_device *device;
     const vkml_bench_options *options;
     vkml_bench_memo *memo;
     vkml_arena *arena;
@@ -83,25 +83,10 @@ static bool list_steps(bench *b, vkml_bench_result *result, vkml_error *err)
     return true;
 }
 
-static bool is_one_dispatch(const vkml_commands *commands)
-{
-    size_t dispatches = 0;
-    VKML_EACH(const vkml_command, command, commands) {
-        bool is_for_host = command->kind == VKML_COMMAND_HOST ||
-                           (command->kind == VKML_COMMAND_LOOP && command->loop.for_host);
-        if (command->kind == VKML_COMMAND_DISPATCH) {
-            dispatches++;
-        } else if (!is_for_host) {
-            return false;
-        }
-    }
-    return dispatches == 1;
-}
-
 static bool time_steps(bench *b, vkml_bench_result *result, vkml_error *err)
 {
     size_t count = result->steps.count;
-    vkml_timing *timings = is_one_dispatch(&b->desc->commands) ? &result->total.timing : NULL;
+    vkml_timing *timings = vkml_timer_is_one_step(b->timer) ? &result->total.timing : NULL;
     if (!timings && count) {
         timings = VKML_NEW(b->arena, vkml_timing, count, err);
         if (!timings ||
@@ -134,7 +119,7 @@ static bool find_copy_rate(bench *b, vkml_measurement *measurement, vkml_error *
         if (err->status != VKML_ERR_MEMORY) {
             return false;
         }
-        vkml_emit(vkml_context_events(b->context), VKML_EVENT_WARNING,
+        vkml_emit(vkml_device_events(b->device), VKML_EVENT_WARNING,
                   "the copy rate is not measured: %s", err->message);
     }
     measurement->copy_bytes_per_second = rate.bytes_per_second;
@@ -146,6 +131,7 @@ static bool time_plan(bench *b, vkml_bench_result *result, vkml_error *err)
     vkml_sampler whole = {
         .take = take_whole, .series = 1, .rival_seconds = b->options->rival_seconds};
     bool ok = list_steps(b, result, err) && measure(b, whole, &result->total.timing, err);
+    result->host_seconds = vkml_timer_host_ns(b->timer) * 1e-9;
     if (!ok || b->options->total_only) {
         return ok;
     }
@@ -169,34 +155,34 @@ static bool copy_settings(const vkml_settings *from, vkml_arena *arena, vkml_set
     return true;
 }
 
-bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case_options *which,
+bool vkml_bench_case(vkml_device *device, const vkml_job *job, const vkml_program_options *which,
                      const vkml_bench_options *options, vkml_bench_memo *memo, vkml_arena *arena,
                      vkml_bench_result *result, vkml_error *err)
 {
-    vkml_case_options keeping = *which;
+    vkml_program_options keeping = *which;
     keeping.kept = &memo->kept;
-    vkml_case *job_case = vkml_case_create(context, job, &keeping, err);
-    const vkml_gpu_info *device = job_case ? vkml_context_device_info(context, err) : NULL;
-    if (!device) {
-        vkml_case_destroy(job_case);
+    vkml_program *program = vkml_program_bind(device, job, &keeping, err);
+    const vkml_gpu_info *info = program ? vkml_device_info(device, err) : NULL;
+    if (!info) {
+        vkml_program_destroy(program);
         return false;
     }
-    *result = (vkml_bench_result){.checked = vkml_case_check_count(job_case) > 0};
-    bench b = {.context = context,
+    *result = (vkml_bench_result){.checked = program->bound.check_count > 0};
+    bench b = {.device = device,
                .options = options,
                .memo = memo,
                .arena = arena,
-               .software = device->software};
-    if (copy_settings(vkml_case_stored_choice(job_case), arena, &result->stored_choice, err) &&
-        vkml_case_run(job_case, err)) {
-        b.plan = vkml_case_plan(job_case, err);
-        b.desc = vkml_case_desc(job_case);
+               .software = info->software};
+    if (copy_settings(&program->bound.stored_choice, arena, &result->stored_choice, err) &&
+        vkml_program_run(program, err)) {
+        b.plan = vkml_program_load(program, err);
+        b.desc = &program->bound.desc;
     }
     if (b.plan && vkml_plan_reset(b.plan, VKML_POISON, err)) {
         b.timer = vkml_timer_create(b.plan, err);
     }
     bool ok = b.timer && time_plan(&b, result, err);
     vkml_timer_destroy(b.timer);
-    vkml_case_destroy(job_case);
+    vkml_program_destroy(program);
     return ok;
 }

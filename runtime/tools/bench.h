@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_TOOLS_BENCH_H
 #define VKML_RUNTIME_TOOLS_BENCH_H
 
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 #include "runtime/tools/bench_sampling.h"
 
 /* What one measurement leaves for the next on the same device. Start with zero and the two
@@ -39,11 +39,12 @@ typedef struct {
     bool checked;                /* false if the case has no expectation */
     vkml_settings stored_choice; /* of `vkml tune`, if the case used one */
     vkml_measurement total;
+    double host_seconds; /* that it takes to record the whole sequence */
     VKML_LIST(vkml_bench_step) steps;
 } vkml_bench_result;
 
 /* A case that fails its check (VKML_ERR_CHECK) is not timed. The result belongs to the arena. */
-bool vkml_bench_case(vkml_context *context, const vkml_job *job, const vkml_case_options *which,
+bool vkml_bench_case(vkml_device *device, const vkml_job *job, const vkml_program_options *which,
                      const vkml_bench_options *options, vkml_bench_memo *memo, vkml_arena *arena,
                      vkml_bench_result *result, vkml_error *err);
 

@@ -1,28 +1,15 @@
 #include "runtime/tools/check.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "compiler/spirv/atomics.h"
-#include "runtime/job/snapshot.h"
-
-/* What memory that nothing wrote holds. The first run's is a small number in every float type, so
- * that any NaN is a kernel's own. The others show through a product with zero, a minimum and a
- * maximum. Each repeats every two bytes. */
-#define MILD_POISON UINT32_C(0x3C013C01)
-static const uint32_t harsh_poisons[] = {VKML_POISON, 0x47024702, 0xC703C703};
 
 enum {
     /* A race may show only now and then, so a quick case is repeated more often. */
     MOST_REPEATS = 8,
     REPEAT_NS = 500 * 1000 * 1000,
 };
-
-typedef struct {
-    const char *name;
-    vkml_loc origin;
-} step_label;
 
 /* One dispatch of the first run. */
 typedef struct {
@@ -31,7 +18,7 @@ typedef struct {
 } mark;
 
 typedef struct {
-    vkml_case *job_case;
+    vkml_program *program;
     vkml_plan *plan;
     vkml_arena arena;
     bool deterministic; /* no kernel has atomics, whose order is free */
@@ -41,47 +28,38 @@ typedef struct {
     size_t position;
     bool had[VKML_SPECIAL_COUNT]; /* before the present dispatch */
     struct {
-        step_label step;
+        const vkml_command *step;
         const char *place; /* NULL while no step has made one */
     } made[VKML_SPECIAL_COUNT];
 
-    step_label diverging; /* the first of this run whose output is not the first run's */
+    const vkml_command *diverging; /* the first of this run whose output is not the first run's */
     uint32_t diverging_unwritten;
 } checker;
-
-/* A deferred command does not outlive its pass. */
-static bool label_step(checker *it, const vkml_command *command, step_label *label, vkml_error *err)
-{
-    label->origin = command->origin;
-    label->origin.key = NULL;
-    label->name = vkml_format(&it->arena, err, "%s", command->name);
-    return label->name &&
-           (!command->origin.key ||
-            (label->origin.key = vkml_format(&it->arena, err, "%s", command->origin.key)));
-}
 
 static uint16_t *read_buffer(checker *it, uint32_t buffer, vkml_arena *arena, size_t *halves,
                              vkml_error *err)
 {
-    uint64_t size_bytes = vkml_case_desc(it->job_case)->buffers.items[buffer].size_bytes;
+    uint64_t size_bytes = it->program->bound.desc.buffers.items[buffer].size_bytes;
     *halves = vkml_divide_up(size_bytes, sizeof(uint16_t));
     uint16_t *values = VKML_NEW(arena, uint16_t, *halves, err);
-    return values && vkml_plan_read(it->plan, (vkml_span){buffer, 0, size_bytes}, values, err)
+    return values && vkml_plan_read(it->plan, (vkml_span){buffer, .size_bytes = size_bytes}, values,
+                                    err)
                ? values
                : NULL;
 }
 
 static bool holds_poison(const uint16_t *values, size_t halves)
 {
-    const uint32_t poison = MILD_POISON;
+    const uint32_t poison = VKML_MILD_POISON;
     return memmem(values, halves * sizeof *values, &poison, vkml_min(halves, 2) * sizeof *values);
 }
 
 static void level_poisons(uint16_t *values, size_t halves)
 {
     for (size_t i = 0; i < halves; i++) {
-        for (size_t j = 0; j < VKML_COUNT(harsh_poisons); j++) {
-            values[i] = values[i] == (uint16_t)harsh_poisons[j] ? (uint16_t)MILD_POISON : values[i];
+        for (size_t j = 0; j < VKML_COUNT(vkml_harsh_poisons); j++) {
+            values[i] = values[i] == (uint16_t)vkml_harsh_poisons[j] ? (uint16_t)VKML_MILD_POISON
+                                                                     : values[i];
         }
     }
 }
@@ -103,11 +81,12 @@ static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *er
             vkml_arena_release(&scratch);
             return false;
         }
-        vkml_specials specials = vkml_case_specials(it->job_case, reach->buffer, values);
+        vkml_specials specials =
+            vkml_buffer_specials(it->program->bound.buffers.items[reach->buffer], values);
         for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
             it->had[kind] |= specials.found[kind];
         }
-        if (vkml_case_desc(it->job_case)->buffers.items[reach->buffer].poisoned &&
+        if (it->program->bound.desc.buffers.items[reach->buffer].poisoned &&
             (fresh->unwritten == VKML_NO_BUFFER || !reach->writes) &&
             holds_poison(values, halves)) {
             fresh->unwritten = reach->buffer;
@@ -120,14 +99,16 @@ static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *er
 static bool note_specials(checker *it, const vkml_command *command, uint32_t buffer,
                           const void *bytes, vkml_error *err)
 {
-    vkml_specials specials = vkml_case_specials(it->job_case, buffer, bytes);
+    vkml_view whole = vkml_view_whole(it->program->bound.buffers.items[buffer]);
+    vkml_specials specials = vkml_buffer_specials(whole.buffer, bytes);
     for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
         if (!specials.found[kind] || it->had[kind] || it->made[kind].place) {
             continue;
         }
         it->made[kind].place =
-            vkml_case_describe_scalar(it->job_case, buffer, specials.scalar[kind], &it->arena, err);
-        if (!it->made[kind].place || !label_step(it, command, &it->made[kind].step, err)) {
+            vkml_view_name_scalar(&whole, specials.scalar[kind], &it->arena, err);
+        it->made[kind].step = command;
+        if (!it->made[kind].place) {
             return false;
         }
     }
@@ -161,7 +142,8 @@ static bool look_after(checker *it, const vkml_command *command, const vkml_reac
         known->hash = hash;
     }
     it->diverging_unwritten = known->unwritten;
-    return known->hash == hash || label_step(it, command, &it->diverging, err);
+    it->diverging = known->hash == hash ? NULL : command;
+    return true;
 }
 
 static bool observe(void *context, const vkml_command *command, const vkml_reaches *reaches,
@@ -171,16 +153,16 @@ static bool observe(void *context, const vkml_command *command, const vkml_reach
     if (!after) {
         return !it->first_run || look_before(it, reaches, err);
     }
-    return it->diverging.name || look_after(it, command, reaches, err);
+    return it->diverging || look_after(it, command, reaches, err);
 }
 
 static vkml_snapshot *run(checker *it, uint32_t poison, vkml_arena *arena, vkml_error *err)
 {
     it->position = 0;
-    it->diverging.name = NULL;
+    it->diverging = NULL;
     /* Once only, since a slice that has moved is no longer misaligned. */
     vkml_run_options options = {.isolate = it->first_run, .observer = {observe, it}};
-    return vkml_case_snapshot(it->job_case, poison, options, arena, err);
+    return vkml_snapshot_take(&it->program->judge, poison, options, arena, err);
 }
 
 /* Runs again, and holds the results against those of the first run. */
@@ -197,37 +179,23 @@ static bool rerun(checker *it, const vkml_snapshot *first, uint32_t poison,
 
 static bool fail_unstable(const checker *it, const vkml_difference *difference, vkml_error *err)
 {
-    vkml_error_set(err, VKML_ERR_CHECK, difference->origin,
-                   "%" PRIu64 " of %" PRIu64 " values differ between repeated runs by more than "
-                   "the tolerance\n  %s: %s in one run, and %s in another",
-                   difference->count, difference->total, difference->place,
-                   difference->values[0].text, difference->values[1].text);
-    if (it->diverging.name) {
+    vkml_fail_unstable(difference, err);
+    if (it->diverging) {
         vkml_error_append(err, "\n  step '%s' is the first whose output varies: look for a race",
-                          it->diverging.name);
+                          it->diverging->name);
     }
     return false;
 }
 
 static bool fail_unwritten(const checker *it, const vkml_difference *difference, vkml_error *err)
 {
-    vkml_error_set(
-        err, VKML_ERR_CHECK, difference->origin,
-        "%" PRIu64 " of %" PRIu64 " values depend%s on memory that nothing wrote\n  %s: ",
-        difference->count, difference->total, difference->count == 1 ? "s" : "", difference->place);
-    if (difference->unwritten) {
-        vkml_error_append(err, "never written, or copied from where nothing was");
-        return false;
-    }
-    vkml_error_append(err, "%s or %s, by what that memory holds", difference->values[0].text,
-                      difference->values[1].text);
-    if (it->diverging.name && it->diverging_unwritten != VKML_NO_BUFFER) {
-        vkml_error_append(
-            err,
-            "\n  step '%s' is the first that it affects; part of '%s' was never "
-            "written before it",
-            it->diverging.name,
-            vkml_case_desc(it->job_case)->buffers.items[it->diverging_unwritten].name);
+    vkml_fail_unwritten(difference, err);
+    if (!difference->unwritten && it->diverging && it->diverging_unwritten != VKML_NO_BUFFER) {
+        vkml_error_append(err,
+                          "\n  step '%s' is the first that it affects; part of '%s' was never "
+                          "written before it",
+                          it->diverging->name,
+                          it->program->bound.desc.buffers.items[it->diverging_unwritten].name);
     }
     return false;
 }
@@ -237,7 +205,7 @@ static bool check_repeats(checker *it, const vkml_snapshot *first, vkml_error *e
     uint64_t start_ns = vkml_now_ns();
     for (int i = 0; i < MOST_REPEATS && (!i || vkml_now_ns() - start_ns < REPEAT_NS); i++) {
         vkml_difference difference;
-        if (!rerun(it, first, MILD_POISON, &difference, err)) {
+        if (!rerun(it, first, VKML_MILD_POISON, &difference, err)) {
             return false;
         }
         if (difference.count) {
@@ -249,7 +217,7 @@ static bool check_repeats(checker *it, const vkml_snapshot *first, vkml_error *e
 
 static bool has_outputs(const vkml_plan_desc *desc)
 {
-    VKML_EACH(const vkml_buffer_desc, buffer, &desc->buffers) {
+    VKML_EACH(const vkml_plan_buffer_desc, buffer, &desc->buffers) {
         if (buffer->poisoned && buffer->size_bytes) {
             return true;
         }
@@ -259,10 +227,10 @@ static bool has_outputs(const vkml_plan_desc *desc)
 
 static bool check_poisons(checker *it, const vkml_snapshot *first, vkml_error *err)
 {
-    size_t count = has_outputs(vkml_case_desc(it->job_case)) ? VKML_COUNT(harsh_poisons) : 0;
+    size_t count = has_outputs(&it->program->bound.desc) ? VKML_COUNT(vkml_harsh_poisons) : 0;
     for (size_t i = 0; i < count; i++) {
         vkml_difference difference;
-        if (!rerun(it, first, harsh_poisons[i], &difference, err)) {
+        if (!rerun(it, first, vkml_harsh_poisons[i], &difference, err)) {
             return false;
         }
         if (difference.count) {
@@ -291,10 +259,10 @@ static bool check_specials(const checker *it, const vkml_snapshot *first, bool r
             continue;
         }
         if (clean) {
-            vkml_error_set(err, VKML_ERR_CHECK, it->made[kind].step.origin, "%s", "");
+            vkml_error_set(err, VKML_ERR_CHECK, it->made[kind].step->origin, "%s", "");
         }
         vkml_error_append(err, "%sstep '%s' is the first to make %s, in %s", clean ? "" : "\n  ",
-                          it->made[kind].step.name, names[kind], it->made[kind].place);
+                          it->made[kind].step->name, names[kind], it->made[kind].place);
         clean = false;
     }
     return clean;
@@ -306,10 +274,11 @@ static void append_error(vkml_error *err, const vkml_error *more)
     vkml_error_append(err, "\n%s", vkml_error_format(more, text));
 }
 
-static bool check(checker *it, const vkml_case_options *options, vkml_error *err)
+static bool check(checker *it, vkml_error *err)
 {
+    const vkml_program_options *options = &it->program->options;
     it->first_run = true;
-    const vkml_snapshot *first = run(it, MILD_POISON, &it->arena, err);
+    const vkml_snapshot *first = run(it, VKML_MILD_POISON, &it->arena, err);
     it->first_run = false;
     bool clean = first && check_repeats(it, first, err) && check_poisons(it, first, err) &&
                  (!options->update || check_specials(it, first, true, err));
@@ -318,7 +287,7 @@ static bool check(checker *it, const vkml_case_options *options, vkml_error *err
     }
     /* The run that the user sees: it prints, judges and saves. */
     vkml_error verdict;
-    bool passed = vkml_case_run(it->job_case, &verdict);
+    bool passed = vkml_program_run(it->program, &verdict);
     if (!passed && verdict.status != VKML_ERR_CHECK) {
         *err = verdict;
         return false;
@@ -332,15 +301,15 @@ static bool check(checker *it, const vkml_case_options *options, vkml_error *err
     return clean && passed;
 }
 
-bool vkml_check_case(vkml_case *job_case, const vkml_case_options *options, vkml_error *err)
+bool vkml_check_program(vkml_program *program, vkml_error *err)
 {
     checker it = {
-        .job_case = job_case, .plan = vkml_case_plan(job_case, err), .deterministic = true};
-    const vkml_plan_desc *desc = vkml_case_desc(job_case);
+        .program = program, .plan = vkml_program_load(program, err), .deterministic = true};
+    const vkml_plan_desc *desc = &program->bound.desc;
     for (size_t i = 0; i < desc->kernels.count; i++) {
         it.deterministic &= !vkml_kernel_has_atomics(desc->kernels.items[i]);
     }
-    bool ok = it.plan && check(&it, options, err);
+    bool ok = it.plan && check(&it, err);
     vkml_arena_release(&it.arena);
     return ok;
 }

@@ -2,11 +2,11 @@
 #ifndef VKML_RUNTIME_TOOLS_CHECK_H
 #define VKML_RUNTIME_TOOLS_CHECK_H
 
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 
-/* In place of vkml_case_run, for a case that was made with these options, whose mode is
+/* In place of vkml_program_run, for a program whose mode is
  * VKML_PLAN_CHECKED. The case runs several times, and prints once. A finding is VKML_ERR_CHECK, and
  * keeps the references from being updated. */
-bool vkml_check_case(vkml_case *job_case, const vkml_case_options *options, vkml_error *err);
+bool vkml_check_program(vkml_program *program, vkml_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_TOOLS_GRADCHECK_H
 #define VKML_RUNTIME_TOOLS_GRADCHECK_H
 
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 
 #define VKML_MAX_GRADCHECK_SAMPLES 10000000
 
@@ -16,12 +16,12 @@ typedef struct {
  * belongs to the arena, says what was checked and how finely. */
 
 /* For `request->function`. */
-bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
+bool vkml_gradcheck_function(vkml_device *device, const vkml_request *request,
                              const vkml_gradcheck_options *options, vkml_arena *arena,
                              const char **summary, vkml_error *err);
 
 /* For a case, by its job's `gradcheck` key. */
-bool vkml_gradcheck_case(vkml_case *job_case, const vkml_gradcheck_options *options,
+bool vkml_gradcheck_case(vkml_program *program, const vkml_gradcheck_options *options,
                          vkml_arena *arena, const char **summary, vkml_error *err);
 
 #endif

@@ -10,7 +10,7 @@ bool vkml_tune_list_variants(const vkml_tune_space *space, vkml_arena *arena,
                              vkml_variants *variants, vkml_error *err)
 {
     uint64_t count = 1;
-    VKML_EACH(const vkml_tune_axis, axis, space) {
+    VKML_EACH(const vkml_tune_axis, axis, &space->axes) {
         if (!vkml_multiply(count, axis->values.count, &count) || count > VKML_MAX_VARIANTS) {
             return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
                              "the tune space has more than %d variants; pin some axes with -p",
@@ -20,7 +20,7 @@ bool vkml_tune_list_variants(const vkml_tune_space *space, vkml_arena *arena,
     for (uint64_t index = 0; index < count; index++) {
         vkml_settings variant = {0};
         uint64_t stride = count;
-        VKML_EACH(const vkml_tune_axis, axis, space) {
+        VKML_EACH(const vkml_tune_axis, axis, &space->axes) {
             stride /= axis->values.count;
             vkml_setting setting = {axis->name,
                                     axis->values.items[index / stride % axis->values.count]};
@@ -75,38 +75,33 @@ static void add_dispatch(XXH128_hash_t *hash, const vkml_dispatch *dispatch)
     }
 }
 
-/* False if some commands are made only as the plan runs. */
-static bool add_commands(XXH128_hash_t *hash, const vkml_commands *commands)
+static bool add_command(void *context, vkml_command *command, vkml_error *err)
 {
-    bool known = true;
-    VKML_EACH(const vkml_command, command, commands) {
-        ADD(hash, command->kind);
-        switch (command->kind) {
-        case VKML_COMMAND_DISPATCH:
-            add_dispatch(hash, &command->dispatch);
-            break;
-        case VKML_COMMAND_FILL:
-            add_span(hash, command->fill.span);
-            add_data(hash, &command->fill.pattern);
-            break;
-        case VKML_COMMAND_COPY:
-            add_span(hash, command->copy.from);
-            add_span(hash, command->copy.to);
-            break;
-        case VKML_COMMAND_RESET:
-            ADD(hash, command->reset.buffer);
-            break;
-        case VKML_COMMAND_LOOP:
-            ADD(hash, command->loop.count, command->loop.body.count);
-            known = known && add_commands(hash, &command->loop.body);
-            break;
-        case VKML_COMMAND_DEFERRED:
-            return false;
-        case VKML_COMMAND_HOST:
-            break;
-        }
+    (void)err;
+    XXH128_hash_t *hash = context;
+    ADD(hash, command->kind);
+    switch (command->kind) {
+    case VKML_COMMAND_DISPATCH:
+        add_dispatch(hash, &command->dispatch);
+        break;
+    case VKML_COMMAND_FILL:
+        add_span(hash, command->fill.span);
+        add_data(hash, &command->fill.pattern);
+        break;
+    case VKML_COMMAND_COPY:
+        add_span(hash, command->copy.from);
+        add_span(hash, command->copy.to);
+        break;
+    case VKML_COMMAND_LOOP:
+        ADD(hash, command->loop.count, command->loop.body.count);
+        break;
+    case VKML_COMMAND_UNTIL:
+        add_span(hash, command->until);
+        break;
+    default:
+        break;
     }
-    return known;
+    return true;
 }
 
 static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc, const vkml_text *recipes)
@@ -117,7 +112,7 @@ static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc, const vkml_te
         ADD(&hash, kernel->subgroup_size); /* which the SPIR-V need not state */
         add_bytes(&hash, kernel->spirv, kernel->spirv_words * sizeof *kernel->spirv);
     }
-    VKML_EACH(const vkml_buffer_desc, buffer, &desc->buffers) {
+    VKML_EACH(const vkml_plan_buffer_desc, buffer, &desc->buffers) {
         ADD(&hash, buffer->size_bytes, buffer->poisoned);
         add_data(&hash, &buffer->contents);
     }
@@ -127,32 +122,36 @@ static vkml_fingerprint fingerprint_of(const vkml_plan_desc *desc, const vkml_te
         add_span(&hash, image->texels);
     }
     vkml_fingerprint fingerprint = {""};
-    if (add_commands(&hash, &desc->commands)) {
+    if (!desc->formulas && vkml_commands_visit(&desc->commands, add_command, &hash, NULL)) {
         snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64 "%016" PRIx64,
                  hash.high64, hash.low64);
     }
     return fingerprint;
 }
 
-bool vkml_tune_prepare(vkml_context *context, const vkml_job *job, const vkml_case_options *variant,
-                       vkml_fingerprint *fingerprint, vkml_error *err)
+bool vkml_tune_prepare(vkml_device *device, const vkml_job *job,
+                       const vkml_program_options *variant, vkml_fingerprint *fingerprint,
+                       vkml_error *err)
 {
-    vkml_case *job_case = vkml_case_create(context, job, variant, err);
-    if (!job_case) {
+    vkml_program *program = vkml_program_bind(device, job, variant, err);
+    if (!program) {
         return false;
     }
-    bool ok = vkml_case_check_count(job_case) > 0 ||
-              vkml_json_fail(err, vkml_job_json(job),
+    bool ok = program->bound.check_count > 0 ||
+              vkml_json_fail(err, job->root,
                              "the job has no expectation, so a wrong variant could win; add an "
                              "\"expect\" that names a file, or a buffer that a plain kernel fills");
     vkml_arena scratch = {0};
     vkml_text recipes = {.arena = &scratch};
-    ok = ok && vkml_plan_warm(context, vkml_case_desc(job_case), variant->mode, err) &&
-         vkml_case_append_recipes(job_case, &recipes, err) && vkml_text_finish(&recipes, err);
+    VKML_EACH(vkml_job_buffer *const, buffer, &program->bound.buffers) {
+        vkml_recipe_describe(*buffer, &recipes);
+    }
+    ok = ok && vkml_plan_warm(device, &program->bound.desc, variant->mode, err) &&
+         vkml_text_finish(&recipes, err);
     if (ok) {
-        *fingerprint = fingerprint_of(vkml_case_desc(job_case), &recipes);
+        *fingerprint = fingerprint_of(&program->bound.desc, &recipes);
     }
     vkml_arena_release(&scratch);
-    vkml_case_destroy(job_case);
+    vkml_program_destroy(program);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_TOOLS_TUNE_H
 #define VKML_RUNTIME_TOOLS_TUNE_H
 
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 
 #define VKML_MAX_VARIANTS 10000 /* of one case */
 
@@ -21,7 +21,8 @@ typedef struct {
 
 /* Compiles a variant through Slang and the driver, into their caches, and runs nothing: so many
  * processes may do it at once. Refuses a case that has no expectation. */
-bool vkml_tune_prepare(vkml_context *context, const vkml_job *job, const vkml_case_options *variant,
-                       vkml_fingerprint *fingerprint, vkml_error *err);
+bool vkml_tune_prepare(vkml_device *device, const vkml_job *job,
+                       const vkml_program_options *variant, vkml_fingerprint *fingerprint,
+                       vkml_error *err);
 
 #endif

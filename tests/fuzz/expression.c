@@ -1,37 +1,44 @@
-/* Any text is evaluated or refused, and a number that claims to be exact agrees with its double. */
-#include "runtime/job/expression.h"
-
+/* Any text is evaluated or refused. A number that claims to be exact agrees with its double, and a
+ * counter gives the same whether it is folded at once or left to a formula. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool ask(const void *context, vkml_question question, const char *subject, vkml_value *value,
-                vkml_error *err)
+#include "tests/unit/evaluate.h"
+
+static bool is_sound(vkml_number number)
 {
-    (void)context;
-    *value = (vkml_value){question == VKML_ASK_DTYPE ? subject : NULL,
-                          vkml_number_from_uint(strlen(subject))};
-    return subject[0] != 'x' || vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "unknown name");
+    return !number.exact || fabs(number.real) == (double)number.magnitude;
 }
 
-static bool is_sound(vkml_value value)
+static bool agree(const vkml_value *a, const vkml_value *b)
 {
-    return value.text || !value.number.exact ||
-           fabs(value.number.real) == (double)value.number.magnitude;
+    if (a->text || b->text) {
+        return a->text && b->text && strcmp(a->text, b->text) == 0;
+    }
+    double x = a->amount.number.real, y = b->amount.number.real;
+    return a->list || (is_sound(a->amount.number) && (x == y || (isnan(x) && isnan(y))));
+}
+
+static void try_as(parse_fn *parse, const char *text, vkml_arena *arena)
+{
+    vkml_error err;
+    vkml_value folded, patched;
+    bool ok = evaluate(arena, parse, text, COUNTER_IS_CONSTANT, &folded, &err);
+    if (ok != evaluate(arena, parse, text, COUNTER_IS_FORMULA, &patched, &err) ||
+        (ok && !agree(&folded, &patched))) {
+        abort();
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {
     vkml_arena arena = {0};
     vkml_error err;
-    unsigned depth = 0;
-    vkml_environment environment = {ask, NULL, &arena, &depth, .dry = size_bytes % 4 == 0};
-    vkml_value value;
     const char *text = vkml_arena_copy(&arena, data, size_bytes, &err);
-    if (text &&
-        ((vkml_evaluate(&environment, text, &value, &err) && !is_sound(value)) ||
-         (vkml_interpolate(&environment, text, &value, &err) && !is_sound(value)) || depth)) {
-        abort();
+    if (text && !strstr(text, "varies")) {
+        try_as(vkml_parse_expression, text, &arena);
+        try_as(vkml_parse_template, text, &arena);
     }
     vkml_arena_release(&arena);
     return 0;

@@ -1,6 +1,6 @@
-/* Any text is refused with a place, or is lowered to a plan. Every step that names the kernel
+/* Any text is refused with a place, or is bound to a plan. Every step that names the kernel
  * binding.slang is bound against its real reflection, which the cache serves. */
-#include "runtime/job/job.h"
+#include "runtime/job/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,18 +36,21 @@ static bool is_costly(const vkml_json *json, unsigned loops)
     return costly;
 }
 
-static vkml_context *context;
+static vkml_device *device;
 
-static void close_context(void)
+static void close_device(void)
 {
-    vkml_context_destroy(context);
+    vkml_device_close(device);
 }
 
-static bool lower(vkml_arena *arena, const vkml_json *root, vkml_error *err)
+static bool read_and_bind(vkml_arena *arena, const vkml_json *root, vkml_error *err)
 {
-    vkml_case_options options = {0};
+    vkml_program_options options = {0};
     vkml_strings cases = {0};
-    const vkml_job *job = vkml_job_read(arena, root, err);
+    if (vkml_json_get(root, "include") || vkml_json_get(root, "example")) {
+        return true;
+    }
+    const vkml_job *job = vkml_job_read(arena, root, VKML_JOB_ALONE, &(vkml_events){0}, err);
     if (!job || !vkml_job_list_cases(job, &options.overrides, arena, &cases, err)) {
         return false;
     }
@@ -55,23 +58,23 @@ static bool lower(vkml_arena *arena, const vkml_json *root, vkml_error *err)
         return true;
     }
     options.index = cases.count - 1;
-    vkml_case *lowered = vkml_case_create(context, job, &options, err);
-    vkml_case_destroy(lowered);
-    return lowered != NULL;
+    vkml_program *program = vkml_program_bind(device, job, &options, err);
+    vkml_program_destroy(program);
+    return program != NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {
     vkml_arena arena = {0};
     vkml_error err;
-    if (!context && (!(context = vkml_context_create(&(vkml_context_options){0}, &err)) ||
-                     atexit(close_context))) {
+    if (!device && (!(device = vkml_device_create(&(vkml_device_desc){0}, NULL, &err)) ||
+                    atexit(close_device))) {
         abort();
     }
     const char *text = vkml_arena_copy(&arena, data, size_bytes, &err);
     const vkml_json *root =
         text ? vkml_json_parse(&arena, text, "testdata/binding/fuzz.json", &err) : NULL;
-    if (root && !lower(&arena, root, &err) && (!err.line || !err.path[0])) {
+    if (root && !read_and_bind(&arena, root, &err) && (!err.line || !err.path[0])) {
         abort();
     }
     vkml_arena_release(&arena);

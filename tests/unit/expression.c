@@ -1,26 +1,5 @@
-#include "runtime/job/expression.h"
-
 #include "tests/unit/check.h"
-
-/* Knows n = 10 and T = 'half', and answers a question about a buffer with the text that it got. */
-static bool ask(const void *context, vkml_question question, const char *subject, vkml_value *value,
-                vkml_error *err)
-{
-    (void)context;
-    if (question == VKML_ASK_DIM) {
-        return true;
-    }
-    if (question != VKML_ASK_NAME) {
-        *value = (vkml_value){.text = subject};
-    } else if (strcmp(subject, "n") == 0) {
-        *value = (vkml_value){.number = vkml_number_from_int(10)};
-    } else if (strcmp(subject, "T") == 0) {
-        *value = (vkml_value){.text = "half"};
-    } else {
-        return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "no %s", subject);
-    }
-    return true;
-}
+#include "tests/unit/evaluate.h"
 
 typedef struct {
     const char *source, *result; /* text is in quotes; "!..." is part of an error's message */
@@ -56,10 +35,19 @@ static const example expressions[] = {
     {"T == 'half' ? 'yes' : 1 / 0", "'yes'"},
     {"T != 'half'", "0"},
     {"${n} * 2", "20"},
-    {"size( w[min(1, 2):n] )", "'w[min(1, 2):n]'"},
-    {"has('f16')", "'f16'"},
-    {"dim(x, n - 11)", "-1"},
-    {"device.subgroup_size", "!no device.subgroup_size"},
+    {"size( w[min(1, 2):2] )", "12"},
+    {"size(w[1, 1:3]) * 100 + offset(w[1, i - 1])", "840"},
+    {"has('f16')", "1"},
+    {"dim(w, n - 11) * itemsize(w)", "8"},
+    {"device.subgroup_size", "32"},
+    {"dims[-1] * 100 + len(dims) * 10 + [5, 6][i % 2]", "436"},
+    {"product(shape(w[1])) + product([])", "13"},
+    {"pow2(1) + pow2(i) * 10 + pow2(64) * 100", "6441"},
+    {"clamp(i, 5, 9) * 10 + clamp(n, 5, 9)", "59"},
+    {"i * (i + 1) / 2 + (i > 2 ? 100 : 1 / 0)", "106"},
+    {"varies(n)", "0"},
+    {"dims[i]", "!"},
+    {"1 / (i - 3)", "!division by zero"},
     {"1 / 0", "!division by zero"},
     {"cdiv(1, 0)", "!division by zero"},
     {"clog(8, 1)", "!base of at least 2"},
@@ -82,28 +70,27 @@ static const example texts[] = {
     {"${n}${n}", "'1010'"},
     {"${n} ", "'10 '"},
     {"${n ? '}' : ''}", "'}'"},
+    {"p${i % 2}: ${dims}", "'p1: 2, 3, 4'"},
     {"${n", "!expected '}'"},
 };
 
-typedef bool evaluate_fn(const vkml_environment *, const char *, vkml_value *, vkml_error *);
-
-static void check_example(evaluate_fn *evaluate, example wanted)
+/* A counter gives the same whether it is folded at once, or left to a formula. */
+static void check_example(parse_fn *parse, example wanted)
 {
-    vkml_arena arena = {0};
-    unsigned depth = 0;
-    vkml_environment environment = {ask, NULL, &arena, .depth = &depth};
-    vkml_value value;
-    vkml_error err = {0};
-    bool evaluated = evaluate(&environment, wanted.source, &value, &err);
-    if (wanted.result[0] == '!') {
-        CHECK_CONTAINS(evaluated ? wanted.source : err.message, wanted.result + 1);
-    } else if (CHECK_STR(err.message, "")) {
-        CHECK_STR(value.text ? vkml_format(&arena, &err, "'%s'", value.text)
-                             : vkml_number_format(value.number).text,
-                  wanted.result);
+    for (counter_form form = COUNTER_IS_CONSTANT; form <= COUNTER_IS_FORMULA; form++) {
+        vkml_arena arena = {0};
+        vkml_value value;
+        vkml_error err = {0};
+        bool evaluated = evaluate(&arena, parse, wanted.source, form, &value, &err);
+        if (wanted.result[0] == '!') {
+            CHECK_CONTAINS(evaluated ? wanted.source : err.message, wanted.result + 1);
+        } else if (CHECK_STR(err.message, "")) {
+            CHECK_STR(value.text ? vkml_format(&arena, &err, "'%s'", value.text)
+                                 : vkml_number_format(value.amount.number).text,
+                      wanted.result);
+        }
+        vkml_arena_release(&arena);
     }
-    CHECK_UINT(depth, 0);
-    vkml_arena_release(&arena);
 }
 
 static void test_lost_digits_are_not_exact(void)
@@ -111,11 +98,13 @@ static void test_lost_digits_are_not_exact(void)
     static const char *const sources[] = {"18446744073709551615 + 1", "4294967296 * 4294967296",
                                           "9007199254740993 / 2", "9007199254740993 + 0.5"};
     for (size_t i = 0; i < VKML_COUNT(sources); i++) {
-        unsigned depth = 0;
+        vkml_arena arena = {0};
         vkml_value value;
         vkml_error err;
-        CHECK(vkml_evaluate(&(vkml_environment){.depth = &depth}, sources[i], &value, &err) &&
-              !value.number.exact);
+        CHECK(evaluate(&arena, vkml_parse_expression, sources[i], COUNTER_IS_CONSTANT, &value,
+                       &err) &&
+              !value.amount.number.exact);
+        vkml_arena_release(&arena);
     }
 }
 
@@ -124,17 +113,17 @@ static void test_depth_is_limited(void)
     static char source[100000];
     for (const char *symbol = "(-!"; *symbol; symbol++) {
         memset(source, *symbol, sizeof source - 1);
-        check_example(vkml_evaluate, (example){source, "!nested more than"});
+        check_example(vkml_parse_expression, (example){source, "!nested more than"});
     }
 }
 
 int main(void)
 {
     for (size_t i = 0; i < VKML_COUNT(expressions); i++) {
-        check_example(vkml_evaluate, expressions[i]);
+        check_example(vkml_parse_expression, expressions[i]);
     }
     for (size_t i = 0; i < VKML_COUNT(texts); i++) {
-        check_example(vkml_interpolate, texts[i]);
+        check_example(vkml_parse_template, texts[i]);
     }
     test_lost_digits_are_not_exact();
     test_depth_is_limited();

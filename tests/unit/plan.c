@@ -4,7 +4,7 @@
 
 #include "base/tensor/random.h"
 #include "runtime/plan/cursor.h"
-#include "runtime/plan/private/chores.h"
+#include "runtime/plan/private/traffic.h"
 #include "runtime/plan/timing.h"
 #include "runtime/vulkan/private/objects.h"
 #include "tests/unit/check.h"
@@ -16,20 +16,26 @@ static const char source[] = "uniform uint addend;\n"
 
 static vkml_error err;
 static vkml_arena arena;
-static vkml_context *context;
+static vkml_device *device;
 static const vkml_kernel *kernel;
 
 #define MUST(call) REQUIRE((call) || (fprintf(stderr, "%s\n", err.message), false))
 
+static vkml_span span_of(uint32_t buffer, uint64_t offset_bytes, uint64_t size_bytes)
+{
+    return (vkml_span){buffer, .offset_bytes = offset_bytes, .size_bytes = size_bytes};
+}
+
 static void add_buffer(vkml_plan_desc *desc, uint64_t size_bytes, vkml_data contents)
 {
-    vkml_buffer_desc buffer = {.name = "buffer", .size_bytes = size_bytes, .contents = contents};
+    vkml_plan_buffer_desc buffer = {
+        .name = "buffer", .size_bytes = size_bytes, .contents = contents};
     MUST(VKML_APPEND(&arena, &desc->buffers, buffer, &err));
 }
 
-static vkml_command *add_command(vkml_arena *owner, vkml_commands *commands, vkml_command_kind kind)
+static vkml_command *add_command(vkml_commands *commands, vkml_command_kind kind)
 {
-    vkml_command *command = VKML_PUSH(owner, commands, &err);
+    vkml_command *command = VKML_PUSH(&arena, commands, &err);
     MUST(command);
     *command = (vkml_command){.kind = kind, .name = "step"};
     return command;
@@ -47,7 +53,7 @@ static unsigned char *make_noise(size_t size_bytes)
 
 static vkml_plan *run(const vkml_plan_desc *desc)
 {
-    vkml_plan *plan = vkml_plan_create(context, desc, VKML_PLAN_SAFE, &err);
+    vkml_plan *plan = vkml_plan_create(device, desc, VKML_PLAN_SAFE, &err);
     MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err) &&
          vkml_plan_run(plan, &(vkml_run_options){0}, &err));
     return plan;
@@ -75,9 +81,10 @@ static void test_fills_and_copies_of_any_alignment(void)
         uint64_t size = vkml_random_bits(1, i) % (SIZE / 2 >> i / 25);
         uint64_t low = vkml_random_bits(2, i) % (SIZE / 2 - size + 1);
         uint64_t high = SIZE / 2 + vkml_random_bits(3, i) % (SIZE / 2 - size + 1);
-        vkml_span from = {0, i % 2 ? low : high, size}, to = {0, i % 2 ? high : low, size};
+        vkml_span from = span_of(0, i % 2 ? low : high, size);
+        vkml_span to = span_of(0, i % 2 ? high : low, size);
         vkml_command *command =
-            add_command(&arena, &desc.commands, i % 3 ? VKML_COMMAND_FILL : VKML_COMMAND_COPY);
+            add_command(&desc.commands, i % 3 ? VKML_COMMAND_FILL : VKML_COMMAND_COPY);
         if (command->kind == VKML_COMMAND_COPY) {
             command->copy.from = from;
             command->copy.to = to;
@@ -92,7 +99,7 @@ static void test_fills_and_copies_of_any_alignment(void)
         }
     }
     vkml_plan *plan = run(&desc);
-    check_span(plan, (vkml_span){0, 0, SIZE}, model);
+    check_span(plan, span_of(0, 0, SIZE), model);
     vkml_plan_destroy(plan);
 }
 
@@ -104,25 +111,28 @@ static void test_transfers_longer_than_all_staging(void)
     add_buffer(&desc, 0, (vkml_data){0});
     add_buffer(&desc, size_bytes, (vkml_data){.bytes = noise, .size_bytes = size_bytes});
     vkml_plan *plan = run(&desc);
-    check_span(plan, (vkml_span){1, 3, size_bytes - 3}, noise + 3);
-    MUST(vkml_plan_write(plan, (vkml_span){1, 1, 3}, "abc", &err));
-    check_span(plan, (vkml_span){1, 0, 5}, (unsigned char[]){noise[0], 'a', 'b', 'c', noise[4]});
+    check_span(plan, span_of(1, 3, size_bytes - 3), noise + 3);
+    MUST(vkml_plan_write(plan, span_of(1, 1, 3), "abc", &err));
+    check_span(plan, span_of(1, 0, 5), (unsigned char[]){noise[0], 'a', 'b', 'c', noise[4]});
     vkml_plan_destroy(plan);
 }
 
-static void add_mix(vkml_arena *owner, vkml_commands *commands, uint32_t from, uint32_t addend)
+/* The addend is `formula`, if there is one. */
+static void add_mix(vkml_commands *commands, uint32_t from, uint32_t addend, vkml_formula formula)
 {
-    vkml_dispatch *dispatch = &add_command(owner, commands, VKML_COMMAND_DISPATCH)->dispatch;
+    vkml_dispatch *dispatch = &add_command(commands, VKML_COMMAND_DISPATCH)->dispatch;
     *dispatch = (vkml_dispatch){.groups = {1, 1, 1}};
-    vkml_cursor globals = vkml_cursor_root(owner, &dispatch->arguments, kernel->globals);
-    vkml_cursor parameters = vkml_cursor_root(owner, &dispatch->arguments, kernel->parameters);
+    vkml_cursor globals = vkml_cursor_root(&arena, &dispatch->arguments, kernel->globals);
+    vkml_cursor parameters = vkml_cursor_root(&arena, &dispatch->arguments, kernel->parameters);
     MUST(vkml_cursor_enter(&globals, &err) && vkml_cursor_enter(&parameters, &err));
     memcpy(vkml_cursor_bytes(&globals), &addend, sizeof addend);
+    vkml_patch patch = {.dtype = VKML_U32, .formula = formula};
+    MUST(!formula || VKML_APPEND(&arena, &globals.data->patches, patch, &err));
     for (uint32_t i = 0; i < 2; i++) {
         vkml_cursor field = vkml_cursor_field(&parameters, &parameters.type->fields.items[i]);
         vkml_binding *binding = vkml_cursor_binding(&field, &err);
         MUST(binding);
-        binding->span = (vkml_span){from ^ i, 0, 16};
+        binding->span = span_of(from ^ i, 0, 16);
     }
 }
 
@@ -133,43 +143,26 @@ static void mix(const uint32_t *from, uint32_t *to, uint32_t addend)
     }
 }
 
-static bool expand(void *unused, uint64_t pass, vkml_arena *scratch, vkml_commands *commands,
-                   vkml_error *error)
-{
-    (void)unused;
-    (void)error;
-    add_mix(scratch, commands, 1, (uint32_t)pass);
-    return true;
-}
-
-static bool add_up_passes(void *sum, vkml_plan *plan, uint64_t pass, vkml_error *error)
-{
-    (void)plan;
-    (void)error;
-    *(uint64_t *)sum += pass;
-    return true;
-}
-
 static const uint32_t start[4] = {1, 2, 3, 4};
 
 /* Each pass has a dispatch that never changes, a copy, and a dispatch that always does. */
-static vkml_plan_desc describe_loop(uint64_t passes, uint64_t *pass_sum, uint32_t result[static 4])
+static vkml_plan_desc describe_loop(uint64_t passes, uint32_t result[static 4])
 {
-    vkml_plan_desc desc = {0};
+    vkml_plan_desc desc = {.formulas = vkml_arena_alloc(&arena, 1, sizeof *desc.formulas, &err)};
+    MUST(desc.formulas);
+    desc.formulas->arena = &arena;
     MUST(VKML_APPEND(&arena, &desc.kernels, kernel, &err));
     add_buffer(&desc, sizeof start, (vkml_data){.bytes = start, .size_bytes = sizeof start});
     add_buffer(&desc, sizeof start, (vkml_data){0});
-    vkml_command *loop = add_command(&arena, &desc.commands, VKML_COMMAND_LOOP);
+    vkml_command *loop = add_command(&desc.commands, VKML_COMMAND_LOOP);
     vkml_commands body = {0};
-    add_mix(&arena, &body, 0, 7);
-    vkml_command *copy = add_command(&arena, &body, VKML_COMMAND_COPY);
-    copy->copy.from = (vkml_span){0, 0, 4};
-    copy->copy.to = (vkml_span){1, 12, 4};
-    add_command(&arena, &body, VKML_COMMAND_DEFERRED)->deferred.expand = expand;
-    vkml_command *host = add_command(&arena, &body, VKML_COMMAND_HOST);
-    host->host.call = add_up_passes;
-    host->host.context = pass_sum;
-    host->host.every = 1400;
+    loop->loop.counter = vkml_formula_variable(desc.formulas, 1);
+    add_mix(&body, 0, 7, 0);
+    vkml_command *copy = add_command(&body, VKML_COMMAND_COPY);
+    copy->copy.from = span_of(0, 0, 4);
+    copy->copy.to = span_of(1, 12, 4);
+    add_mix(&body, 1, 0, loop->loop.counter);
+    add_command(&body, VKML_COMMAND_STOP)->stop.every = 1400;
     loop->loop.count = passes;
     loop->loop.body = body;
 
@@ -187,20 +180,24 @@ static void test_a_loop_of_many_batches(void)
 {
     uint64_t pass_sum = 0;
     uint32_t expected[4];
-    vkml_plan_desc desc = describe_loop(3000, &pass_sum, expected);
-    vkml_plan *plan = run(&desc);
-    check_span(plan, (vkml_span){0, 0, sizeof expected}, expected);
+    vkml_plan_desc desc = describe_loop(3000, expected);
+    vkml_plan *plan = vkml_plan_create(device, &desc, VKML_PLAN_SAFE, &err);
+    MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err));
+    vkml_plan_start(plan, &(vkml_run_options){0});
+    for (vkml_stop stop = {0}; !stop.ended; pass_sum += stop.ended ? 0 : stop.pass) {
+        MUST(vkml_plan_step(plan, &stop, &err));
+    }
+    check_span(plan, span_of(0, 0, sizeof expected), expected);
     CHECK_UINT(pass_sum, 1399 + 2799);
     vkml_plan_destroy(plan);
 }
 
 static void test_each_sample_starts_afresh(void)
 {
-    uint64_t pass_sum = 0;
     uint32_t expected[4];
-    vkml_plan_desc desc = describe_loop(5, &pass_sum, expected);
-    MUST(vkml_plan_warm(context, &desc, VKML_PLAN_FAST, &err));
-    vkml_plan *plan = vkml_plan_create(context, &desc, VKML_PLAN_FAST, &err);
+    vkml_plan_desc desc = describe_loop(5, expected);
+    MUST(vkml_plan_warm(device, &desc, VKML_PLAN_FAST, &err));
+    vkml_plan *plan = vkml_plan_create(device, &desc, VKML_PLAN_FAST, &err);
     MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err));
     vkml_timer *timer = vkml_timer_create(plan, &err);
     MUST(timer);
@@ -213,14 +210,14 @@ static void test_each_sample_starts_afresh(void)
          vkml_timer_sample_whole(timer, &options, whole_ns, &err) &&
          vkml_timer_copy_rate(timer, &options, 100001, &rate, &err));
     CHECK(steps_ns[5] > 0 && whole_ns[2] > 0 && rate > 0);
-    check_span(plan, (vkml_span){0, 0, sizeof expected}, expected);
+    check_span(plan, span_of(0, 0, sizeof expected), expected);
     vkml_timer_destroy(timer);
     vkml_plan_destroy(plan);
 }
 
 /* A software device is never given these kernels otherwise. A copy that left bytes out would
  * flatter the rate that every kernel is held against. */
-static void test_the_timers_chores(void)
+static void test_the_timers_traffic(void)
 {
     const size_t size_bytes = (size_t)16 * 2501;
     unsigned char *noise = make_noise(size_bytes);
@@ -229,14 +226,15 @@ static void test_the_timers_chores(void)
     add_buffer(&desc, size_bytes, (vkml_data){.bytes = noise, .size_bytes = size_bytes});
     add_buffer(&desc, size_bytes, (vkml_data){0});
     vkml_plan *plan = run(&desc);
-    vkml_chores chores = {.plan = plan, .arena = &plan->arena};
+    vkml_traffic traffic = {.plan = plan, .arena = &plan->arena};
     vkml_gpu_range from = {plan->buffers[0].gpu, 0, size_bytes},
                    to = {plan->buffers[1].gpu, 0, size_bytes};
-    for (vkml_chore which = VKML_CHORE_SWEEP; which <= VKML_CHORE_TRANSFER_COPY; which++) {
+    for (vkml_traffic_kind which = VKML_TRAFFIC_SWEEP; which <= VKML_TRAFFIC_TRANSFER_COPY;
+         which++) {
         MUST(zeros && vkml_plan_reset(plan, VKML_POISON, &err) &&
-             vkml_chore_prepare(&chores, which, &err) &&
-             vkml_chore_record(&chores, which, from, to, &err));
-        check_span(plan, (vkml_span){1, 0, size_bytes}, which == VKML_CHORE_SWEEP ? zeros : noise);
+             vkml_traffic_prepare(&traffic, which, &err) &&
+             vkml_traffic_record(&traffic, which, from, to, &err));
+        check_span(plan, span_of(1, 0, size_bytes), which == VKML_TRAFFIC_SWEEP ? zeros : noise);
     }
     vkml_plan_destroy(plan);
 }
@@ -285,10 +283,10 @@ EACH_FAILURE(DEFINE_STAND_IN)
 
 static bool run_and_read(const vkml_plan_desc *desc, uint32_t result[static 4])
 {
-    vkml_plan *plan = vkml_plan_create(context, desc, VKML_PLAN_SAFE, &err);
+    vkml_plan *plan = vkml_plan_create(device, desc, VKML_PLAN_SAFE, &err);
     bool ok = plan && vkml_plan_reset(plan, VKML_POISON, &err) &&
               vkml_plan_run(plan, &(vkml_run_options){0}, &err) &&
-              vkml_plan_read(plan, (vkml_span){0, 0, sizeof start}, result, &err);
+              vkml_plan_read(plan, span_of(0, 0, sizeof start), result, &err);
     vkml_plan_destroy(plan);
     return ok;
 }
@@ -296,11 +294,10 @@ static bool run_and_read(const vkml_plan_desc *desc, uint32_t result[static 4])
 /* Each call fails in turn. The layer tells of anything that is then leaked, or freed in use. */
 static void test_a_failing_device_harms_only_its_plan(void)
 {
-    uint64_t pass_sum = 0;
     uint32_t expected[4], result[4];
-    vkml_plan_desc desc = describe_loop(20, &pass_sum, expected);
+    vkml_plan_desc desc = describe_loop(20, expected);
     MUST(run_and_read(&desc, result));
-    vkml_vk *vk = &vkml_vk_device_of(vkml_context_device(context, &err))->instance.vk;
+    vkml_vk *vk = &vkml_vk_device_of(vkml_device_gpu(device, &err))->instance.vk;
     sabotage.real = *vk;
     EACH_FAILURE(INSTALL_STAND_IN)
 
@@ -333,19 +330,20 @@ static void refuse_warnings(void *unused, const vkml_event *event)
 static void test_all(const char *validate)
 {
     setenv("VKML_VALIDATE", validate, true);
-    context = vkml_context_create(&(vkml_context_options){.events.receive = refuse_warnings}, &err);
-    MUST(context);
+    device = vkml_device_create(&(vkml_device_desc){0}, &(vkml_events){.receive = refuse_warnings},
+                                &err);
+    MUST(device);
     vkml_request request = {.path = "mix.slang", .text = source, .entry = "mix"};
-    kernel = vkml_compile(vkml_context_compiler(context), &request, &arena, &err);
+    kernel = vkml_compile(vkml_device_compiler(device), &request, &arena, &err);
     MUST(kernel);
     test_fills_and_copies_of_any_alignment();
     test_transfers_longer_than_all_staging();
     test_a_loop_of_many_batches();
     test_each_sample_starts_afresh();
-    test_the_timers_chores();
+    test_the_timers_traffic();
     test_a_failing_device_harms_only_its_plan();
-    CHECK(vkml_context_driver_ns(context) > 0);
-    vkml_context_destroy(context);
+    CHECK(vkml_device_driver_ns(device) > 0);
+    vkml_device_close(device);
     vkml_arena_release(&arena);
 }
 

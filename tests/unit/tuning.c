@@ -1,4 +1,4 @@
-#include "runtime/job/tuning.h"
+#include "runtime/job/syntax/tuning.h"
 
 #include <sys/wait.h>
 
@@ -13,17 +13,22 @@ static vkml_error err;
 
 static const char *chosen(const char *device, vkml_settings point)
 {
-    vkml_settings choice;
-    if (!vkml_tuning_load(&arena, &(vkml_tuning_key){"job.json", device, point}, &choice, &err)) {
+    vkml_tunings all = {0};
+    if (!vkml_tuning_load(&arena, "job.tuning.json", &all, &err)) {
         return err.message;
     }
-    return choice.count ? choice.items[0].value : "nothing";
+    VKML_EACH(const vkml_tuning, tuning, &all) {
+        if (strcmp(tuning->device, device) == 0 && vkml_settings_equal(&tuning->point, &point)) {
+            return tuning->choice.items[0].value;
+        }
+    }
+    return "nothing";
 }
 
 static bool choose(const char *device, vkml_settings point, const char *value)
 {
-    return vkml_tuning_store(&(vkml_tuning_key){"job.json", device, point},
-                             &SETTINGS({"tile", value}), 1e-3, &err);
+    vkml_tuning tuning = {device, point, .choice = SETTINGS({"tile", value}), .seconds = 1e-3};
+    return vkml_tuning_store("job.tuning.json", &tuning, &err);
 }
 
 static void test_keys(void)

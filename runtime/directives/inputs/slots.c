@@ -42,8 +42,8 @@ void vkml_slot_write(const vkml_cursor *cursor, const void *bytes, uint64_t size
     data->relocations.count = kept;
 }
 
-static vkml_buffer_desc *add_buffer(vkml_test_binder *binder, const char *name, vkml_loc at,
-                                    uint64_t size_bytes, vkml_span *span, vkml_error *err)
+static vkml_plan_buffer_desc *add_buffer(vkml_test_binder *binder, const char *name, vkml_loc at,
+                                         uint64_t size_bytes, vkml_span *span, vkml_error *err)
 {
     if (size_bytes > VKML_MAX_INPUT_BYTES - binder->total_bytes) {
         vkml_error_set(err, VKML_ERR_INPUT, at,
@@ -54,15 +54,15 @@ static vkml_buffer_desc *add_buffer(vkml_test_binder *binder, const char *name, 
     binder->total_bytes += size_bytes;
     vkml_plan_desc *desc = &binder->result->desc;
     *span = (vkml_span){.buffer = (uint32_t)desc->buffers.count, .size_bytes = size_bytes};
-    vkml_buffer_desc *buffer = VKML_PUSH(binder->arena, &desc->buffers, err);
+    vkml_plan_buffer_desc *buffer = VKML_PUSH(binder->arena, &desc->buffers, err);
     if (buffer) {
-        *buffer = (vkml_buffer_desc){.name = name, .origin = at, .size_bytes = size_bytes};
+        *buffer = (vkml_plan_buffer_desc){.name = name, .origin = at, .size_bytes = size_bytes};
     }
     return buffer;
 }
 
 /* Gives a buffer zeroed contents of its whole size, to be written. */
-static unsigned char *add_contents(vkml_test_binder *binder, vkml_buffer_desc *buffer,
+static unsigned char *add_contents(vkml_test_binder *binder, vkml_plan_buffer_desc *buffer,
                                    vkml_error *err)
 {
     unsigned char *bytes = VKML_NEW(binder->arena, unsigned char, buffer->size_bytes, err);
@@ -91,7 +91,8 @@ bool vkml_slot_new_buffer(vkml_test_binder *binder, const vkml_cursor *cursor, v
                           uint64_t size_bytes, uint32_t *buffer, vkml_error *err)
 {
     vkml_binding resource = {0};
-    vkml_buffer_desc *desc = add_buffer(binder, cursor->name, at, size_bytes, &resource.span, err);
+    vkml_plan_buffer_desc *desc =
+        add_buffer(binder, cursor->name, at, size_bytes, &resource.span, err);
     *buffer = resource.span.buffer;
     return desc && add_contents(binder, desc, err) && fill_slot(cursor, resource, err);
 }
@@ -129,7 +130,7 @@ static bool add_addresses(vkml_test_binder *binder, const vkml_input *input, vkm
     }
     const vkml_plan_desc *desc = &binder->result->desc;
     VKML_EACH(const vkml_address_word, address, &input->addresses) {
-        vkml_relocation relocation = {4 * address->word, {.buffer = VKML_NO_BUFFER}};
+        vkml_relocation relocation = {4 * address->word, .target = {.buffer = VKML_NO_BUFFER}};
         /* The last buffer is this input's own. */
         for (uint32_t i = 0; i + 1 < desc->buffers.count; i++) {
             if (strcmp(desc->buffers.items[i].name, address->name) == 0) {
@@ -155,7 +156,7 @@ static bool make_buffer(vkml_test_binder *binder, const char *name, const vkml_i
         input->stride_bytes == 1 || input->stride_bytes == 2 ? input->stride_bytes : 4;
     uint64_t size_bytes = vkml_max(vkml_round_up(input->words.count * value_bytes, 4),
                                    (uint64_t)input->count * input->stride_bytes);
-    vkml_buffer_desc *buffer = add_buffer(binder, name, input->at, size_bytes, span, err);
+    vkml_plan_buffer_desc *buffer = add_buffer(binder, name, input->at, size_bytes, span, err);
     if (!buffer || input->words.count == 0) {
         return buffer != NULL;
     }
@@ -197,7 +198,7 @@ static bool bind_counter(vkml_test_binder *binder, const vkml_cursor *cursor,
                          cursor->name, cursor->type->name);
     }
     vkml_binding *binding = vkml_cursor_counter(cursor, err);
-    vkml_buffer_desc *buffer =
+    vkml_plan_buffer_desc *buffer =
         binding ? add_buffer(binder, "a counter", input->at, 4, &binding->span, err) : NULL;
     if (buffer) {
         buffer->contents = (vkml_data){.bytes = &input->counter, .size_bytes = 4};
@@ -255,7 +256,7 @@ static bool make_image(vkml_test_binder *binder, const char *name, const vkml_in
         return vkml_fail(err, VKML_ERR_INPUT, input->at, "a texture's size must be 1 or more");
     }
     vkml_image_desc image = vkml_texture_describe(&input->texture, input->format);
-    vkml_buffer_desc *buffer =
+    vkml_plan_buffer_desc *buffer =
         add_buffer(binder, name, input->at, image.texels.size_bytes, &image.texels, err);
     unsigned char *texels = buffer ? add_contents(binder, buffer, err) : NULL;
     if (!texels) {

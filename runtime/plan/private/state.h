@@ -2,7 +2,6 @@
 #ifndef VKML_RUNTIME_PLAN_PRIVATE_STATE_H
 #define VKML_RUNTIME_PLAN_PRIVATE_STATE_H
 
-#include "runtime/device/gpu.h"
 #include "runtime/plan/plan.h"
 
 typedef struct {
@@ -21,12 +20,19 @@ typedef struct vkml_mirror {
 
 typedef struct {
     vkml_gpu_buffer *gpu;
+    uint64_t offset_bytes;     /* in `gpu` */
     vkml_gpu_buffer *surround; /* with the guards, in a checked plan */
     vkml_mirror *mirrors;
-    bool addressed;  /* a pointer has led to it */
-    bool pointed_to; /* one in another buffer has */
-    bool written;    /* other than through a pointer, since the timer last looked */
+    bool escapes, written; /* as in its vkml_footprint; the first implies the second */
+    bool shared;           /* with the scratch of other calls */
 } vkml_plan_buffer;
+
+/* The scratch of one call. */
+typedef struct {
+    vkml_gpu_range poisoned;    /* all of it that is shared and starts as poison */
+    uint64_t end_bytes;         /* of all that is shared, and so the start for the calls it makes */
+    VKML_LIST(uint32_t) others; /* the rest, but for the buffers that nothing writes */
+} vkml_plan_call;
 
 /* A span with a guarded buffer to itself, in a checked plan. */
 typedef struct {
@@ -39,77 +45,97 @@ typedef struct {
     VKML_LIST(vkml_enclosure) slices;
 } vkml_isolation;
 
+/* A list of commands that a walk is in, and where that is among the loops. */
+typedef struct {
+    const vkml_commands *commands;
+    size_t next;
+    vkml_command *loop;            /* whose body it is; or NULL */
+    const vkml_command *outermost; /* the loop of several passes around all others; or NULL */
+    uint64_t pass;                 /* of the innermost loop */
+    uint64_t passes;               /* the product of the counts of the loops */
+    bool repeated;                 /* some loop is past its first pass */
+} vkml_walk_level;
+
+/* Goes through a plan's commands in the order in which they run. */
+typedef struct {
+    vkml_formulas *formulas;
+    bool first_passes; /* of each loop, and no others */
+    bool skips_stops;
+    bool moved; /* the latest command has a span or a count of groups that it had not before */
+    unsigned depth;
+    vkml_walk_level levels[2 * VKML_MAX_NESTING + 3]; /* a loop and a choice for each nesting */
+} vkml_walk;
+
+/* The run that is under way. */
+typedef struct {
+    vkml_run_options options;
+    vkml_walk walk;
+    uint64_t solos_left, progress_ns;
+    char looped[160]; /* as many dispatches of the outermost loop as there is room to name */
+    char oldest[256]; /* the first dispatch or loop that may still be running; or empty */
+    const vkml_command *named_loop; /* that `looped` is for */
+    bool loop_is_announced;
+} vkml_run;
+
 struct vkml_plan {
     vkml_arena arena; /* owns the plan, and all that it has on the device */
-    vkml_context *context;
+    vkml_device *device;
     const vkml_events *events;
-    vkml_gpu *device;
+    vkml_gpu *gpu;
     const vkml_plan_desc *desc;
     vkml_plan_mode mode;
-    bool opened;
+    bool holds_device;
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
+    vkml_plan_call *calls; /* by index, from 0 */
+    uint64_t shared_bytes;
     vkml_mirror *mirrors;
     /* One byte, which a checked plan binds in place of null: the layer passes over null. */
     vkml_gpu_buffer *nothing;
     uint32_t poison;
-    bool pointers_used; /* since the timer last looked */
+    vkml_run run;
 
     vkml_arena scratch;                   /* for one command */
     VKML_LIST(vkml_gpu_binding) bindings; /* of the latest dispatch */
+    VKML_LIST(vkml_pointee) pointees;     /* likewise */
     vkml_isolation isolated;              /* for the dispatch under way */
     char activity[512];                   /* what the device may be busy with */
 };
-
-/* Chooses the device on the first call. */
-vkml_gpu *vkml_context_device(vkml_context *context, vkml_error *err);
 
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...) VKML_PRINTF(2, 3);
 
 /* Passes on the result of a call to the stream; a failure then says what was announced. */
 bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err);
 
-/* survey.c */
-
-typedef struct {
-    /* `passes` is the product of the counts of the loops around the command. */
-    bool (*visit)(void *context, const vkml_command *command, uint64_t passes, vkml_error *err);
-    void *context;
-    bool skip_host; /* leaves out the loops that only serve the host */
-} vkml_visitor;
-
-/* Visits each command but loops and deferred ones, which are entered for their first pass. */
-bool vkml_plan_visit(const vkml_plan *plan, vkml_visitor visitor, vkml_error *err);
+/* validate.c */
 
 /* Holds the whole plan against the device, and sizes its kernels' unbounded arrays. */
-bool vkml_plan_survey(vkml_plan *plan, vkml_error *err);
+bool vkml_plan_validate(vkml_plan *plan, vkml_error *err);
 
-/* For a dispatch that the survey may not have seen. */
+/* For a dispatch that has moved since. */
 bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command, vkml_error *err);
 
-/* The kernel's descriptor that a binding fills; NULL if there is none. */
-const vkml_descriptor *vkml_binding_descriptor(const vkml_binding *binding,
-                                               const vkml_kernel *kernel);
+/* memory.c */
 
-/* The span that a binding gives a descriptor of this kind, itself or as an image. May be null. */
-vkml_span vkml_plan_bound_span(const vkml_plan *plan, const vkml_binding *binding,
-                               vkml_descriptor_kind kind);
+/* Decides which buffers share memory, and holds the total against the device. */
+bool vkml_plan_lay_out(vkml_plan *plan, vkml_error *err);
 
-static inline bool vkml_descriptor_is_image(vkml_descriptor_kind kind)
+bool vkml_plan_allocate(vkml_plan *plan, vkml_error *err);
+
+/* walk.c */
+
+void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, bool first_passes,
+                     bool skips_stops);
+
+/* Gives the next command that is no loop or choice, refreshed; or NULL at the end. */
+bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err);
+
+/* Ends the innermost loop. */
+void vkml_walk_break(vkml_walk *walk);
+
+static inline const vkml_walk_level *vkml_walk_place(const vkml_walk *walk)
 {
-    return kind == VKML_DESCRIPTOR_SAMPLED_IMAGE || kind == VKML_DESCRIPTOR_STORAGE_IMAGE ||
-           kind == VKML_DESCRIPTOR_COMBINED_IMAGE;
-}
-
-static inline bool vkml_descriptor_is_span(vkml_descriptor_kind kind)
-{
-    return kind == VKML_DESCRIPTOR_STORAGE_BUFFER || kind == VKML_DESCRIPTOR_UNIFORM_TEXEL_BUFFER ||
-           kind == VKML_DESCRIPTOR_STORAGE_TEXEL_BUFFER;
-}
-
-static inline bool vkml_span_is_null(vkml_span span)
-{
-    return span.buffer == VKML_NO_BUFFER || !span.size_bytes;
+    return &walk->levels[walk->depth - 1];
 }
 
 /* mirror.c */
@@ -122,25 +148,21 @@ bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_r
 
 bool vkml_plan_use_image(vkml_plan *plan, vkml_mirror *mirror, vkml_error *err);
 
+/* Readies the buffers of images for what may read and write them unseen: those that have escaped,
+ * for a kernel whose pointers are not traced; or else the external ones, for the host. */
+bool vkml_plan_share_images(vkml_plan *plan, bool escaped, vkml_error *err);
+
 /* These follow the recording of a dispatch that writes a span, or an image. */
 void vkml_plan_wrote_span(vkml_plan *plan, vkml_span span);
 void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror);
 
 /* record.c */
 
-/* Records a dispatch, fill, copy or reset. */
-bool vkml_plan_record(vkml_plan *plan, const vkml_command *command, vkml_error *err);
+/* Records a dispatch, fill, copy or call. Unless `poisons`, scratch with no contents is left as it
+ * is. */
+bool vkml_plan_record(vkml_plan *plan, vkml_command *command, bool poisons, vkml_error *err);
 
 bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err);
-
-/* run.c */
-
-/* As vkml_plan_run, but it never waits for the end, and leaves out all that is no part of the work:
- * host commands, and the poisoning of scratch buffers. */
-bool vkml_plan_record_for_timing(vkml_plan *plan, vkml_error *err);
-
-/* Whether a timed run leaves the command out. */
-bool vkml_plan_is_untimed(const vkml_plan *plan, const vkml_command *command);
 
 /* isolate.c */
 
@@ -158,7 +180,7 @@ void vkml_plan_end_isolation(vkml_plan *plan);
 
 /* bounds.c */
 
-bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_dispatch *dispatch, vkml_arena *arena,
+bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_command *command, vkml_arena *arena,
                             vkml_reaches *reaches, vkml_error *err);
 
 static inline vkml_enclosure vkml_plan_enclosure(const vkml_plan *plan, uint32_t buffer)

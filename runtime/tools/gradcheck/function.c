@@ -234,12 +234,12 @@ static bool list_outputs(function *f, vkml_arena *arena, vkml_error *err)
     return true;
 }
 
-bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
+bool vkml_gradcheck_function(vkml_device *device, const vkml_request *request,
                              const vkml_gradcheck_options *options, vkml_arena *arena,
                              const char **summary, vkml_error *err)
 {
     function f = {.subject = {.at.path = request->path,
-                              .events = vkml_context_events(context),
+                              .events = vkml_device_events(device),
                               .context = &f,
                               .position = position,
                               .differentiate = differentiate,
@@ -248,7 +248,7 @@ bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
                               .describe = describe},
                   .seed = options->seed};
     vkml_gradient_subject *subject = &f.subject;
-    if (!vkml_runner_init(&f.runner, vkml_context_compiler(context), request, arena, err) ||
+    if (!vkml_runner_init(&f.runner, vkml_device_compiler(device), request, arena, err) ||
         !list_inputs(&f, options, arena, err) || !list_outputs(&f, arena, err)) {
         return false;
     }
@@ -265,7 +265,7 @@ bool vkml_gradcheck_function(vkml_context *context, const vkml_request *request,
         subject->modes[subject->mode_count++] = "bwd_diff";
     }
     vkml_arena running = {0};
-    bool passed = vkml_runner_start(&f.runner, context, &running, err) &&
+    bool passed = vkml_runner_start(&f.runner, device, &running, err) &&
                   vkml_gradient_check(subject, arena, summary, err);
     vkml_arena_release(&running);
     return passed;

@@ -50,8 +50,8 @@ typedef struct {
 bool vkml_runner_init(vkml_runner *runner, vkml_compiler *compiler, const vkml_request *request,
                       vkml_arena *arena, vkml_error *err);
 
-/* Makes the plan, which is the context's one plan for as long as the arena lasts. */
-bool vkml_runner_start(vkml_runner *runner, vkml_context *context, vkml_arena *arena,
+/* Makes the plan, which lasts as long as the arena. */
+bool vkml_runner_start(vkml_runner *runner, vkml_device *device, vkml_arena *arena,
                        vkml_error *err);
 
 /* Zeroes the first `count` rows. */

@@ -32,7 +32,7 @@ double vkml_gradient_leeway(vkml_dtype dtype)
     }
 }
 
-static pairing pair(const vkml_judge *judge, vkml_probe probe, size_t output)
+static pairing pair(const vkml_gradient_judge *judge, vkml_probe probe, size_t output)
 {
     const vkml_gradient_subject *subject = judge->subject;
     const vkml_gradient_input *input = &subject->inputs.items[probe.input];
@@ -179,7 +179,7 @@ static bool has_converged(const pairing *p, const vkml_judgement *judgement,
 }
 
 typedef struct {
-    const vkml_judge *judge;
+    const vkml_gradient_judge *judge;
     const vkml_probe *probes;
     size_t count;
     vkml_judgement *judgements;
@@ -274,7 +274,7 @@ static bool measure(batch *b, vkml_error *err)
     return true;
 }
 
-bool vkml_judge_probes(const vkml_judge *judge, const vkml_probe *probes, size_t count,
+bool vkml_judge_probes(const vkml_gradient_judge *judge, const vkml_probe *probes, size_t count,
                        vkml_judgement *judgements, vkml_error *err)
 {
     size_t results = count * judge->subject->outputs.count;

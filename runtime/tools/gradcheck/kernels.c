@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/tensor/random.h"
-#include "runtime/job/fetch.h"
 #include "runtime/tools/gradcheck.h"
 #include "runtime/tools/gradcheck/method.h"
 
@@ -20,6 +19,7 @@ typedef struct {
     uint64_t count;
     bool has_contents; /* before the first step */
     vkml_view view;
+    vkml_plan *plan;
 } array;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     vkml_gradient_subject subject;
-    vkml_case *job_case;
+    vkml_program *program;
     vkml_plan *plan;
     vkml_arena *arena, scratch;
     uint64_t samples, seed;
@@ -42,32 +42,29 @@ typedef struct {
     double *first_loss; /* of the job as it is */
 } job;
 
-/* These six, and the last function of the file, are all that touches the case. */
-
-static bool find_array(const job *j, const char *name, const vkml_json *json, array *a,
-                       vkml_error *err)
+/* `name` is a key or a string of the job's `gradcheck`, each of which has been bound. */
+static array find_array(const job *j, const char *name)
 {
-    vkml_scope scope = j->job_case->scope;
-    scope.arena = j->arena;
-    vkml_view view;
-    if (!vkml_view_use(&scope, name, json, &view, err)) {
-        return false;
+    const vkml_named_view *it = j->program->bound.gradcheck_views.items;
+    while (it->name->text != name) {
+        it++;
     }
-    *a = (array){name, view.buffer->layout.dtype, vkml_view_scalars(&view),
-                 !j->job_case->desc.buffers.items[view.buffer->index].poisoned, view};
-    return true;
+    const vkml_job_buffer *buffer = it->view.buffer;
+    return (array){
+        name,   buffer->layout.dtype, vkml_view_scalars(&it->view), !buffer->poisoned, it->view,
+        j->plan};
 }
 
 /* Dense values of the array's dtype. */
 static const void *read_array(const array *a, vkml_arena *arena, vkml_error *err)
 {
     vkml_tensor tensor;
-    return vkml_view_fetch(&a->view, arena, &tensor, err) ? tensor.data : NULL;
+    return vkml_view_fetch(a->plan, &a->view, arena, &tensor, err) ? tensor.data : NULL;
 }
 
 static bool write_array(const array *a, const void *values, vkml_error *err)
 {
-    return vkml_view_store(&a->view, values, err);
+    return vkml_view_store(a->plan, &a->view, values, err);
 }
 
 static void name_element(const array *a, uint64_t element, vkml_text *text)
@@ -82,7 +79,7 @@ static bool reset(const job *j, vkml_error *err)
 
 static bool run(const job *j, vkml_error *err)
 {
-    return vkml_plan_run(j->plan, &(vkml_run_options){.skip_host = true, .quiet = true}, err);
+    return vkml_plan_run(j->plan, &(vkml_run_options){.quiet = true}, err);
 }
 
 /* The job as a function of its inputs. */
@@ -197,9 +194,7 @@ static void describe(void *context, vkml_probe probe, vkml_text *text)
 static bool find_floats(const job *j, const char *text, const vkml_json *json, uint64_t count,
                         array *a, vkml_error *err)
 {
-    if (!find_array(j, text, json, a, err)) {
-        return false;
-    }
+    *a = find_array(j, text);
     if (!vkml_dtype_about(a->dtype)->is_float || !a->count) {
         return vkml_json_fail(err, json, "'%s' must hold floats of one type", text);
     }
@@ -368,18 +363,18 @@ static bool check(job *j, const vkml_json *key, const char **summary, vkml_error
     return ok && vkml_gradient_check(&j->subject, j->arena, summary, err);
 }
 
-bool vkml_gradcheck_case(vkml_case *job_case, const vkml_gradcheck_options *options,
+bool vkml_gradcheck_case(vkml_program *program, const vkml_gradcheck_options *options,
                          vkml_arena *arena, const char **summary, vkml_error *err)
 {
-    const vkml_json *root = job_case->scope.frame->job->root;
-    const vkml_json *key = vkml_json_get(root, "gradcheck"), *wrt = vkml_json_get(key, "wrt");
+    const vkml_json *root = program->bound.job->root, *key = program->bound.job->gradcheck.json;
+    const vkml_json *wrt = vkml_json_get(key, "wrt");
     if (!wrt || !wrt->count) {
         return vkml_json_fail(
             err, wrt ? wrt : root,
             "the job needs a key like \"gradcheck\": {\"loss\": \"y\", \"wrt\": {\"x\": \"dx\"}}");
     }
     job j = {.subject = {.at = vkml_json_loc(arena, key),
-                         .events = vkml_context_events(job_case->context),
+                         .events = vkml_device_events(program->bound.device),
                          .modes = {"the job's gradient"},
                          .mode_count = 1,
                          .costly = true,
@@ -389,8 +384,8 @@ bool vkml_gradcheck_case(vkml_case *job_case, const vkml_gradcheck_options *opti
                          .evaluate = evaluate,
                          .name = name,
                          .describe = describe},
-             .job_case = job_case,
-             .plan = vkml_case_plan(job_case, err),
+             .program = program,
+             .plan = vkml_program_load(program, err),
              .arena = arena,
              .samples = options->samples ? options->samples : DEFAULT_SAMPLES,
              .seed = options->seed};

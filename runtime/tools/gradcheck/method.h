@@ -121,10 +121,10 @@ typedef struct {
     const vkml_gradient_subject *subject;
     /* For each output, the sum and the count of the quanta of its values so far. */
     double *quanta, *quantum_counts;
-} vkml_judge;
+} vkml_gradient_judge;
 
 /* Gives one judgement for each output, for each probe in turn. */
-bool vkml_judge_probes(const vkml_judge *judge, const vkml_probe *probes, size_t count,
+bool vkml_judge_probes(const vkml_gradient_judge *judge, const vkml_probe *probes, size_t count,
                        vkml_judgement *judgements, vkml_error *err);
 
 /* An input with too many elements to take one by one, and its gradient. */

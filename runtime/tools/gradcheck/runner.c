@@ -245,14 +245,14 @@ static bool add_buffers(vkml_runner *runner, vkml_arena *arena, vkml_error *err)
         vkml_max(vkml_min(MOST_BYTES / row_bytes, MOST_ROWS), runner->coordinates.count);
     runner->capacity = vkml_round_up(rows, VKML_FUNCTION_GROUP_SIZE);
     VKML_EACH(column, c, &runner->columns) {
-        vkml_buffer_desc buffer = {.name = c->name ? c->name : "unused",
-                                   .size_bytes = runner->capacity * stride_of(c)};
+        vkml_plan_buffer_desc buffer = {.name = c->name ? c->name : "unused",
+                                        .size_bytes = runner->capacity * stride_of(c)};
         c->rows = vkml_arena_alloc(arena, buffer.size_bytes, 1, err);
         if (!c->rows || !VKML_APPEND(arena, &runner->desc.buffers, buffer, err)) {
             return false;
         }
     }
-    vkml_buffer_desc counts = {.name = "groups", .size_bytes = sizeof(group_counts)};
+    vkml_plan_buffer_desc counts = {.name = "groups", .size_bytes = sizeof(group_counts)};
     return VKML_APPEND(arena, &runner->desc.buffers, counts, err);
 }
 
@@ -261,14 +261,13 @@ static void destroy_plan(void *plan)
     vkml_plan_destroy(plan);
 }
 
-bool vkml_runner_start(vkml_runner *runner, vkml_context *context, vkml_arena *arena,
-                       vkml_error *err)
+bool vkml_runner_start(vkml_runner *runner, vkml_device *device, vkml_arena *arena, vkml_error *err)
 {
     bool ok = add_buffers(runner, arena, err);
     for (vkml_derivative each = 0; ok && each < VKML_DERIVATIVE_COUNT; each++) {
         ok = !runner->kernels[each] || add_dispatch(runner, each, arena, err);
     }
-    return ok && (runner->plan = vkml_plan_create(context, &runner->desc, VKML_PLAN_SAFE, err)) &&
+    return ok && (runner->plan = vkml_plan_create(device, &runner->desc, VKML_PLAN_SAFE, err)) &&
            vkml_arena_defer(arena, destroy_plan, runner->plan, err) &&
            vkml_plan_reset(runner->plan, VKML_POISON, err);
 }

@@ -32,7 +32,7 @@ typedef struct {
 } input_tally;
 
 typedef struct {
-    vkml_judge judge;
+    vkml_gradient_judge judge;
     input_tally *tallies;
     vkml_probe *probes;
     size_t probe_count;

@@ -1,0 +1,27 @@
+/* The inside of the public vkml_job and vkml_program, for what only the tools need: a job that runs
+ * alone, as one of its cases, with its reference, its expectations and its files. */
+#ifndef VKML_RUNTIME_JOB_PROGRAM_H
+#define VKML_RUNTIME_JOB_PROGRAM_H
+
+#include "runtime/job/judge/judge.h"
+
+struct vkml_program {
+    vkml_program_options options;
+    vkml_bound bound;
+    vkml_judge judge;             /* whose `plan` is NULL until the program is loaded */
+    struct vkml_host_state *host; /* if vkml_program_create made it */
+};
+
+/* Compiles the kernels, and allocates nothing on the device. The job, the device and all that the
+ * options point to must outlive the program, which vkml_program_destroy ends. */
+vkml_program *vkml_program_bind(vkml_device *device, const vkml_job *job,
+                                const vkml_program_options *options, vkml_error *err);
+
+/* Holds the program against the device, and makes its plan and its buffers' contents, unless it has
+ * them. The plan is the program's. */
+vkml_plan *vkml_program_load(vkml_program *program, vkml_error *err);
+
+/* Runs from the initial buffers, checks every expectation (VKML_ERR_CHECK), then writes files. */
+bool vkml_program_run(vkml_program *program, vkml_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* The inside of the public vkml_buffer. */
+#ifndef VKML_RUNTIME_PLAN_BUFFER_H
+#define VKML_RUNTIME_PLAN_BUFFER_H
+
+#include "base/tensor/tensor.h"
+#include "runtime/plan/device.h"
+
+struct vkml_buffer {
+    vkml_arena arena; /* owns the buffer, and its memory on the device */
+    vkml_device *device;
+    vkml_gpu_buffer *gpu;
+    vkml_dtype dtype;
+    vkml_shape shape; /* with zeros past its rank */
+    uint64_t size_bytes;
+};
+
+#endif

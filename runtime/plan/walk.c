@@ -1,0 +1,96 @@
+/* Goes through a plan's loops and choices, one command at a time. */
+#include <assert.h>
+
+#include "runtime/plan/private/state.h"
+
+void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, bool first_passes,
+                     bool skips_stops)
+{
+    walk->formulas = desc->formulas;
+    walk->first_passes = first_passes;
+    walk->skips_stops = skips_stops;
+    walk->levels[0] = (vkml_walk_level){&desc->commands, .passes = 1};
+    walk->depth = 1;
+}
+
+static vkml_walk_level *descend(vkml_walk *walk, const vkml_commands *commands)
+{
+    assert(commands && walk->depth < VKML_COUNT(walk->levels));
+    vkml_walk_level *level = &walk->levels[walk->depth++];
+    *level = level[-1];
+    level->commands = commands;
+    level->next = 0;
+    level->loop = NULL;
+    return level;
+}
+
+static void start_pass(const vkml_walk *walk, vkml_walk_level *level, uint64_t pass)
+{
+    level->next = 0;
+    level->pass = pass;
+    level->repeated |= pass > 0;
+    if (level->loop->loop.counter) {
+        vkml_formula_set(walk->formulas, level->loop->loop.counter, vkml_amount_of(pass).number);
+    }
+}
+
+static void enter_loop(vkml_walk *walk, vkml_command *loop)
+{
+    if (!loop->loop.count || (loop->loop.for_stops && walk->skips_stops)) {
+        return;
+    }
+    vkml_walk_level *level = descend(walk, &loop->loop.body);
+    uint64_t count = loop->loop.passes_taken ? loop->loop.passes_taken : loop->loop.count;
+    level->loop = loop;
+    level->outermost = level->outermost || loop->loop.count == 1 ? level->outermost : loop;
+    if (!vkml_multiply(level->passes, count, &level->passes)) {
+        level->passes = UINT64_MAX;
+    }
+    start_pass(walk, level, 0);
+}
+
+void vkml_walk_break(vkml_walk *walk)
+{
+    const vkml_walk_level *level = NULL;
+    do {
+        level = &walk->levels[--walk->depth];
+    } while (!level->loop);
+    level->loop->loop.passes_taken = level->pass + 1;
+}
+
+static void leave(vkml_walk *walk, vkml_walk_level *level)
+{
+    if (!level->loop || walk->first_passes) {
+        walk->depth--;
+    } else if (level->pass + 1 < level->loop->loop.count) {
+        start_pass(walk, level, level->pass + 1);
+    } else {
+        level->loop->loop.passes_taken = 0;
+        walk->depth--;
+    }
+}
+
+bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err)
+{
+    for (*command = NULL; !*command && walk->depth;) {
+        vkml_walk_level *level = &walk->levels[walk->depth - 1];
+        if (level->next == level->commands->count) {
+            leave(walk, level);
+            continue;
+        }
+        vkml_command *it = &level->commands->items[level->next++];
+        walk->moved = false;
+        if (walk->formulas && !vkml_command_refresh(walk->formulas, it, &walk->moved, err)) {
+            return false;
+        }
+        if (it->kind == VKML_COMMAND_LOOP) {
+            enter_loop(walk, it);
+        } else if (it->kind == VKML_COMMAND_CHOICE) {
+            descend(walk, vkml_choice_select(walk->formulas, it->choice));
+        } else if (!(it->kind == VKML_COMMAND_STOP && walk->skips_stops) &&
+                   !(it->kind == VKML_COMMAND_UNTIL && walk->first_passes)) {
+            *command = it;
+        }
+    }
+    return true;
+}

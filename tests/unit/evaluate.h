@@ -1,0 +1,55 @@
+/* Evaluates a string as a job would, without a device: n is 10, T is 'half', dims is [2, 3, 4], w
+ * is a buffer of that shape, and i is the counter of a loop. */
+#ifndef VKML_TESTS_UNIT_EVALUATE_H
+#define VKML_TESTS_UNIT_EVALUATE_H
+
+#include "runtime/job/bind/binder.h"
+
+typedef bool parse_fn(vkml_names *, const char *, const vkml_json *, vkml_expr *, vkml_error *);
+
+typedef enum {
+    COUNTER_IS_CONSTANT,
+    COUNTER_IS_FORMULA,
+} counter_form;
+
+/* On the pass where i is 3. A number in the result has no formula. */
+static inline bool evaluate(vkml_arena *arena, parse_fn *parse, const char *text, counter_form form,
+                            vkml_value *value, vkml_error *err)
+{
+    static const char source[] = "{\"params\": {\"n\": 10, \"T\": \"half\", \"dims\": [2, 3, 4]},"
+                                 " \"buffers\": {\"w\": {\"dtype\": \"f16\", \"shape\": \"dims\"}},"
+                                 " \"steps\": [{\"repeat\": 4, \"as\": \"i\", \"steps\": []}]}";
+    const vkml_json *root = vkml_json_parse(arena, source, "job.json", err);
+    vkml_program_options options = {0};
+    vkml_bound bound = {
+        .device = vkml_device_create(&(vkml_device_desc){.name = "sim:nvidia"}, NULL, err),
+        .job = root ? vkml_job_read(arena, root, VKML_JOB_ALONE, &(vkml_events){0}, err) : NULL,
+        .options = &options};
+    vkml_formulas formulas = {.arena = arena};
+    vkml_binder binder = {&bound, arena, arena, .formulas = &formulas};
+    vkml_counter counter = {.value = vkml_amount_of(3)};
+    vkml_scope scope = {&binder, .counters = &counter};
+    if (form == COUNTER_IS_FORMULA) {
+        counter.value.formula = vkml_formula_variable(&formulas, 1);
+        vkml_formula_set(&formulas, counter.value.formula, counter.value.number);
+    }
+
+    bool ok = bound.device && bound.job &&
+              (scope.frame = vkml_frame_create(&binder, bound.job, &(vkml_site){0}, 0, err));
+    if (ok) {
+        vkml_map others = {0};
+        vkml_names names = vkml_scope_names(&scope, &others);
+        vkml_expr expr;
+        counter.symbol = vkml_job_find(bound.job, "i");
+        ok = parse(&names, text, NULL, &expr, err) && vkml_evaluate(&scope, &expr, value, err);
+    }
+    if (ok) {
+        value->amount = (vkml_amount){.number = vkml_present(&binder, value->amount)};
+    }
+    vkml_device_close(bound.device);
+    vkml_arena_release(&bound.arena);
+    vkml_arena_release(&binder.scratch);
+    return ok;
+}
+
+#endif
