@@ -40,6 +40,10 @@ static bool ensure_device(vkml_executor *executor, const char *name, vkml_error 
         vkml_device_desc desc = {*name ? name : options->device, .no_cache = options->no_cache};
         executor->device = vkml_device_create(&desc, &(vkml_events){receive, executor}, err);
     }
+    if (executor->device) { /* the workers share the cores */
+        vkml_compiler_limit_threads(vkml_device_compiler(executor->device),
+                                    vkml_core_count() / vkml_max(executor->desc->size, 1));
+    }
     return executor->device;
 }
 

@@ -144,6 +144,14 @@ def test_errors_name_the_place(vkml, included, complaint):
     assert complaint in vkml("compile", "k.comp", "-DSIZE=1", code=2).err
 
 
+def test_a_finding_names_its_line(vkml, current_layer):
+    source = 'layout(binding = 0) buffer Y { int y[]; };\n#include "put.glsl"\n'
+    vkml.write("k.comp", HEAD.replace("SIZE", "1") + source + "void main() { put(); }")
+    vkml.write("put.glsl", "void put()\n{\n    y[2] = 1;\n}\n")
+    job = {"kernel": "k.comp", "groups": 1, "args": {"Y": [0]}}
+    assert "put.glsl:3" in vkml.run_job(job, "--check", code=1).text
+
+
 def test_a_group_size_follows_the_constant_of_its_number(vkml):
     source = """#version 450
         layout(constant_id = 0) const uint BLOCK = 8;
