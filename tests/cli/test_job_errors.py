@@ -35,7 +35,7 @@ WRONG_FORMS = [
     (steps({"repeat": 2}), "steps[0]", "missing key 'steps'"),
     (steps({"fill": {}, "print": "a"}), "steps[0].print", "a step each"),
     (steps(matrix={"n": []}), "matrix.n", "at least one"),
-    (steps(params={"n": [1]}), "params.n", "not a"),
+    (steps(params={"n": {}}), "params.n", "not a"),
     (steps(expect={"a": {"atol": 1}}), "expect.a", "missing key 'data'"),
     (buffer(dtype="f32"), "buffers.b", "missing key 'shape'"),
     (buffer(shape=1, random={"uniform": [0]}), "buffers.b.random.uniform", "two numbers"),
@@ -54,7 +54,7 @@ WRONG_MEANINGS = [
     (steps(expect={"totl": [0]}), "expect.totl", "did you mean 'total'"),
     (steps(expect={"a": {"file": "none.npy"}}), "expect.a.file", "--update writes it"),
     (steps({"print": "a[2:5]"}), "steps[0].print", "not within the shape [4, 2]"),
-    (steps({"print": "a[1, 1]"}), "steps[0].print", "first axis only"),
+    (steps({"print": "a[1:3, 1]"}), "steps[0].print", "contiguous"),
     (steps({"print": "a[1 / 2:]"}), "steps[0].print", "whole numbers"),
     (steps({"print": "a", "every": 2}), "steps[0].every", "passes of a loop"),
     (steps({"copy": {"from": "a[:3]", "to": "a[1:]"}}), "steps[0].copy", "overlap"),
@@ -162,8 +162,8 @@ def test_the_schema_has_the_readers_keys():
             return set(node.get("properties", ())) | keys(list(node.values()))
         return set()
 
-    rules = (ROOT / "runtime/job/form.c").read_text()
-    assert keys(SCHEMA) == set(re.findall(r'\{"([\w$]+)", ', rules))
+    rules = "".join(path.read_text() for path in (ROOT / "runtime/job/syntax").glob("*.c"))
+    assert keys(SCHEMA) == set(re.findall(r'\{[\s\\]*"([\w$]+)", (?:\.kinds|VKML_(?!EXPR|OP)|1 <<)', rules))
 
 
 def test_the_schema_takes_the_projects_jobs():
