@@ -67,14 +67,49 @@ static bool resembles_job(const vkml_json *root)
     return telling_count && telling_count + misspelt_count + count_keys(root, common) > 1;
 }
 
+typedef struct {
+    vkml_suite *suite;
+    vkml_map parts; /* the resolved paths of the files that jobs include, or have as an example */
+} collector;
+
+/* Without the memory for this, a part is only reported as a broken job. */
+static void note_part(void *context, const vkml_event *event)
+{
+    collector *c = context;
+    vkml_error ignored;
+    const char *path = vkml_path_resolve(c->suite->arena, event->text, &ignored);
+    if (path) {
+        (void)vkml_map_make(c->suite->arena, &c->parts, path, strlen(path), 1, &ignored);
+    }
+    vkml_emit(&c->suite->files, VKML_EVENT_FILE_READ, "%s", event->text);
+}
+
+/* An example looks like a job that lacks its steps. */
+static void drop_parts(const collector *c)
+{
+    vkml_tests *tests = &c->suite->tests;
+    size_t kept_count = 0;
+    VKML_EACH(const vkml_test, test, tests) {
+        vkml_error ignored;
+        const char *path =
+            test->status ? vkml_path_resolve(c->suite->arena, test->file->path, &ignored) : NULL;
+        if (!path || !vkml_map_get(&c->parts, path, strlen(path))) {
+            tests->items[kept_count++] = *test;
+        }
+    }
+    tests->count = kept_count;
+}
+
 /* These two leave `names` empty for a file that holds no tests. */
-static bool list_job(const char *path, vkml_arena *scratch, vkml_strings *names, vkml_error *err)
+static bool list_job(collector *c, const char *path, vkml_arena *scratch, vkml_strings *names,
+                     vkml_error *err)
 {
     const vkml_json *root = vkml_json_load(scratch, path, err);
     if (!root || !(vkml_job_recognize(root) || resembles_job(root))) {
         return root;
     }
-    const vkml_job *job = vkml_job_read(scratch, root, VKML_JOB_ALONE, &(vkml_events){0}, err);
+    vkml_events parts = {.receive = note_part, .context = c};
+    const vkml_job *job = vkml_job_read(scratch, root, VKML_JOB_ALONE, &parts, err);
     return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
 }
 
@@ -104,15 +139,16 @@ static void pass_over(const char *path, const char *reason)
     vkml_print_styled(stderr, VKML_YELLOW, "%s: warning: passed over: %s\n", path, reason);
 }
 
-static bool add_tests_of(vkml_suite *suite, const char *path, vkml_arena *scratch, vkml_error *err)
+static bool add_tests_of(collector *c, const char *path, vkml_arena *scratch, vkml_error *err)
 {
+    vkml_suite *suite = c->suite;
     vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
     vkml_suite_file *file = vkml_suite_add_file(suite, path, vkml_path_is_json(path), err);
     if (!file) {
         return false;
     }
     vkml_strings names = {0};
-    if (file->is_job ? !list_job(path, scratch, &names, err)
+    if (file->is_job ? !list_job(c, path, scratch, &names, err)
                      : !list_directives(suite->options, path, scratch, &names, err)) {
         return vkml_suite_add_broken(suite, file, err, err);
     }
@@ -236,6 +272,7 @@ static bool spread_and_excuse(vkml_suite *suite, const char *path, vkml_error *e
 bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
 {
     const vkml_options *options = suite->options;
+    collector c = {.suite = suite};
     vkml_discovery found;
     vkml_arena scratch = {0};
     bool ok = vkml_discover(&options->operands, suite->arena, &found, err);
@@ -244,9 +281,10 @@ bool vkml_suite_collect(vkml_suite *suite, vkml_error *err)
                                                   : "its name ends in none of .json .jsonc .slang");
     }
     for (size_t i = 0; ok && i < found.files.count; i++) {
-        ok = add_tests_of(suite, found.files.items[i], &scratch, err);
+        ok = add_tests_of(&c, found.files.items[i], &scratch, err);
         vkml_arena_clear(&scratch);
     }
     vkml_arena_release(&scratch);
+    drop_parts(&c);
     return ok && narrow(suite, err) && spread_and_excuse(suite, options->expected_failures, err);
 }

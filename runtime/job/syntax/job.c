@@ -426,7 +426,8 @@ bool vkml_job_recognize(const vkml_json *root)
     return !vkml_json_get(root, "when") &&
            (vkml_json_get(root, "kernel") || vkml_json_get(root, "job") ||
             vkml_json_get(root, "steps") ||
-            (vkml_json_get(root, "variants") && vkml_json_get(root, "example")));
+            (vkml_json_get(root, "example") &&
+             (vkml_json_get(root, "variants") || vkml_json_get(root, "include"))));
 }
 
 vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role role,
