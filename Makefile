@@ -18,6 +18,9 @@ include mk/deps.mk
 BUILD ?= build
 OPT ?= -O2
 
+# Its number goes up with any change to include/vkml.h that breaks a program built before it.
+soname := libvkml.so.0
+
 libraries := libcjson libpng libxxhash zlib
 warnings := -Wall -Wextra -Wshadow -Wvla -Werror
 
@@ -57,10 +60,16 @@ record = @mkdir -p $(@D); text=$(call quote,$(1)); \
          [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
 
 .PHONY: all home demo clean distclean FORCE
-all: $(BUILD)/vkml
+all: $(BUILD)/vkml $(BUILD)/$(soname)
 
 $(BUILD)/vkml: $(program_objects) $(BUILD)/libvkml.a | home
 	$(link)
+
+# Installed, it is reached by a link in the folder above its home, which is then its $ORIGIN.
+# It stays loaded, as do the drivers that it has given callbacks to.
+$(BUILD)/$(soname): $(library_objects) $(BUILD)/obj/hash.o | home
+	$(link) -shared -Wl,-soname,$(soname),-z,nodelete \
+	    -Wl,-rpath,'$$ORIGIN/vkml/lib:$$ORIGIN/vkml/vulkan/lib'
 
 $(BUILD)/libvkml.a: $(BUILD)/obj/hash.o
 	$(call step,AR) rm -f $@; $(AR) rcs $@ $(library_objects) $<

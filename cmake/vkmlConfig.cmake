@@ -1,4 +1,5 @@
-# What find_package(vkml) loads: the program, as vkml::vkml, and two functions.
+# What find_package(vkml) loads: the program, as vkml::vkml; the library, as vkml::shared and
+# vkml::static; and the functions below.
 
 if(CMAKE_VERSION VERSION_LESS 3.21)
   set(vkml_FOUND FALSE)
@@ -12,6 +13,18 @@ if(NOT TARGET vkml::vkml)
   add_executable(vkml::vkml IMPORTED GLOBAL)
   set_target_properties(vkml::vkml PROPERTIES IMPORTED_LOCATION "${_vkml_program}")
   unset(_vkml_program)
+
+  get_filename_component(_vkml_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." REALPATH)
+  add_library(vkml::shared SHARED IMPORTED GLOBAL)
+  set_target_properties(vkml::shared PROPERTIES
+    IMPORTED_LOCATION "${_vkml_prefix}/lib/libvkml.so"
+    INTERFACE_INCLUDE_DIRECTORIES "${_vkml_prefix}/include")
+  add_library(vkml::static STATIC IMPORTED GLOBAL)
+  set_target_properties(vkml::static PROPERTIES
+    IMPORTED_LOCATION "${_vkml_prefix}/lib/libvkml.a"
+    INTERFACE_INCLUDE_DIRECTORIES "${_vkml_prefix}/include"
+    INTERFACE_LINK_LIBRARIES "cjson;png;xxhash;z;m;pthread")
+  unset(_vkml_prefix)
 endif()
 
 # vkml_add_kernel(<name> SOURCE <file.slang> [ENTRY <function>] [SPECIALIZE <NAME=VALUE>...]

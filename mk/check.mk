@@ -118,7 +118,7 @@ lint-python: venv
 # Without carets the compiler does not print a count of the warnings hidden in system headers.
 $(tidy_targets): tidy/%: need-lint need-c++ home
 	@clang-tidy-14 --quiet $* -- $(if $(filter %.cpp,$*),$(cxx_flags),$(c_flags)) \
-	    -isystem $(BUILD)/obj/examples -fno-caret-diagnostics
+	    -Iinclude -isystem $(BUILD)/obj/examples -fno-caret-diagnostics
 
 tidy/examples/cmake/main.c: $(BUILD)/obj/examples/cubic.h
 $(BUILD)/obj/examples/cubic.h: $(BUILD)/vkml $(wildcard examples/cmake/*.slang)

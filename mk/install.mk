@@ -1,4 +1,4 @@
-# The installed program and the archive, which have one layout: see scripts/install.
+# The installed tree and the archive: see scripts/install.
 
 PREFIX ?= /usr/local
 SOFTWARE_DEVICE ?= 1
@@ -10,7 +10,7 @@ archive = $(BUILD)/vkml-$(version)-linux-$(shell uname -m)$(archive_suffix).tar.
 # No shell expands the ~ of PREFIX=~/.local where it is quoted.
 prefix = $(if $(filter ~ ~/%,$(PREFIX)),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX))
 destination = $(call quote,$(DESTDIR)$(prefix))
-install_env = BUILD=$(BUILD) VERSION=$(version) SOFTWARE_DEVICE=$(SOFTWARE_DEVICE)
+install_env = BUILD=$(BUILD) VERSION=$(version) SONAME=$(soname) SOFTWARE_DEVICE=$(SOFTWARE_DEVICE)
 
 .PHONY: install uninstall dist
 install: all

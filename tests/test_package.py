@@ -166,7 +166,8 @@ def words_of(paths):
 @pytest.mark.parametrize("name", [PREFIX, "full", "gpu"])
 def test_every_library_comes_with_its_licence_texts(products, name):
     doc = products / name / "share/doc/vkml"
-    libraries = {path.name for path in (products / name / "lib").rglob("*.so*")}
+    found = (products / name / "lib").rglob("*.so*")
+    libraries = {path.name for path in found if not path.name.startswith("libvkml")}
     assert len(libraries) >= 3
     for library in libraries:
         needed = [texts for start, texts in LICENSES.items() if library.startswith(start)]
@@ -226,3 +227,38 @@ def test_the_manuals_recipe_follows_an_import(products, tmp_path, tool, file):
     plant_fault(tmp_path)
     assert compiles()
     assert not compiles()
+
+
+@pytest.mark.parametrize("library", ["libvkml.so", "libvkml.a"])
+def test_a_library_exports_the_header_and_nothing_else(products, library):
+    tree = products / PREFIX
+    declared = re.findall(r"^VKML_API .*?(\w+)\(", (tree / "include/vkml.h").read_text(), re.M)
+    table = "--dynamic" if library.endswith(".so") else "--extern-only"
+    listing = run("nm", table, "--defined-only", tree / "lib" / library)
+    assert sorted(re.findall(r"^\w+ \w (\w+)", listing, re.M)) == sorted(declared)
+    assert re.search(r"SONAME +libvkml.so.0\n", run("objdump", "-p", tree / "lib/libvkml.so"))
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+@pytest.mark.parametrize("tool", ["pkg-config", "cmake"])
+def test_host_example(products, vkml, tmp_path, tool, linking):
+    """With pkg-config, the shared library comes from the archive, which has its dependencies."""
+    tree = products / ("full" if tool == "pkg-config" else PREFIX)
+    shutil.copytree(tree / "share/doc/vkml/examples/host", tmp_path, dirs_exist_ok=True)
+    assert len((tmp_path / "main.c").read_text().splitlines()) < 50
+    if tool == "cmake":
+        lists = tmp_path / "CMakeLists.txt"
+        lists.write_text(lists.read_text().replace("vkml::shared", f"vkml::{linking}"))
+        run("cmake", ".", f"-DCMAKE_PREFIX_PATH={tree}", cwd=tmp_path)
+        run("cmake", "--build", ".", cwd=tmp_path, env=os.environ | {"MAKEFLAGS": ""})
+    else:
+        static = ["--static"] if linking == "static" else []
+        flags = run("pkg-config", "--cflags", "--libs", *static, tree / "lib/pkgconfig/vkml.pc")
+        flags = flags.replace("-lvkml", "-l:libvkml.a") if static else flags
+        rpath = f"-Wl,-rpath,{tree / 'lib'}"
+        run("cc", "-std=c11", "main.c", "-o", "host", *flags.split(), rpath, cwd=tmp_path)
+    assert ("libvkml" in run("ldd", tmp_path / "host")) == (linking == "shared")
+
+    vkml(tree, "tune", "saxpy.json", "--seconds", "0.01")
+    home = {"VKML_HOME": str(tree / "lib/vkml")} if linking == "static" else {}
+    assert run("./host", cwd=tmp_path, env={"HOME": str(tmp_path)} | home) == "11 22 33\n"

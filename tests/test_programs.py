@@ -50,3 +50,14 @@ def test_needs_no_glibc_later_than_the_manual_says():
     needed = re.findall(r"GLIBC_([\d.]+)\)? +(\w+)", symbols)
     assert needed
     assert [symbol for since, symbol in needed if version(since) > version(floor)] == []
+
+
+def test_host_with_a_decimal_comma(tmp_path, monkeypatch):
+    """The locale is made here, since a system need have none but C."""
+    codes = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    (tmp_path / "map").write_text(f"<code_set_name> ASCII\nCHARMAP\n{codes}END CHARMAP\n")
+    numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    command = ["localedef", "--force", "--quiet", "--charmap", tmp_path / "map", tmp_path / "comma"]
+    subprocess.run(command, input=numeric, text=True)  # which complains of the other categories
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    run("unit-host", "comma")
