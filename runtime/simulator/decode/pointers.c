@@ -30,6 +30,9 @@ sim_value vkml_sim_with_slots(sim_decoder *d, sim_value value)
     if (value.pointer->resource || value.pointer->inputs) {
         vkml_sim_refuse(d, "a variable pointer to descriptors or to a built-in variable");
     }
+    if (value.pointer->space != space_of(value.type->storage)) {
+        vkml_sim_refuse(d, "a device address for a buffer that is bound by a descriptor");
+    }
     sim_access access = vkml_sim_access(d, value.pointer);
     sim_slot base = access.base, address = access.address;
     if (access.space == SIM_SHARED || access.space == SIM_BOUND) {

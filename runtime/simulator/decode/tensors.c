@@ -200,27 +200,24 @@ static element_place locate(sim_decoder *d, const tensor *layout, const tensor *
 /* ---- Loads and stores */
 
 /* The function gets a pointer to the block, and the coordinates of that and within it. */
-static sim_slot decode_element(sim_decoder *d, uint32_t function, sim_pointer pointer,
-                               const element_place *place)
+static sim_slot decode_element(sim_decoder *d, uint32_t function, sim_pointer start,
+                               element_place place)
 {
+    sim_pointer *block = SIM_NEW(d, sim_pointer, 1);
+    element_place *kept = SIM_NEW(d, element_place, 1);
+    *block = start;
+    *kept = place;
     sim_value arguments[] = {
-        {.type = vkml_sim_parameter_type(d, function, 0), .pointer = &pointer},
-        {.type = vkml_sim_parameter_type(d, function, 1), .slots = place->block},
-        {.type = vkml_sim_parameter_type(d, function, 2), .slots = place->within}};
+        {.type = vkml_sim_parameter_type(d, function, 0), .pointer = block},
+        {.type = vkml_sim_parameter_type(d, function, 1), .slots = kept->block},
+        {.type = vkml_sim_parameter_type(d, function, 2), .slots = kept->within}};
     sim_expect(d, arguments[0].type->kind == SIM_TYPE_POINTER && arguments[0].type->element &&
                       vkml_max(arguments[1].type->scalars, arguments[2].type->scalars) <=
                           SIM_TENSOR_MAX_DIMENSIONS);
-    pointer.type = arguments[0].type->element;
+    block->type = arguments[0].type->element;
     vkml_sim_advance(
-        d, &pointer,
-        (sim_step){.index = place->index, .stride = pointer.type->size_bytes, .is_hidden = true});
-    /* The function's parameters keep their values after the call, so they get copies. */
-    for (size_t i = 0; i < VKML_COUNT(arguments); i++) {
-        arguments[i] = vkml_sim_with_slots(d, arguments[i]);
-        sim_slot *kept = SIM_NEW(d, sim_slot, arguments[i].type->scalars);
-        arguments[i].slots =
-            memcpy(kept, arguments[i].slots, arguments[i].type->scalars * sizeof *kept);
-    }
+        d, block,
+        (sim_step){.index = place.index, .stride = block->type->size_bytes, .is_hidden = true});
     return vkml_sim_slot(d, vkml_sim_call(d, function, arguments, VKML_COUNT(arguments)), 0);
 }
 
@@ -265,7 +262,7 @@ static void transfer(sim_decoder *d, bool stores)
             vkml_sim_store_scalars(d, &pointer, (sim_operand){type->dtype, 1, &element});
         } else {
             if (flags & HAS_DECODER) {
-                element = decode_element(d, sim_word(d, word), start, &place);
+                element = decode_element(d, sim_word(d, word), start, place);
             } else {
                 vkml_sim_load_scalars(d, &pointer, type->dtype, 1, &element);
             }

@@ -300,6 +300,21 @@ static bool fits(const sim_region *region, uint64_t address, uint64_t extent)
            address - region->address <= region->size_bytes - extent;
 }
 
+/* As with robust access, the scalars that are within bounds are loaded or stored all the same. */
+static void visit_leaves(sim_subgroup *s, const sim_op *op, sim_part part, sim_visitor *visit)
+{
+    const sim_access *whole = part.access;
+    const sim_region *region = part.region;
+    sim_access one = *whole;
+    one.leaves.count = 1;
+    part.access = &one;
+    for (; one.leaves.items < whole->leaves.items + whole->leaves.count; one.leaves.items++) {
+        uint64_t extent = one.leaves.items->offset + one.leaves.items->size_bytes;
+        part.region = fits(region, region->address + part.start, extent) ? region : NULL;
+        visit(s, op, &part);
+    }
+}
+
 /* Without checks, an index or a pointer may stray as far as it could on a GPU. */
 static void visit_lane(sim_subgroup *s, const sim_op *op, sim_part part, sim_visitor *visit)
 {
@@ -320,6 +335,10 @@ static void visit_lane(sim_subgroup *s, const sim_op *op, sim_part part, sim_vis
     part.region = region;
     if (is_checked && !is_inside && !is_unbound) {
         vkml_sim_report_bounds(s, op, (sim_touch){&part, lane, access->leaves.items}, term);
+    }
+    if (!is_checked && !is_inside && region && access->space != SIM_LOCAL) {
+        visit_leaves(s, op, part, visit);
+        return;
     }
     part.region = is_inside ? region : NULL;
     visit(s, op, &part);
