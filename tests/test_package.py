@@ -232,7 +232,8 @@ def test_the_manuals_recipe_follows_an_import(products, tmp_path, tool, file):
 @pytest.mark.parametrize("library", ["libvkml.so", "libvkml.a"])
 def test_a_library_exports_the_header_and_nothing_else(products, library):
     tree = products / PREFIX
-    declared = re.findall(r"^VKML_API .*?(\w+)\(", (tree / "include/vkml.h").read_text(), re.M)
+    headers = "".join(path.read_text() for path in tree.glob("include/*.h"))
+    declared = re.findall(r"^VKML_API [^(]*?(\w+)\(", headers, re.M)
     table = "--dynamic" if library.endswith(".so") else "--extern-only"
     listing = run("nm", table, "--defined-only", tree / "lib" / library)
     assert sorted(re.findall(r"^\w+ \w (\w+)", listing, re.M)) == sorted(declared)
@@ -262,3 +263,18 @@ def test_host_example(products, vkml, tmp_path, tool, linking):
     vkml(tree, "tune", "saxpy.json", "--seconds", "0.01")
     home = {"VKML_HOME": str(tree / "lib/vkml")} if linking == "static" else {}
     assert run("./host", cwd=tmp_path, env={"HOME": str(tmp_path)} | home) == "11 22 33\n"
+
+
+def test_host_example_inside_an_engine(products, tmp_path):
+    tree, vulkan = products / PREFIX, BUILD / "vulkan"
+    shutil.copytree(tree / "share/doc/vkml/examples/host", tmp_path, dirs_exist_ok=True)
+    run("cmake", ".", f"-DCMAKE_PREFIX_PATH={tree};{vulkan}", cwd=tmp_path)
+    run("cmake", "--build", ".", cwd=tmp_path, env=os.environ | {"MAKEFLAGS": ""})
+    env = {"HOME": str(tmp_path)}
+    if (vulkan / "share/vulkan/icd.d").exists():
+        env["VK_DRIVER_FILES"] = str(vulkan / "share/vulkan/icd.d")
+    assert run("./in_engine", cwd=tmp_path, env=env).endswith("11 22 33\n")
+
+    headers = [f"-I{tree / 'include'}", f"-I{vulkan / 'include'}"]
+    strict = ["-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
+    run("c++", *strict, *headers, "-xc++", "-", input="#include <vkml_vulkan.h>\n")

@@ -273,9 +273,8 @@ static bool replace_buffers(vkml_program *program, vkml_error *err)
     return ok;
 }
 
-bool vkml_program_submit(vkml_program *program, vkml_error *err)
+bool vkml_program_update(vkml_program *program, vkml_error *err)
 {
-    VKML_IN_C_LOCALE;
     struct vkml_host_state *host = program->host;
     const vkml_plan_desc *desc = &program->bound.desc;
     if (host->is_bound && host->params_changed) {
@@ -285,7 +284,13 @@ bool vkml_program_submit(vkml_program *program, vkml_error *err)
         return false;
     }
     host->buffers_changed = host->params_changed = false;
-    return (host->is_bound || bind_call(program, err)) &&
+    return host->is_bound || bind_call(program, err);
+}
+
+bool vkml_program_submit(vkml_program *program, vkml_error *err)
+{
+    VKML_IN_C_LOCALE;
+    return vkml_program_update(program, err) &&
            vkml_judge_run(&program->judge, &(vkml_run_options){.bare = true}, err) &&
            vkml_stream_submit(vkml_device_gpu(program->bound.device, err), err);
 }

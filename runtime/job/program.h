@@ -24,4 +24,7 @@ vkml_plan *vkml_program_load(vkml_program *program, vkml_error *err);
 /* Runs from the initial buffers, checks every expectation (VKML_ERR_CHECK), then writes files. */
 bool vkml_program_run(vkml_program *program, vkml_error *err);
 
+/* Brings a host's program up to date with the changes to its buffers and params. It may wait. */
+bool vkml_program_update(vkml_program *program, vkml_error *err);
+
 #endif

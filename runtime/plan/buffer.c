@@ -43,10 +43,9 @@ static bool fill(vkml_buffer *buffer, const void *data, vkml_error *err)
                  : vkml_stream_fill(gpu_of(buffer, err), whole, &zero, sizeof zero, err));
 }
 
-vkml_buffer *vkml_buffer_create_sized(vkml_device *device, const vkml_buffer_desc *desc,
-                                      size_t desc_bytes, vkml_error *err)
+vkml_buffer *vkml_buffer_describe(vkml_device *device, const vkml_buffer_desc *desc,
+                                  size_t desc_bytes, const void **data, vkml_error *err)
 {
-    VKML_IN_C_LOCALE;
     vkml_buffer_desc whole;
     vkml_arena arena = {0};
     vkml_buffer *buffer = (device || refuse(err, "the device is NULL")) &&
@@ -57,10 +56,26 @@ vkml_buffer *vkml_buffer_create_sized(vkml_device *device, const vkml_buffer_des
         return NULL;
     }
     *buffer = (vkml_buffer){arena, .device = device};
-    if (!measure(&whole, buffer, err) ||
-        !(buffer->gpu = vkml_gpu_buffer_create(gpu_of(buffer, err), &buffer->arena,
-                                               buffer->size_bytes, err)) ||
-        !fill(buffer, whole.data, err)) {
+    *data = whole.data;
+    if (!measure(&whole, buffer, err)) {
+        vkml_arena_release(&arena);
+        return NULL;
+    }
+    return buffer;
+}
+
+vkml_buffer *vkml_buffer_create_sized(vkml_device *device, const vkml_buffer_desc *desc,
+                                      size_t desc_bytes, vkml_error *err)
+{
+    VKML_IN_C_LOCALE;
+    const void *data = NULL;
+    vkml_buffer *buffer = vkml_buffer_describe(device, desc, desc_bytes, &data, err);
+    if (!buffer) {
+        return NULL;
+    }
+    buffer->gpu =
+        vkml_gpu_buffer_create(gpu_of(buffer, err), &buffer->arena, buffer->size_bytes, err);
+    if (!buffer->gpu || !fill(buffer, data, err)) {
         vkml_buffer_destroy(buffer);
         return NULL;
     }

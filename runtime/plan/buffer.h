@@ -14,4 +14,8 @@ struct vkml_buffer {
     uint64_t size_bytes;
 };
 
+/* A buffer that has no memory yet. `*data` is the descriptor's. */
+vkml_buffer *vkml_buffer_describe(vkml_device *device, const vkml_buffer_desc *desc,
+                                  size_t desc_bytes, const void **data, vkml_error *err);
+
 #endif

@@ -97,6 +97,12 @@ vkml_device *vkml_device_open_sized(const vkml_device_desc *desc, size_t desc_by
     return device;
 }
 
+void vkml_device_adopt(vkml_device *device, vkml_gpu *gpu)
+{
+    device->gpu = gpu;
+    device->holds = 1;
+}
+
 void vkml_device_close(vkml_device *device)
 {
     if (!device) {

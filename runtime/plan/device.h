@@ -11,6 +11,9 @@
 vkml_device *vkml_device_create(const vkml_device_desc *desc, const vkml_events *events,
                                 vkml_error *err);
 
+/* Gives a device that has no GPU yet one that is open, for good. */
+void vkml_device_adopt(vkml_device *device, vkml_gpu *gpu);
+
 const vkml_events *vkml_device_events(const vkml_device *device);
 vkml_compiler *vkml_device_compiler(const vkml_device *device);
 

@@ -54,13 +54,12 @@ static bool bind_memory(vkml_vk_buffer *buffer, const vkml_placement *at, uint64
 }
 
 vkml_vk_buffer *vkml_vk_buffer_create(vkml_vk_device *device, vkml_arena *arena,
-                                      uint64_t size_bytes, VkBufferUsageFlags usage, bool on_host,
-                                      vkml_error *err)
+                                      uint64_t size_bytes, VkBufferUsageFlags usage,
+                                      vkml_memory_use use, vkml_error *err)
 {
     VkMemoryRequirements needs;
     vkml_vk_buffer *buffer = create_unbound(device, arena, size_bytes, usage, &needs, err);
-    const vkml_placement *at =
-        buffer ? vkml_memory_place(device, arena, needs, on_host, err) : NULL;
+    const vkml_placement *at = buffer ? vkml_memory_place(device, arena, needs, use, err) : NULL;
     return at && bind_memory(buffer, at, 0, usage, err) ? buffer : NULL;
 }
 
@@ -80,7 +79,7 @@ static vkml_vk_buffer *create_guarded(vkml_vk_device *device, vkml_arena *arena,
     *surround = &outer->base;
     needs.memoryTypeBits &= inner_needs.memoryTypeBits;
     needs.alignment = vkml_max(needs.alignment, inner_needs.alignment);
-    const vkml_placement *at = vkml_memory_place(device, arena, needs, false, err);
+    const vkml_placement *at = vkml_memory_place(device, arena, needs, VKML_MEMORY_DEVICE, err);
     bool ok = at && bind_memory(outer, at, 0, TRANSFER_USAGE, err) &&
               bind_memory(inner, at, VKML_GUARD_BYTES, KERNEL_USAGE, err);
     return ok ? inner : NULL;
@@ -90,8 +89,9 @@ vkml_gpu_buffer *vkml_vk_create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_
                                        vkml_gpu_buffer **surround, vkml_error *err)
 {
     vkml_vk_device *device = vkml_vk_device_of(gpu);
-    vkml_vk_buffer *buffer =
-        surround ? create_guarded(device, arena, size_bytes, surround, err)
-                 : vkml_vk_buffer_create(device, arena, size_bytes, KERNEL_USAGE, false, err);
+    vkml_vk_buffer *buffer = surround
+                                 ? create_guarded(device, arena, size_bytes, surround, err)
+                                 : vkml_vk_buffer_create(device, arena, size_bytes, KERNEL_USAGE,
+                                                         VKML_MEMORY_DEVICE, err);
     return buffer ? &buffer->base : NULL;
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/vulkan/private/objects.h"
+#include "runtime/vulkan/private/loops.h"
 
 static bool fail_without_device(vkml_text *troubles, vkml_error *err)
 {
@@ -41,7 +41,7 @@ bool vkml_vulkan_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_inf
         vkml_instance instance;
         ok = vkml_instance_open(&instance, drivers, NULL, &troubles, err);
         for (uint32_t i = 0; ok && i < instance.device_count; i++) {
-            ok = vkml_physical_query(physical, &instance, i, arena, err) &&
+            ok = vkml_physical_query(physical, &instance, i, NULL, arena, err) &&
                  VKML_APPEND(arena, infos, physical->info, err);
         }
         vkml_instance_close(&instance);
@@ -79,7 +79,7 @@ static bool fail_to_choose(vkml_vk_device *device, const char *choice, vkml_erro
     return false;
 }
 
-bool vkml_vk_choose(vkml_vk_device *device, const char *choice, vkml_error *err)
+static bool choose(vkml_vk_device *device, const char *choice, vkml_error *err)
 {
     vkml_text troubles = {.arena = &device->arena};
     unsigned long position = 0;
@@ -91,7 +91,7 @@ bool vkml_vk_choose(vkml_vk_device *device, const char *choice, vkml_error *err)
             if (is_chosen(device, choice, position++)) {
                 /* Whoever ends up on a software device unasked should hear why. */
                 return vkml_physical_query(&device->physical, &device->instance, device->index,
-                                           &device->arena, err) &&
+                                           NULL, &device->arena, err) &&
                        (choice || !device->physical.info.software ||
                         warn_of(&troubles, device->gpu.events, err));
             }
@@ -99,4 +99,19 @@ bool vkml_vk_choose(vkml_vk_device *device, const char *choice, vkml_error *err)
         vkml_instance_close(&device->instance);
     }
     return fail_to_choose(device, choice, err);
+}
+
+vkml_gpu *vkml_vulkan_choose(const char *choice, const vkml_events *events, vkml_error *err)
+{
+    uint64_t start_ns = vkml_now_ns();
+    vkml_vk_device *device = vkml_vk_device_create(events, err);
+    if (!device) {
+        return NULL;
+    }
+    if (!choose(device, choice, err) || !vkml_loops_prepare(device, err)) {
+        vkml_gpu_destroy(&device->gpu);
+        return NULL;
+    }
+    device->gpu.driver_ns = vkml_now_ns() - start_ns;
+    return &device->gpu;
 }

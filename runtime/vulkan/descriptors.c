@@ -100,7 +100,7 @@ static bool create_view(vkml_vk_device *device, vkml_batch *batch, const vkml_gp
     VkBufferViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
                                    .buffer = vkml_vk_handle(binding->range),
                                    .format = vkml_vk_format(binding->format),
-                                   .offset = binding->range.offset_bytes,
+                                   .offset = vkml_vk_offset(binding->range),
                                    .range = binding->range.size_bytes / texel_bytes * texel_bytes};
     texel_view *view = VKML_NEW(&batch->sets.arena, texel_view, 1, err);
     if (!view || !vkml_vk_device_succeeded(
@@ -156,7 +156,7 @@ static bool describe(vkml_vk_device *device, vkml_batch *batch, const vkml_gpu_b
     if (binding->block) {
         it->buffer = place_block(batch, binding);
     } else if (range->buffer && binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER) {
-        it->buffer = (VkDescriptorBufferInfo){vkml_vk_handle(*range), range->offset_bytes,
+        it->buffer = (VkDescriptorBufferInfo){vkml_vk_handle(*range), vkml_vk_offset(*range),
                                               range->size_bytes};
     } else if (range->buffer) {
         return create_view(device, batch, binding, &it->view, err);
@@ -303,7 +303,7 @@ vkml_batch *vkml_stream_write_sets(vkml_vk_device *device, const vkml_launch *la
         return vkml_stream_batch(device, needs, err);
     }
     XXH128_hash_t key = hash_launch(launch);
-    vkml_batch *batch = &stream->batches[stream->current];
+    vkml_batch *batch = vkml_stream_current(stream);
     if (!look_up(&batch->sets, key)->sets || !vkml_pace_admits(batch, needs.load)) {
         add_needs(launch, &needs);
     }

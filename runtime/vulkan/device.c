@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "runtime/vulkan/private/batch.h"
-#include "runtime/vulkan/private/loops.h"
 
 #define INSTALL_LAYER                                                                              \
     "the Vulkan validation layer, which is not installed (the package vulkan-validationlayers on " \
-    "Debian and Ubuntu)"
+    "Debian and Ubuntu)%s"
 
 static void close_device(vkml_vk_device *device)
 {
@@ -19,7 +18,9 @@ static void close_device(vkml_vk_device *device)
         device->vk->DestroySampler(device->handle, device->samplers[i], NULL);
         device->samplers[i] = VK_NULL_HANDLE;
     }
-    device->vk->DestroyDevice(device->handle, NULL);
+    if (!device->instance.borrowed) {
+        device->vk->DestroyDevice(device->handle, NULL);
+    }
     device->handle = VK_NULL_HANDLE;
     device->lost = false;
 }
@@ -87,18 +88,28 @@ static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml
     }
     if (tasks.validate) {
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
-                         "VKML_VALIDATE needs " INSTALL_LAYER);
+                         "VKML_VALIDATE needs " INSTALL_LAYER, device->layer.trouble);
     }
     if (tasks.prints) {
         vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
-                  "printf prints nothing without " INSTALL_LAYER);
+                  "printf prints nothing without " INSTALL_LAYER, device->layer.trouble);
     }
     if (tasks.checked) {
         vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
                   "of the accesses out of bounds, only writes next to a buffer can be found "
-                  "without " INSTALL_LAYER);
+                  "without " INSTALL_LAYER,
+                  device->layer.trouble);
     }
     return true;
+}
+
+bool vkml_vk_device_start(vkml_vk_device *device, VkDevice handle, uint32_t queue_index,
+                          vkml_error *err)
+{
+    device->handle = handle;
+    device->vk->GetDeviceQueue(handle, device->physical.family_index, queue_index, &device->queue);
+    device->stream = vkml_stream_create(err);
+    return device->stream;
 }
 
 static bool create_device(vkml_vk_device *device, vkml_gpu_mode mode, vkml_error *err)
@@ -118,20 +129,16 @@ static bool create_device(vkml_vk_device *device, vkml_gpu_mode mode, vkml_error
     VkDevice handle = VK_NULL_HANDLE;
     VkResult result = vkml_instance_create_device(&device->instance,
                                                   vkml_vk_device_physical(device), info, &handle);
-    if (!vkml_vk_succeeded(result, "open the device", err)) {
-        return false;
-    }
-    device->handle = handle;
     device->mode = mode;
-    device->vk->GetDeviceQueue(handle, queue.queueFamilyIndex, 0, &device->queue);
-    device->stream = vkml_stream_create(err);
-    return device->stream;
+    return vkml_vk_succeeded(result, "open the device", err) &&
+           vkml_vk_device_start(device, handle, 0, err);
 }
 
 static bool open_device(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err)
 {
     vkml_vk_device *device = vkml_vk_device_of(gpu);
-    if (device->stream && !device->lost && memcmp(&mode, &device->mode, sizeof mode) == 0) {
+    if (device->instance.borrowed ||
+        (device->stream && !device->lost && memcmp(&mode, &device->mode, sizeof mode) == 0)) {
         return true;
     }
     uint64_t start_ns = vkml_now_ns();
@@ -169,21 +176,14 @@ static const vkml_gpu_ops ops = {
     .read_stopwatch = vkml_vk_read_stopwatch,
 };
 
-vkml_gpu *vkml_vulkan_choose(const char *choice, const vkml_events *events, vkml_error *err)
+vkml_vk_device *vkml_vk_device_create(const vkml_events *events, vkml_error *err)
 {
-    uint64_t start_ns = vkml_now_ns();
     vkml_arena arena = {0};
     vkml_vk_device *device = VKML_NEW(&arena, vkml_vk_device, 1, err);
-    if (!device) {
-        return NULL;
+    if (device) {
+        device->arena = arena;
+        device->gpu = (vkml_gpu){.ops = &ops, .info = &device->physical.info, .events = events};
+        device->vk = &device->instance.vk;
     }
-    device->arena = arena;
-    device->gpu = (vkml_gpu){.ops = &ops, .info = &device->physical.info, .events = events};
-    device->vk = &device->instance.vk;
-    if (!vkml_vk_choose(device, choice, err) || !vkml_loops_prepare(device, err)) {
-        destroy(&device->gpu);
-        return NULL;
-    }
-    device->gpu.driver_ns = vkml_now_ns() - start_ns;
-    return &device->gpu;
+    return device;
 }

@@ -43,7 +43,9 @@ bool vkml_vk_dispatch(vkml_gpu *gpu, const vkml_launch *launch, vkml_error *err)
     if (!batch) {
         return false;
     }
-    vkml_pace_note(batch, launch);
+    if (!device->stream->guest) {
+        vkml_pace_note(batch, launch);
+    }
     order(device, batch, launch);
     if (batch->bound_pipeline != pipeline) {
         vk->CmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
@@ -60,7 +62,7 @@ bool vkml_vk_dispatch(vkml_gpu *gpu, const vkml_launch *launch, vkml_error *err)
     }
     if (launch->counts.buffer) {
         vk->CmdDispatchIndirect(batch->commands, vkml_vk_handle(launch->counts),
-                                launch->counts.offset_bytes);
+                                vkml_vk_offset(launch->counts));
     } else {
         vk->CmdDispatch(batch->commands, launch->groups[0], launch->groups[1], launch->groups[2]);
     }

@@ -243,6 +243,19 @@ static const flag reported[] = {
     {EXECUTABLES, 0, "pipelineExecutableInfo"},
 };
 
+/* Those on which memory, pipelines or any kernel may count, with no capability to tell. */
+static const flag assumed[] = {
+    F12(bufferDeviceAddress),
+    F12(scalarBlockLayout),
+    F12(uniformBufferStandardLayout),
+    F12(shaderSubgroupExtendedTypes),
+    F12(subgroupBroadcastDynamicId),
+    F13(subgroupSizeControl),
+    F13(computeFullSubgroups),
+    F13(shaderZeroInitializeWorkgroupMemory),
+    F13(maintenance4),
+};
+
 /* These cost time, or come with rules of their own, and no kernel needs them. */
 static const flag unwanted[] = {
     F11(protectedMemory),
@@ -316,6 +329,52 @@ bool vkml_features_query(vkml_features *features, const vkml_vk *vk, VkPhysicalD
     }
     link_offered_groups(features);
     vk->GetPhysicalDeviceFeatures2(physical, (VkPhysicalDeviceFeatures2 *)&features->groups[V10]);
+    return true;
+}
+
+/* The flags with which a group was enabled; NULL if it was not. */
+static const VkBool32 *enabled_flags(const VkDeviceCreateInfo *created, group_id group)
+{
+    for (const VkBaseInStructure *it = created->pNext; it; it = it->pNext) {
+        if (groups[group].type && it->sType == groups[group].type) {
+            return (const VkBool32 *)(it + 1);
+        }
+    }
+    return group == V10 ? (const VkBool32 *)created->pEnabledFeatures : NULL;
+}
+
+static bool is_enabled(const VkDeviceCreateInfo *created, flag which)
+{
+    const VkBool32 *flags = enabled_flags(created, which.group);
+    return flags && flags[which.index];
+}
+
+bool vkml_features_limit(vkml_features *features, const VkDeviceCreateInfo *created,
+                         vkml_error *err)
+{
+    for (size_t i = 0; i < VKML_COUNT(assumed); i++) {
+        if (is_set(features, assumed[i]) && !is_enabled(created, assumed[i])) {
+            return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+                             "vkml needs %s of VkPhysicalDeviceVulkan1%dFeatures, which the "
+                             "VkDevice was created without",
+                             assumed[i].member, assumed[i].group - V10);
+        }
+    }
+    for (group_id i = 0; i < VKML_COUNT(groups); i++) {
+        bool listed = !groups[i].extension;
+        for (uint32_t j = 0; !listed && j < created->enabledExtensionCount; j++) {
+            listed = strcmp(created->ppEnabledExtensionNames[j], groups[i].extension) == 0;
+        }
+        /* An extension that kernels ask for by name has one flag. */
+        bool active =
+            i < FIRST_UNNAMED || !groups[i].type || is_enabled(created, (flag){.group = i});
+        features->groups[i].offered &= groups[i].when == NEVER || (listed && active);
+    }
+    for (const flag *it = reported; it < reported + VKML_COUNT(reported); it++) {
+        if (!features->groups[it->group].offered || !is_enabled(created, *it)) {
+            clear_flags(features, it, 1);
+        }
+    }
     return true;
 }
 

@@ -101,7 +101,7 @@ vkml_gpu_image *vkml_vk_create_image(vkml_gpu *gpu, vkml_arena *arena,
     needs.alignment =
         vkml_max(needs.alignment, device->physical.core.limits.bufferImageGranularity);
     needs.size = vkml_round_up(needs.size, needs.alignment);
-    const vkml_placement *at = vkml_memory_place(device, arena, needs, false, err);
+    const vkml_placement *at = vkml_memory_place(device, arena, needs, VKML_MEMORY_DEVICE, err);
     if (!at) {
         return NULL;
     }
@@ -155,7 +155,7 @@ static bool copy_levels(vkml_vk_image *image, vkml_gpu_range texels, bool to_ima
 {
     VkCommandBuffer commands = begin_transfer(image, texels, to_image, err);
     const vkml_image_shape *shape = &image->base.shape;
-    VkBufferImageCopy copy = {.bufferOffset = texels.offset_bytes};
+    VkBufferImageCopy copy = {.bufferOffset = vkml_vk_offset(texels)};
     for (uint32_t level = 0; commands && level < shape->stored_levels; level++) {
         copy.imageSubresource = level_layers(image, level);
         copy.imageExtent = level_extent(image, level);

@@ -115,9 +115,12 @@ static bool load_lavapipe(setup *it)
 static bool load_layer(setup *it)
 {
     bool by_user = getenv("VK_LAYER_PATH") || getenv("VK_ADD_LAYER_PATH");
-    vkml_library *library = by_user || !is_bundled(it, BUNDLED_LAYER)
-                                ? NULL
-                                : open_bundled(it, BUNDLED_LAYER, "the layer", &(vkml_error){0});
+    vkml_error err;
+    vkml_library *library = NULL;
+    if (!by_user && is_bundled(it, BUNDLED_LAYER) &&
+        !(library = open_bundled(it, BUNDLED_LAYER, "the bundled one", &err))) {
+        snprintf(it->layer->trouble, sizeof it->layer->trouble, "; %.500s", err.message);
+    }
     if (!library) {
         return vkml_layer_find(it->layer, FIND(it->loader, NULL, EnumerateInstanceLayerProperties),
                                FIND(it->loader, NULL, EnumerateInstanceExtensionProperties));
@@ -221,6 +224,21 @@ static VkResult create_handle(const setup *it, VkInstance *handle)
     return FIND(it->loader, NULL, CreateInstance)(&info, NULL, handle);
 }
 
+static void load_instance_functions(vkml_instance *instance, PFN_vkGetInstanceProcAddr find)
+{
+#define LOAD(name) instance->vk.name = (PFN_vk##name)find(instance->handle, "vk" #name);
+    VKML_VK_INSTANCE_FUNCTIONS(LOAD)
+#undef LOAD
+    instance->vk.GetInstanceProcAddr = find;
+}
+
+static void load_device_functions(vkml_vk *vk, VkDevice device)
+{
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(device, "vk" #name);
+    VKML_VK_DEVICE_FUNCTIONS(LOAD)
+#undef LOAD
+}
+
 static bool create(vkml_instance *instance, setup *it, vkml_error *err)
 {
     it->layer = it->layer && load_layer(it) ? it->layer : NULL;
@@ -243,10 +261,7 @@ static bool create(vkml_instance *instance, setup *it, vkml_error *err)
     PFN_vkGetInstanceProcAddr find = it->layer && it->on_top ? it->on_top : it->loader;
     instance->handle = handle;
     instance->beneath = find == it->loader ? NULL : it->loader;
-#define LOAD(name) instance->vk.name = (PFN_vk##name)find(handle, "vk" #name);
-    VKML_VK_INSTANCE_FUNCTIONS(LOAD)
-#undef LOAD
-    instance->vk.GetInstanceProcAddr = find;
+    load_instance_functions(instance, find);
     if (it->layer) {
         VkDebugUtilsMessengerCreateInfoEXT messenger = vkml_layer_messenger(it->layer);
         result = instance->vk.CreateDebugUtilsMessengerEXT(handle, &messenger, NULL,
@@ -306,6 +321,18 @@ bool vkml_instance_open(vkml_instance *instance, vkml_drivers drivers, vkml_laye
     return ok;
 }
 
+void vkml_instance_borrow(vkml_instance *instance, const vkml_vulkan_desc *host)
+{
+    *instance = (vkml_instance){.handle = host->instance,
+                                .borrowed = true,
+                                .devices = {host->physical_device},
+                                .device_count = 1};
+    load_instance_functions(instance, host->get_instance_proc_addr);
+    if (host->device) {
+        load_device_functions(&instance->vk, host->device);
+    }
+}
+
 VkResult vkml_instance_create_device(vkml_instance *instance, VkPhysicalDevice physical,
                                      VkDeviceCreateInfo info, VkDevice *device)
 {
@@ -323,9 +350,7 @@ VkResult vkml_instance_create_device(vkml_instance *instance, VkPhysicalDevice p
     }
     VkResult result = vk->CreateDevice(physical, &info, NULL, device);
     if (result == VK_SUCCESS) {
-#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(*device, "vk" #name);
-        VKML_VK_DEVICE_FUNCTIONS(LOAD)
-#undef LOAD
+        load_device_functions(vk, *device);
     }
     return result;
 }
@@ -335,7 +360,7 @@ void vkml_instance_close(vkml_instance *instance)
     if (instance->messenger) {
         instance->vk.DestroyDebugUtilsMessengerEXT(instance->handle, instance->messenger, NULL);
     }
-    if (instance->handle) {
+    if (instance->handle && !instance->borrowed) {
         instance->vk.DestroyInstance(instance->handle, NULL);
     }
     *instance = (vkml_instance){0};

@@ -13,6 +13,7 @@ enum {
 
 #define HOST_FLAGS (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 #define CACHED_FLAGS (HOST_FLAGS | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+#define WINDOW_FLAGS (HOST_FLAGS | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 #define SHARED_FLAGS (CACHED_FLAGS | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 
 /* The blocks of a slab form a ring in the order of their offsets. What lies between is free. */
@@ -25,7 +26,8 @@ typedef struct block {
 
 typedef struct {
     uint32_t type;
-    bool on_host, mappable;
+    vkml_memory_use use;
+    bool mappable;
 } memory_kind;
 
 typedef struct vkml_slab {
@@ -58,19 +60,19 @@ bool vkml_vk_device_shares_memory(const vkml_vk_device *device)
 }
 
 /* Reading uncached memory is many times slower than the bus. */
-static bool choose_kind(const vkml_vk_device *device, uint32_t allowed, bool on_host,
+static bool choose_kind(const vkml_vk_device *device, uint32_t allowed, vkml_memory_use use,
                         memory_kind *kind, vkml_error *err)
 {
     int type = -1;
-    if (on_host) {
-        type = find_type(device, allowed, CACHED_FLAGS);
+    if (use != VKML_MEMORY_DEVICE) {
+        type = find_type(device, allowed, use == VKML_MEMORY_STAGING ? CACHED_FLAGS : WINDOW_FLAGS);
         type = type >= 0 ? type : find_type(device, allowed, HOST_FLAGS);
     } else if (vkml_vk_device_shares_memory(device)) {
         type = find_type(device, allowed, SHARED_FLAGS);
     }
     bool mappable = type >= 0;
     type = mappable ? type : find_type(device, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    *kind = (memory_kind){(uint32_t)type, on_host, mappable};
+    *kind = (memory_kind){(uint32_t)type, use, mappable};
     return type >= 0 || vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                                   "cannot allocate: the device has no memory of the right type");
 }
@@ -82,7 +84,7 @@ static VkResult allocate(vkml_slab *slab, uint64_t size_bytes)
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                 .pNext = slab->kind.on_host ? NULL : &flags,
+                                 .pNext = slab->kind.use == VKML_MEMORY_DEVICE ? &flags : NULL,
                                  .allocationSize = size_bytes,
                                  .memoryTypeIndex = slab->kind.type};
     slab->size_bytes = slab->room_bytes = size_bytes;
@@ -191,11 +193,12 @@ static void free_block(void *object)
 }
 
 const vkml_placement *vkml_memory_place(vkml_vk_device *device, vkml_arena *arena,
-                                        VkMemoryRequirements needs, bool on_host, vkml_error *err)
+                                        VkMemoryRequirements needs, vkml_memory_use use,
+                                        vkml_error *err)
 {
     memory_kind kind;
     block *fresh = VKML_NEW(arena, block, 1, err);
-    if (!fresh || !choose_kind(device, needs.memoryTypeBits, on_host, &kind, err)) {
+    if (!fresh || !choose_kind(device, needs.memoryTypeBits, use, &kind, err)) {
         return NULL;
     }
     needs.alignment = vkml_max(needs.alignment, BUFFER_ALIGNMENT);
@@ -203,7 +206,7 @@ const vkml_placement *vkml_memory_place(vkml_vk_device *device, vkml_arena *aren
     uint64_t held_bytes = 0;
     vkml_slab *slab = device->slabs;
     for (; slab; slab = slab->next) {
-        if (slab->kind.type == kind.type && slab->kind.on_host == on_host &&
+        if (slab->kind.type == kind.type && slab->kind.use == use &&
             slab->kind.mappable == kind.mappable) {
             if (insert(slab, fresh, needs)) {
                 break;

@@ -33,14 +33,16 @@ static uint32_t count_multiprocessors(const vkml_physical *physical, const vkml_
 }
 
 /* Making mip levels and copying depth need a queue that can also draw. */
-static void choose_family(vkml_physical *physical, const vkml_vk *vk, VkPhysicalDevice handle)
+static void choose_family(vkml_physical *physical, const vkml_vk *vk, VkPhysicalDevice handle,
+                          const vkml_vulkan_desc *host)
 {
     VkQueueFamilyProperties families[16];
     uint32_t count = VKML_COUNT(families);
     vk->GetPhysicalDeviceQueueFamilyProperties(handle, &count, families);
     for (uint32_t i = 0; i < count; i++) {
         if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) &&
-            !(physical->family.queueFlags & VK_QUEUE_GRAPHICS_BIT)) {
+            (host ? i == host->queue_family
+                  : !(physical->family.queueFlags & VK_QUEUE_GRAPHICS_BIT))) {
             physical->family_index = i;
             physical->family = families[i];
         }
@@ -155,7 +157,7 @@ static const char *find_caveat(const vkml_physical *physical)
 }
 
 bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
-                         vkml_arena *arena, vkml_error *err)
+                         const vkml_vulkan_desc *host, vkml_arena *arena, vkml_error *err)
 {
     const vkml_vk *vk = &instance->vk;
     VkPhysicalDevice handle = instance->devices[index];
@@ -167,7 +169,7 @@ bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance,
     query_structure(vk, handle, &physical->v11);
     query_structure(vk, handle, &physical->v12);
     query_structure(vk, handle, &physical->v13);
-    choose_family(physical, vk, handle);
+    choose_family(physical, vk, handle, host);
 
     const VkPhysicalDeviceProperties *core = &physical->core;
     vkml_gpu_info *info = &physical->info;
@@ -185,6 +187,7 @@ bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance,
     };
     if (!info->name || !info->driver || !info->vulkan ||
         !vkml_features_query(&physical->features, vk, handle, err) ||
+        (host && !vkml_features_limit(&physical->features, host->create_info, err)) ||
         !vkml_features_name(&physical->features, arena, &info->supported, err)) {
         return false;
     }

@@ -32,7 +32,8 @@ static void order_everything(vkml_vk_device *device, VkCommandBuffer commands)
 static vkml_vk_buffer *create_buffer(vkml_vk_device *device, vkml_batch *batch, uint64_t size_bytes,
                                      vkml_error *err)
 {
-    return vkml_vk_buffer_create(device, &batch->sets.arena, size_bytes, SCENE_USAGE, false, err);
+    return vkml_vk_buffer_create(device, &batch->sets.arena, size_bytes, SCENE_USAGE,
+                                 VKML_MEMORY_DEVICE, err);
 }
 
 static bool upload(vkml_vk_device *device, vkml_batch *batch, const void *bytes,

@@ -5,14 +5,6 @@
 #include "runtime/vulkan/private/batch.h"
 #include "runtime/vulkan/private/loops.h"
 
-#define REGION_USAGE                                                                               \
-    (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |                         \
-     VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
-
-enum {
-    SMALL_REGION_BYTES = 256 << 10
-};
-
 vkml_stream *vkml_stream_create(vkml_error *err)
 {
     vkml_stream *stream = calloc(1, sizeof *stream);
@@ -31,15 +23,7 @@ void vkml_stream_destroy(vkml_vk_device *device)
         return;
     }
     for (size_t i = 0; i < VKML_BATCH_COUNT; i++) {
-        vkml_batch *batch = &device->stream->batches[i];
-        device->vk->DestroyCommandPool(device->handle, batch->pool, NULL);
-        device->vk->DestroyDescriptorPool(device->handle, batch->sets.pool, NULL);
-        device->vk->DestroyFence(device->handle, batch->fence, NULL);
-        vkml_arena_release(&batch->scratch);
-        vkml_arena_release(&batch->sets.arena);
-        vkml_arena_release(&batch->staging.arena);
-        vkml_arena_release(&batch->sets.uniforms.arena);
-        vkml_arena_release(&batch->sets.device_uniforms.arena);
+        vkml_batch_release(device, &device->stream->batches[i]);
     }
     vkml_arena_release(&device->stream->scratch);
     free(device->stream);
@@ -193,6 +177,11 @@ bool vkml_vk_finish(vkml_gpu *gpu, vkml_error *err)
     if (!is_alive(device, err)) {
         return false;
     }
+    if (stream->guest) {
+        return vkml_fail(
+            err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+            "a job that waits for the device cannot be recorded into a command buffer");
+    }
     vkml_batch *last = &stream->batches[stream->current];
     if ((last->recording || !stream->visible) &&
         (!vkml_stream_batch(device, (vkml_batch_needs){0}, err) ||
@@ -209,90 +198,38 @@ bool vkml_vk_finish(vkml_gpu *gpu, vkml_error *err)
     return take_reports(device, err);
 }
 
-static bool region_fits(const vkml_region *region, uint64_t size_bytes)
-{
-    return !size_bytes ||
-           (region->buffer && region->used_bytes + size_bytes <= region->buffer->base.size_bytes);
-}
-
-/* Replaces a region that nothing uses, if it is too small. */
-static bool grow_region(vkml_vk_device *device, vkml_region *region, bool on_host,
-                        uint64_t size_bytes, vkml_error *err)
-{
-    if (region_fits(region, size_bytes)) {
-        return true;
-    }
-    vkml_arena_release(&region->arena);
-    uint64_t step_bytes =
-        size_bytes <= SMALL_REGION_BYTES ? SMALL_REGION_BYTES : VKML_STAGING_BYTES;
-    region->buffer = vkml_vk_buffer_create(
-        device, &region->arena, vkml_round_up(size_bytes, step_bytes), REGION_USAGE, on_host, err);
-    return region->buffer;
-}
-
-/* What is in use can neither grow nor be replaced. */
-static bool sets_are_full(const vkml_set_cache *sets, vkml_batch_needs needs)
-{
-    return (sets->uniforms.used_bytes && !region_fits(&sets->uniforms, needs.uniform_bytes)) ||
-           (sets->used && needs.descriptors &&
-            sets->used + needs.descriptors > VKML_POOL_DESCRIPTORS);
-}
-
-static bool is_full(const vkml_batch *batch, vkml_batch_needs needs)
-{
-    return !vkml_pace_admits(batch, needs.load) || sets_are_full(&batch->sets, needs) ||
-           (batch->staging.used_bytes && !region_fits(&batch->staging, needs.staging_bytes));
-}
-
-static void forget_sets(const vkml_vk_device *device, vkml_set_cache *sets)
-{
-    if (sets->pool) {
-        device->vk->ResetDescriptorPool(device->handle, sets->pool, 0);
-    }
-    vkml_arena_clear(&sets->arena);
-    memset(sets->written, 0, sizeof sets->written);
-    sets->used = 0;
-    sets->uniforms.used_bytes = sets->device_uniforms.used_bytes = 0;
-}
-
-static bool provide(vkml_vk_device *device, vkml_batch *batch, vkml_batch_needs needs,
-                    vkml_error *err)
-{
-    vkml_set_cache *sets = &batch->sets;
-    return grow_region(device, &batch->staging, true, needs.staging_bytes, err) &&
-           grow_region(device, &sets->uniforms, true, needs.uniform_bytes, err) &&
-           (!needs.uniform_bytes || vkml_vk_device_shares_memory(device) ||
-            grow_region(device, &sets->device_uniforms, false,
-                        sets->uniforms.buffer->base.size_bytes - sets->device_uniforms.used_bytes,
-                        err)) &&
-           (needs.descriptors <= sets->capacity ||
-            vkml_batch_create_descriptor_pool(
-                device, batch, (uint32_t)vkml_max(needs.descriptors, VKML_POOL_DESCRIPTORS), err));
-}
-
 static bool begin(vkml_vk_device *device, vkml_batch *batch, vkml_batch_needs needs,
                   vkml_error *err)
 {
-    if (sets_are_full(&batch->sets, needs)) {
-        forget_sets(device, &batch->sets);
+    if (!vkml_batch_has_room(batch, needs)) {
+        vkml_batch_forget_sets(device, batch);
     }
     batch->serial = ++device->stream->serial;
     batch->recording = (batch->pool || survived(device, create_batch(device, batch), err)) &&
                        survived(device, begin_commands(device, batch->commands), err);
     device->stream->unfinished = true;
+    if (batch->recording && device->instance.borrowed) { /* the host has used the queue since */
+        vkml_barriers_drain(device, batch->commands, false);
+    }
     return batch->recording;
 }
 
 vkml_batch *vkml_stream_batch(vkml_vk_device *device, vkml_batch_needs needs, vkml_error *err)
 {
     vkml_stream *stream = device->stream;
-    if ((device->lost || is_full(&stream->batches[stream->current], needs)) &&
+    if (stream->guest) {
+        return vkml_pool_batch(stream->guest, needs, err);
+    }
+    vkml_batch *batch = vkml_stream_current(stream);
+    if ((device->lost || !vkml_pace_admits(batch, needs.load) ||
+         !vkml_batch_has_room(batch, needs)) &&
         !vkml_stream_advance(device, false, err)) {
         return NULL;
     }
-    vkml_batch *batch = &stream->batches[stream->current];
+    batch = vkml_stream_current(stream);
     if ((!batch->recording && !begin(device, batch, needs, err)) ||
-        ((needs.staging_bytes || needs.descriptors) && !provide(device, batch, needs, err))) {
+        ((needs.staging_bytes || needs.descriptors) &&
+         !vkml_batch_provide(device, batch, needs, err))) {
         return NULL;
     }
     batch->load.ns += needs.load.ns;

@@ -21,8 +21,9 @@ static vkml_gpu_range part(vkml_gpu_range range, uint64_t skip_bytes, uint64_t m
 static void record_copy(vkml_vk_device *device, const vkml_batch *batch, vkml_gpu_range from,
                         vkml_gpu_range to)
 {
-    device->vk->CmdCopyBuffer(batch->commands, vkml_vk_handle(from), vkml_vk_handle(to), 1,
-                              &(VkBufferCopy){from.offset_bytes, to.offset_bytes, to.size_bytes});
+    device->vk->CmdCopyBuffer(
+        batch->commands, vkml_vk_handle(from), vkml_vk_handle(to), 1,
+        &(VkBufferCopy){vkml_vk_offset(from), vkml_vk_offset(to), to.size_bytes});
 }
 
 bool vkml_vk_copy(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err)
@@ -65,7 +66,8 @@ bool vkml_vk_upload(vkml_gpu *gpu, vkml_gpu_range to, const void *bytes, vkml_er
 {
     vkml_vk_device *device = vkml_vk_device_of(gpu);
     unsigned char *mapped = vkml_vk_buffer_of(to.buffer)->mapped;
-    if (mapped && to.size_bytes && (!device->stream->unfinished || to.size_bytes > DIRECT_BYTES)) {
+    if (mapped && to.size_bytes && !device->stream->guest &&
+        (!device->stream->unfinished || to.size_bytes > DIRECT_BYTES)) {
         return vkml_vk_finish(gpu, err) && memcpy(mapped + to.offset_bytes, bytes, to.size_bytes);
     }
     for (uint64_t done = 0; done < to.size_bytes; done += VKML_STAGING_BYTES) {
@@ -103,6 +105,9 @@ bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_erro
 {
     vkml_vk_device *device = vkml_vk_device_of(gpu);
     const unsigned char *mapped = vkml_vk_buffer_of(from.buffer)->mapped;
+    if (device->stream->guest) {
+        return vkml_vk_finish(gpu, err); /* which says why not */
+    }
     if (mapped && from.size_bytes) {
         return vkml_vk_finish(gpu, err) &&
                memcpy(bytes, mapped + from.offset_bytes, from.size_bytes);
@@ -125,7 +130,7 @@ static bool fill_words(vkml_vk_device *device, vkml_gpu_range to, uint32_t word,
         }
         vkml_barriers_order(device, batch->commands, (vkml_access){0},
                             vkml_access_range(piece, true));
-        device->vk->CmdFillBuffer(batch->commands, vkml_vk_handle(to), piece.offset_bytes,
+        device->vk->CmdFillBuffer(batch->commands, vkml_vk_handle(to), vkml_vk_offset(piece),
                                   piece.size_bytes, word);
     }
     return true;

@@ -4,7 +4,7 @@
 #define VKML_RUNTIME_VULKAN_PRIVATE_API_H
 
 #define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
+#include "include/vkml_vulkan.h"
 
 #define VKML_VK_INSTANCE_FUNCTIONS(X)                                                              \
     X(CreateDebugUtilsMessengerEXT)                                                                \

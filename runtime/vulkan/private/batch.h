@@ -56,6 +56,7 @@ typedef struct {
     float ns, groups;
 } vkml_estimate;
 
+/* One in a host's pool has only `commands`, which is the host's, and what they refer to. */
 typedef struct {
     VkCommandPool pool;
     VkCommandBuffer prologue, commands;
@@ -85,7 +86,15 @@ typedef struct {
     bool narrowed;   /* since then, a barrier ordered nothing but dispatches */
 } vkml_barriers;
 
+struct vkml_vulkan_pool {
+    vkml_arena arena; /* owns the pool */
+    vkml_vk_device *device;
+    VKML_LIST(vkml_batch *) batches; /* at least one */
+    size_t current;
+};
+
 typedef struct vkml_stream {
+    vkml_vulkan_pool *guest; /* takes all commands while the host's command buffer is recorded */
     vkml_batch batches[VKML_BATCH_COUNT];
     uint32_t current, serial;
     uint64_t idle_ns;  /* when the host last saw a batch end, as it waited for it */
@@ -100,6 +109,12 @@ typedef struct vkml_stream {
 vkml_stream *vkml_stream_create(vkml_error *err);
 void vkml_stream_destroy(vkml_vk_device *device);
 
+static inline vkml_batch *vkml_stream_current(vkml_stream *stream)
+{
+    return stream->guest ? stream->guest->batches.items[stream->guest->current]
+                         : &stream->batches[stream->current];
+}
+
 /* Ends the batch that is being recorded, if any. */
 bool vkml_stream_advance(vkml_vk_device *device, bool for_host, vkml_error *err);
 
@@ -112,6 +127,21 @@ typedef struct {
 
 /* The batch that is being recorded, or the next if that lacks the room. */
 vkml_batch *vkml_stream_batch(vkml_vk_device *device, vkml_batch_needs needs, vkml_error *err);
+
+/* The same among the batches of a host's pool. */
+vkml_batch *vkml_pool_batch(vkml_vulkan_pool *pool, vkml_batch_needs needs, vkml_error *err);
+
+/* batch.c */
+
+bool vkml_batch_has_room(const vkml_batch *batch, vkml_batch_needs needs);
+
+/* Makes whatever a batch that has room still lacks. */
+bool vkml_batch_provide(vkml_vk_device *device, vkml_batch *batch, vkml_batch_needs needs,
+                        vkml_error *err);
+
+/* These two are for a batch that is not running. */
+void vkml_batch_forget_sets(const vkml_vk_device *device, vkml_batch *batch);
+void vkml_batch_release(const vkml_vk_device *device, vkml_batch *batch);
 
 /* pace.c */
 

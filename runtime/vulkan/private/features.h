@@ -24,6 +24,10 @@ typedef struct {
 bool vkml_features_query(vkml_features *features, const vkml_vk *vk, VkPhysicalDevice physical,
                          vkml_error *err);
 
+/* Takes away what a device was not created with, and fails if no kernel can do without it. */
+bool vkml_features_limit(vkml_features *features, const VkDeviceCreateInfo *created,
+                         vkml_error *err);
+
 /* Adds the names of the features and extensions that the device has. */
 bool vkml_features_name(const vkml_features *features, vkml_arena *arena, vkml_strings *names,
                         vkml_error *err);

@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct {
     VkInstance handle;
+    bool borrowed;                      /* from the host, along with its device */
     VkDebugUtilsMessengerEXT messenger; /* null without the layer */
     vkml_vk vk;
     PFN_vkGetInstanceProcAddr beneath; /* the loader's, if vkml has put the layer on top of it */
@@ -24,6 +25,9 @@ typedef struct {
  * driver or device that cannot be used, `troubles` gets a line, which starts with a newline. */
 bool vkml_instance_open(vkml_instance *instance, vkml_drivers drivers, vkml_layer *layer,
                         vkml_text *troubles, vkml_error *err);
+
+/* An instance of the host's, with one physical device and perhaps an open one. */
+void vkml_instance_borrow(vkml_instance *instance, const vkml_vulkan_desc *host);
 
 /* Also fills in the instance's functions for a device, of which it has one at a time. */
 VkResult vkml_instance_create_device(vkml_instance *instance, VkPhysicalDevice physical,

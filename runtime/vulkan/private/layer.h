@@ -19,6 +19,7 @@ typedef struct {
     vkml_layer_tasks tasks;
     uint32_t version;    /* its release, as a Vulkan version; 0 if it is not installed */
     bool takes_settings; /* through VK_EXT_layer_settings */
+    char trouble[512];   /* why the bundled one does not load; or empty */
     vkml_mutex lock;
     vkml_arena arena;
     vkml_text printed;

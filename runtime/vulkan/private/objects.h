@@ -41,8 +41,12 @@ static inline uint64_t vkml_vk_next_id(vkml_vk_device *device)
     return atomic_fetch_add(&device->last_id, 1) + 1;
 }
 
-/* Gives a new device its instance and `physical`. */
-bool vkml_vk_choose(vkml_vk_device *device, const char *choice, vkml_error *err);
+/* A device with no instance yet. */
+vkml_vk_device *vkml_vk_device_create(const vkml_events *events, vkml_error *err);
+
+/* Takes up a VkDevice whose functions the instance has. */
+bool vkml_vk_device_start(vkml_vk_device *device, VkDevice handle, uint32_t queue_index,
+                          vkml_error *err);
 
 /* Counts the device as lost: it takes no more commands until it is opened anew. */
 void vkml_vk_device_abandon(vkml_vk_device *device);
@@ -76,6 +80,7 @@ typedef struct {
     vkml_gpu_buffer base;
     vkml_vk_device *device;
     VkBuffer handle;
+    uint64_t offset_bytes; /* in `handle`; not 0 only for a part of a host's buffer */
     uint64_t id;
     unsigned char *mapped; /* NULL unless the host can work on it directly */
     vkml_history history;
@@ -89,6 +94,11 @@ static inline vkml_vk_buffer *vkml_vk_buffer_of(vkml_gpu_buffer *buffer)
 static inline VkBuffer vkml_vk_handle(vkml_gpu_range range)
 {
     return vkml_vk_buffer_of(range.buffer)->handle;
+}
+
+static inline uint64_t vkml_vk_offset(vkml_gpu_range range)
+{
+    return vkml_vk_buffer_of(range.buffer)->offset_bytes + range.offset_bytes;
 }
 
 typedef struct {
@@ -112,17 +122,24 @@ typedef struct {
     unsigned char *mapped;
 } vkml_placement;
 
-/* Memory that the arena owns: the device's own, or with `on_host` the host's, for staging. */
+typedef enum {
+    VKML_MEMORY_DEVICE,
+    VKML_MEMORY_STAGING, /* the host's own */
+    VKML_MEMORY_WINDOW,  /* the little of the device's that the host can write; else the host's */
+} vkml_memory_use;
+
+/* Memory that the arena owns. */
 const vkml_placement *vkml_memory_place(vkml_vk_device *device, vkml_arena *arena,
-                                        VkMemoryRequirements needs, bool on_host, vkml_error *err);
+                                        VkMemoryRequirements needs, vkml_memory_use use,
+                                        vkml_error *err);
 
 /* Whether the host works on the device's own memory directly. */
 bool vkml_vk_device_shares_memory(const vkml_vk_device *device);
 
 /* A buffer for other uses than a kernel's. */
 vkml_vk_buffer *vkml_vk_buffer_create(vkml_vk_device *device, vkml_arena *arena,
-                                      uint64_t size_bytes, VkBufferUsageFlags usage, bool on_host,
-                                      vkml_error *err);
+                                      uint64_t size_bytes, VkBufferUsageFlags usage,
+                                      vkml_memory_use use, vkml_error *err);
 
 /* One binding of a pipeline's layout. */
 typedef struct {

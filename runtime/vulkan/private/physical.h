@@ -20,9 +20,10 @@ typedef struct {
 /* A release from before the bundled one, as a system may have: it has faults that need a word. */
 bool vkml_physical_is_old_lavapipe(const vkml_physical *physical);
 
-/* What `physical` points to belongs to the arena. */
+/* What `physical` points to belongs to the arena. With `host`, it is cut down to the queue and the
+ * features of that open device. */
 bool vkml_physical_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
-                         vkml_arena *arena, vkml_error *err);
+                         const vkml_vulkan_desc *host, vkml_arena *arena, vkml_error *err);
 
 /* These two fill in their parts of `physical->info`. */
 bool vkml_coopmats_query(vkml_physical *physical, const vkml_instance *instance, uint32_t index,
