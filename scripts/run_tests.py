@@ -17,10 +17,12 @@ NO_LIBRARY = "--ignore-glob=*/test_library_*"
 # A kernel's path is part of its key in the cache, so the library is named as its callers in the
 # suites name it: by the folder of the program.
 JOBS = ("testdata", "{home}/kernels")
+LIBRARY_EXAMPLES = sorted(Path("kernels/examples").glob("*.json"))
 # Slang 2026.5.2 crashes on the matmul's cooperative kernel.
 OLDER_SLANG_JOBS = (
     "testdata",
-    *(str(p) for p in sorted(Path("kernels").rglob("*.json")) if p.name != "matmul.json"),
+    "kernels/gradients",
+    *(f"kernels/{p.name}" for p in LIBRARY_EXAMPLES if p.stem not in ("matmul", "tolerance")),
 )
 
 # What another compiler, or other Vulkan packages, could break, in under a minute.

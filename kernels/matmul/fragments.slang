@@ -178,9 +178,8 @@ public struct Patch
         // up to 7%. It keeps all the sums to its end, so a large patch has no registers to spare.
         static const bool FETCHES_ALL = !COSTLY_F || STRIPS * STRIP_TURNS <= 8;
         StripTerms<U> all[STRIPS];
-        if (FETCHES_ALL)
-            [ForceUnroll] for (int strip = 0; strip < STRIPS; strip++)
-                all[strip] = StripTerms<U>(c, place, strip);
+        [ForceUnroll] for (int strip = 0; strip < STRIPS; strip++)
+            all[strip] = StripTerms<U>(c, place, strip);
         GroupMemoryBarrierWithGroupSync();
         if (COSTLY_F)
             [loop] for (int strip = 0; strip < STRIPS; strip++)

@@ -157,6 +157,12 @@ def test_direct_with_parts_and_transposed_b(vkml):
     check(vkml, calls, method="direct", tile_m=32, tile_k=128)
 
 
+@pytest.mark.usefixtures("coopmat")
+def test_tiles_that_are_no_power_of_two(vkml):
+    calls = [dense(*sizes, transpose_b=1, bias=True) for sizes in RAGGED]
+    check(vkml, calls, method="cooperative", tile_m=16, tile_n=24, tile_k=16)
+
+
 def test_plain_with_transposes_bias_and_activation(vkml):
     options = {"transpose_a": 1, "transpose_b": 1, "bias": True, "activation": "silu"}
     check(vkml, [dense(*sizes, **options) for sizes in RAGGED], method="plain")
@@ -421,6 +427,8 @@ def refusal(vkml, changes, params):
         ({}, {"batch": 2}, "beyond the 15 elements of c"),
         ({}, {"batch": 2, "c_batch_stride": 0}, "the matrices of c overlap"),
         ({}, {"method": "direct", "portable": 1}, "not 'direct'"),
+        ({}, {"method": "fast"}, "thin, direct, cooperative or plain, not 'fast'"),
+        ({"a": ("f32", [3, 4])}, {"method": "cooperative"}, "must be plain or thin"),
         ({}, {"tile_m": 24}, "powers of two"),
     ],
 )
@@ -428,9 +436,16 @@ def test_refusals(vkml, changes, params, message):
     assert message in refusal(vkml, changes, params)
 
 
-def test_a_wrong_method_draws_the_list_of_those_that_the_device_has(vkml, device):
-    methods = "plain, thin, cooperative, direct" if device["coopmat_m"] else "plain, thin"
-    assert f"method must be {methods} for" in refusal(vkml, {}, {"method": "fast"})
+def test_a_callers_own_params_leave_the_working_values_alone(vkml):
+    a, b = normal((2, 20, 8), F32), normal((8, 20), F32)
+    job = {
+        "params": {"groups": 2, "tiles": 20},
+        "buffers": {"c": {"dtype": "f32", "shape": ["groups", "tiles", "tiles"]}},
+        "job": "vkml/matmul.json",
+        "args": {"a": {"dtype": "f32", "data": a}, "b": {"dtype": "f32", "data": b}, "c": "c"},
+        "expect": {"c": product(a, b)},
+    }
+    vkml.run_job(job, code=0)
 
 
 def test_refuses_to_work_in_place(vkml):

@@ -301,11 +301,11 @@ def test_divergence_fails_the_job(vkml):
         (small_job(y={"dtype": "f32", "shape": [3, 4]}), "y must have the shape [4, 3]"),
         (small_job(y={"dtype": "i32", "shape": 4}), "y must be f16"),
         (small_job({"loss_function": "cross_entropy"}, y={"dtype": "u8", "shape": 5}), "5 labels"),
-        (small_job(history={"dtype": "f32", "shape": 3}), "each of the 2 steps"),
+        (small_job(history={"dtype": "f32", "shape": 3}), "history must have 2"),
         (small_job({"batch": 0}), "at least one sample"),
         (small_job({"activation": "ReLU6"}), "activation must be none, relu"),
         (small_job({"loss_function": "hinge"}), "loss_function must be mse"),
-        (small_job({"method": "fast"}), "method must be auto"),
+        (small_job({"method": "fast"}), "fused or portable"),
         (small_job({"method": "fused"}, weights={"layers": [5, 4000, 3]}), "too large"),
     ],
 )
@@ -333,6 +333,7 @@ def saving(vkml, buffer, target, code=0):
 @pytest.mark.parametrize("module", [{}, {"tensor": "net.head"}])
 def test_layers_are_the_tensors_of_a_sequential(vkml, module):
     file = {"file": "model.safetensors"} | module
+    (vkml.dir / "model.safetensors").unlink(missing_ok=True)  # a save keeps the other tensors
     saving(vkml, {"layers": "5, 3 * 4, 9, 3", "range": [0, 1]}, file)
     tensors = read_safetensors(vkml.dir / "model.safetensors")
     prefix = "net.head." if module else ""
@@ -355,7 +356,7 @@ def test_layers_are_the_tensors_of_a_sequential(vkml, module):
         ({"layers": [5, 12, 9, 3, 1]}, "no tensor '6.weight'"),
         ({"layers": [5]}, "expected the number of inputs"),
         ({"layers": [5, 0]}, "a width is a whole number"),
-        ({"layers": "5 12"}, "expected commas"),
+        ({"layers": "5 12"}, "before '12"),
         ({"layers": [5, 12], "shape": 72}, "exclude each other"),
     ],
 )

@@ -325,6 +325,15 @@ def test_no_rows(module_vkml):
     job.run()
 
 
+def test_no_columns(module_vkml):
+    job = Job(module_vkml, "f32")
+    x, y = (job.add({"dtype": "f32", "shape": [3, 0]}) for _ in range(2))
+    job.call("softmax", x=x, y=y)
+    job.call("layer_norm", x=x, y=y)
+    job.call("sum", x=x, y=job.output(np.zeros(3)))
+    job.run()
+
+
 def test_every_run_gives_the_same_bits(module_vkml):
     job = Job(module_vkml, "f32")
     add_all(job, (500, 67))
@@ -386,21 +395,22 @@ ADAM = {"weights": VECTOR, "gradients": VECTOR, "m": VECTOR, "v": VECTOR, "step"
 @pytest.mark.parametrize(
     ("name", "buffers", "params", "message"),
     [
-        ("softmax", {"x": MATRIX, "y": VECTOR}, {}, "y must have the size and dtype of x"),
-        ("softmax", {"x": MATRIX, "y": ("f16", [4, 8])}, {}, "y must have the size and dtype of x"),
+        ("softmax", {"x": MATRIX, "y": VECTOR}, {}, "y must have 32 elements, like x"),
+        ("softmax", {"x": MATRIX, "y": ("f16", [4, 8])}, {}, "y must be f32, like x"),
         ("softmax", {"x": ("i32", 8), "y": ("i32", 8)}, {}, "f16, bf16 or f32"),
-        ("softmax", {"x": MATRIX, "y": MATRIX}, {"columns": 5}, "whole rows"),
+        ("softmax", {"x": MATRIX, "y": MATRIX}, {"columns": 5}, "x has the shape [4, 8]"),
         ("softmax", {"x": MATRIX, "y": MATRIX}, {"threads": 48}, "power of two"),
-        ("softmax_backward", {"y": MATRIX, "dy": VECTOR, "dx": MATRIX}, {}, "dy and dx must"),
-        ("layer_norm", {"x": MATRIX, "y": MATRIX, "weight": COLUMN}, {}, "for each column"),
+        ("softmax_backward", {"y": MATRIX, "dy": VECTOR, "dx": MATRIX}, {}, "dy must have 32"),
+        ("layer_norm", {"x": MATRIX, "y": MATRIX, "weight": COLUMN}, {}, "weight must have 8"),
         ("layer_norm", {"x": MATRIX, "y": MATRIX, "bias": ("i32", 8)}, {}, "or f32"),
         ("rms_norm", {"x": MATRIX, "y": MATRIX, "residual": VECTOR}, {}, "residual"),
-        ("rms_norm", {"x": MATRIX, "y": MATRIX, "rstd": VECTOR}, {}, "for each row"),
-        ("layer_norm_backward", BACKWARD | {"mean": VECTOR}, {}, "for each row"),
-        ("layer_norm_backward", BACKWARD | {"dbias": COLUMN}, {}, "for each column"),
+        ("rms_norm", {"x": MATRIX, "y": MATRIX, "rstd": VECTOR}, {}, "rstd must have 4"),
+        ("layer_norm_backward", BACKWARD | {"mean": VECTOR}, {}, "mean must have 4"),
+        ("layer_norm_backward", BACKWARD | {"dbias": COLUMN}, {}, "dbias must have 8"),
+        ("softmax", {"x": MATRIX, "y": MATRIX}, {"width": 1}, "works that value out"),
         ("sum", {"x": MATRIX, "y": VECTOR}, {}, "for each row"),
         ("adam", ADAM | {"weights": ("f16", 8)}, {}, "f32"),
-        ("adam", ADAM | {"gradients": COLUMN}, {}, "size of weights"),
+        ("adam", ADAM | {"gradients": COLUMN}, {}, "like weights"),
         ("adam", ADAM, {"beta2": 1}, "below 1"),
     ],
 )
