@@ -89,7 +89,7 @@ typedef struct {
 
 typedef enum {
     VKML_SIM_RACE,
-    VKML_SIM_OUT_OF_BOUNDS,
+    VKML_SIM_OUT_OF_BOUNDS,   /* or at an address that is not aligned */
     VKML_SIM_UNDEFINED_VALUE, /* unwritten memory, an absent lane, or undefined arithmetic */
     VKML_SIM_DIVERGENCE,      /* a barrier or cooperative operation that only some threads reach */
 } vkml_sim_finding_kind;

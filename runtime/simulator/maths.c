@@ -35,7 +35,6 @@ static double hermite(double t)
     return t * t * (3 - 2 * t);
 }
 
-TOTAL(round_to_even, 1, rint(x))
 TOTAL(float_sign, 1, (x > 0) - (x < 0))
 TOTAL(fraction, 1, x - floor(x))
 TOTAL(radians, 1, (M_PI / 180) * x)
@@ -189,20 +188,6 @@ static const char *unpack_unorm(const vkml_sim_value *arguments, vkml_sim_value 
     return NULL;
 }
 
-static const char *pack_halves(const vkml_sim_value *arguments, vkml_sim_value *results)
-{
-    results->at[0].u = sim_to_f16((float)arguments->at[0].f) | sim_to_f16((float)arguments->at[1].f)
-                                                                   << 16;
-    return NULL;
-}
-
-static const char *unpack_halves(const vkml_sim_value *arguments, vkml_sim_value *results)
-{
-    results->at[0].f = sim_from_f16((uint16_t)arguments->at[0].u);
-    results->at[1].f = sim_from_f16((uint16_t)(arguments->at[0].u >> 16));
-    return NULL;
-}
-
 static const char *pack_double(const vkml_sim_value *arguments, vkml_sim_value *results)
 {
     results->at[0].u = as_unsigned(arguments, 0) | arguments->at[1].u << 32;
@@ -348,8 +333,6 @@ static const char *invert(const vkml_sim_value *arguments, vkml_sim_value *resul
 vkml_sim_function *vkml_sim_maths_find(uint32_t instruction)
 {
     static vkml_sim_function *const functions[GLSLstd450Count] = {
-        [GLSLstd450Round] = round_to_even,
-        [GLSLstd450RoundEven] = round_to_even,
         [GLSLstd450FSign] = float_sign,
         [GLSLstd450SSign] = integer_sign,
         [GLSLstd450Fract] = fraction,
@@ -382,11 +365,9 @@ vkml_sim_function *vkml_sim_maths_find(uint32_t instruction)
         [GLSLstd450PackUnorm4x8] = pack_unorm,
         [GLSLstd450PackSnorm2x16] = pack_snorm,
         [GLSLstd450PackUnorm2x16] = pack_unorm,
-        [GLSLstd450PackHalf2x16] = pack_halves,
         [GLSLstd450PackDouble2x32] = pack_double,
         [GLSLstd450UnpackSnorm2x16] = unpack_snorm,
         [GLSLstd450UnpackUnorm2x16] = unpack_unorm,
-        [GLSLstd450UnpackHalf2x16] = unpack_halves,
         [GLSLstd450UnpackSnorm4x8] = unpack_snorm,
         [GLSLstd450UnpackUnorm4x8] = unpack_unorm,
         [GLSLstd450UnpackDouble2x32] = unpack_double,

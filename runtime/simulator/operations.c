@@ -36,6 +36,7 @@ static double floored_remainder(double a, double b)
                                  : (value) < 0      ? -(limit)                                     \
                                                     : 0))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 #define DEFINE_LOOP(name, bits, result_type, type, value)                                          \
     SIM_VECTORIZED static void name(void *restrict results, const void *restrict as,               \
                                     const void *restrict bs, const void *restrict cs,              \
@@ -53,6 +54,7 @@ static double floored_remainder(double a, double b)
             ((result *)results)[lane] = (result_type)(value);                                      \
         }                                                                                          \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define DEFINE_LOOPS(name, result, operands, spread, value)                                        \
     DEFINE_LOOP(loop_##name##_32, 32, result##_32, operands##_32, value)                           \

@@ -102,6 +102,7 @@ typedef struct {
     sim_slot address;                         /* wide */
     bool is_base_uniform, is_address_uniform; /* known to be the same in all lanes */
     uint64_t offset, extent;
+    uint32_t align_bytes; /* that the kernel promises of a device address, or 0 */
     VKML_LIST(sim_step) terms;
     VKML_LIST(sim_leaf) leaves;
     const sim_step *path;

@@ -69,6 +69,7 @@ typedef struct {
     const sim_resource *resource; /* until all of its arrays are indexed; `base` counts elements */
     const sim_slot *inputs;       /* of a built-in variable: the slots that `offset` counts */
     uint32_t matrix_stride_bytes;
+    uint32_t align_bytes; /* that the access at hand promises, or 0 */
     bool row_major, is_push, is_volatile, is_coherent;
 } sim_pointer;
 

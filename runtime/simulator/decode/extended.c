@@ -24,6 +24,8 @@ static const direct_row direct[] = {
     {GLSLstd450Floor, 1, SIM_FLOOR, NULL},
     {GLSLstd450Ceil, 1, SIM_CEIL, NULL},
     {GLSLstd450Trunc, 1, SIM_TRUNC, NULL},
+    {GLSLstd450RoundEven, 1, SIM_ROUND_EVEN, NULL},
+    {GLSLstd450Round, 1, SIM_ROUND_EVEN, NULL},
     {GLSLstd450Fma, 3, SIM_FMA, NULL},
     {GLSLstd450Sqrt, 1, SIM_SQRT, "the square root of a negative number"},
     {GLSLstd450InverseSqrt, 1, SIM_RSQRT, "the square root of a negative number"},
@@ -91,35 +93,59 @@ static void apply_clamp(sim_decoder *d, const clamp_row *row)
     }
 }
 
-/* ---- Calls of maths.h, lane by lane */
-
-static sim_operand part_of(sim_operand whole, uint32_t first)
+static void pack_halves(sim_decoder *d)
 {
-    return (sim_operand){whole.dtype,
-                         (uint32_t)vkml_min(whole.count - first, VKML_SIM_MAX_COMPONENTS),
-                         whole.slots + first};
+    sim_slot low = sim_compute32(d, SIM_TO_F16, argument(d, 0, 0), SIM_ZERO);
+    sim_slot high = sim_compute32(d, SIM_TO_F16, argument(d, 0, 1), SIM_ZERO);
+    *vkml_sim_result(d) = sim_compute32(d, SIM_OR, low, sim_immediate(d, SIM_SHIFT_LEFT, high, 16));
 }
 
-/* A cooperative vector is too long for one call, but has only functions of each element alone. */
+static void unpack_halves(sim_decoder *d)
+{
+    sim_slot word = argument(d, 0, 0), *slots = vkml_sim_result(d);
+    slots[0] = sim_compute32(d, SIM_FROM_F16, sim_immediate(d, SIM_AND, word, 0xFFFF), SIM_ZERO);
+    slots[1] =
+        sim_compute32(d, SIM_FROM_F16, sim_immediate(d, SIM_SHIFT_RIGHT, word, 16), SIM_ZERO);
+}
+
+/* ---- Calls of maths.h, lane by lane */
+
+/* One scalar of a value, or all of them if `index` is negative. */
+static sim_operand part_of(sim_decoder *d, sim_value value, int64_t index)
+{
+    if (index < 0) {
+        return vkml_sim_operand(d, value, VKML_SIM_MAX_COMPONENTS);
+    }
+    sim_slot *slot = SIM_KEEP(d, sim_slot, 1);
+    *slot = vkml_sim_slot(d, value, (uint32_t)index);
+    sim_expect(d, value.type->dtype);
+    return (sim_operand){value.type->dtype, 1, slot};
+}
+
+static bool is_elementwise(uint32_t instruction)
+{
+    return instruction <= GLSLstd450Ldexp
+               ? instruction != GLSLstd450Determinant && instruction != GLSLstd450MatrixInverse
+               : instruction >= GLSLstd450FindILsb;
+}
+
+/* Where it can, each scalar gets a call of its own, so that an undefined one spoils no other. */
 static void emit_calls(sim_decoder *d, vkml_sim_function *function, const sim_value results[2],
                        uint32_t count)
 {
     sim_expect(d, count && count <= MAX_ARGUMENTS);
-    sim_operand result = vkml_sim_operand(d, results[0], SIM_MAX_SCALARS), arguments[MAX_ARGUMENTS];
-    for (uint32_t k = 0; k < count; k++) {
-        arguments[k] =
-            vkml_sim_operand(d, vkml_sim_value_at(d, FIRST_ARGUMENT + k), SIM_MAX_SCALARS);
-        sim_expect(d, result.count <= vkml_max(arguments[k].count, VKML_SIM_MAX_COMPONENTS));
-    }
-    for (uint32_t first = 0; first < result.count; first += VKML_SIM_MAX_COMPONENTS) {
+    bool is_split = is_elementwise(sim_word(d, 4));
+    for (int64_t i = is_split ? 0 : -1; i < (is_split ? (int64_t)results[0].type->scalars : 0);
+         i++) {
         sim_call *call = SIM_KEEP(d, sim_call, 1);
-        *call = (sim_call){.function = function, .results[0] = part_of(result, first)};
-        if (results[1].type) {
-            call->results[1] = vkml_sim_operand(d, results[1], VKML_SIM_MAX_COMPONENTS);
+        call->function = function;
+        for (size_t k = 0; k < 2 && results[k].type; k++) {
+            call->results[k] = part_of(d, results[k], i);
         }
         call->arguments.items = SIM_KEEP(d, sim_operand, count);
         for (uint32_t k = 0; k < count; k++) {
-            call->arguments.items[call->arguments.count++] = part_of(arguments[k], first);
+            call->arguments.items[call->arguments.count++] =
+                part_of(d, vkml_sim_value_at(d, FIRST_ARGUMENT + k), i);
         }
         vkml_sim_emit(d, (sim_op){.code = SIM_OP_CALL, .detail = call});
     }
@@ -162,7 +188,13 @@ static void decode_glsl(sim_decoder *d, uint32_t instruction)
             return;
         }
     }
-    call_function(d, instruction);
+    if (instruction == GLSLstd450PackHalf2x16) {
+        pack_halves(d);
+    } else if (instruction == GLSLstd450UnpackHalf2x16) {
+        unpack_halves(d);
+    } else {
+        call_function(d, instruction);
+    }
 }
 
 static void decode_printf(sim_decoder *d)
@@ -180,7 +212,7 @@ static void decode_printf(sim_decoder *d)
             operand = vkml_sim_operand(d, value, VKML_SIM_MAX_COMPONENTS);
         }
         if (value.type->kind == SIM_TYPE_POINTER) {
-            operand = part_of(operand, 1);
+            operand = part_of(d, value, 1);
         }
         sim_must(d, VKML_APPEND(d->arena, &call->arguments, operand, d->err));
     }

@@ -269,6 +269,7 @@ static void end_block(sim_decoder *d, const call *c)
 static void decode_block(sim_decoder *d, call *c, uint32_t index)
 {
     const block *it = c->current = &c->function->blocks.items[index];
+    sim_expect(d, it);
     if (!d->labels.items[c->first_label + index].uses) {
         return;
     }

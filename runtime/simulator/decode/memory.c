@@ -254,6 +254,11 @@ uint32_t vkml_sim_memory_operands(sim_decoder *d, uint32_t word, sim_pointer *po
     return word + 1 + (uint32_t)__builtin_popcount(mask & (coherent | SpvMemoryAccessAlignedMask));
 }
 
+static uint32_t alignment_at(const sim_decoder *d, uint32_t word)
+{
+    return sim_word(d, word) & SpvMemoryAccessAlignedMask ? sim_word(d, word + 1) : 0;
+}
+
 /* ---- Atomics and barriers */
 
 static uint8_t order_at(sim_decoder *d, uint32_t word)
@@ -362,10 +367,12 @@ bool vkml_sim_decode_memory(sim_decoder *d)
     if (opcode == SpvOpLoad) {
         sim_pointer from = vkml_sim_pointer_at(d, 3);
         vkml_sim_memory_operands(d, 4, &from);
+        from.align_bytes = alignment_at(d, 4);
         vkml_sim_define(d, vkml_sim_load(d, &from));
     } else if (opcode == SpvOpStore) {
         sim_pointer to = vkml_sim_pointer_at(d, 1);
         vkml_sim_memory_operands(d, 3, &to);
+        to.align_bytes = alignment_at(d, 3);
         vkml_sim_store(d, &to, vkml_sim_value_at(d, 2));
     } else if (opcode == SpvOpCopyMemory) {
         sim_pointer to = vkml_sim_pointer_at(d, 1), from = vkml_sim_pointer_at(d, 2);

@@ -140,7 +140,9 @@ sim_access vkml_sim_access(sim_decoder *d, const sim_pointer *pointer)
                          .offset = pointer->offset,
                          .path = pointer->path,
                          .is_volatile = pointer->is_volatile,
-                         .may_poll = pointer->is_volatile || pointer->is_coherent};
+                         .align_bytes = pointer->space == SIM_PHYSICAL ? pointer->align_bytes : 0,
+                         .may_poll = pointer->is_volatile ||
+                                     (pointer->is_coherent && pointer->space != SIM_SHARED)};
     size_t count = 0;
     for (const sim_step *step = pointer->path; step; step = step->before) {
         vkml_sim_spend(d, 1);

@@ -123,6 +123,8 @@ void vkml_sim_report_race(sim_subgroup *s, const sim_op *op, sim_touch touch, co
 void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
                             const sim_step *term);
 
+void vkml_sim_report_misalignment(sim_subgroup *s, const sim_op *op, sim_touch touch);
+
 void vkml_sim_report_texel(sim_subgroup *s, const sim_op *op, size_t lane, const sim_region *region,
                            const vkml_sim_image *image, const int32_t at[4], int32_t level);
 

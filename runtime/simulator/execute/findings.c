@@ -293,6 +293,20 @@ void vkml_sim_report_bounds(sim_subgroup *s, const sim_op *op, sim_touch touch,
     finish_here(s, op, touch.lane, VKML_SIM_OUT_OF_BOUNDS, &text);
 }
 
+void vkml_sim_report_misalignment(sim_subgroup *s, const sim_op *op, sim_touch touch)
+{
+    vkml_text text;
+    if (begin(s, op, VKML_SIM_OUT_OF_BOUNDS, &text)) {
+        const sim_part *part = touch.part;
+        vkml_text_printf(&text,
+                         "%s '%s' at byte %" PRIu64
+                         ", whose address is no multiple of the %u that it promises",
+                         op->code == SIM_OP_LOAD ? "reads" : "writes", variable_of(part),
+                         sim_offset(part, touch.lane), part->access->align_bytes);
+        finish_here(s, op, touch.lane, VKML_SIM_OUT_OF_BOUNDS, &text);
+    }
+}
+
 static void append_tuple(vkml_text *text, const int32_t *numbers, size_t count, const char *between)
 {
     for (size_t i = 0; i < count; i++) {

@@ -69,6 +69,17 @@ static bool begin_write(const sim_subgroup *s, const sim_part *part)
     return part->region->storage->is_written = true;
 }
 
+/* lavapipe lets this pass, where a GPU may round the address down or lose the device. */
+static void check_alignment(sim_subgroup *s, const sim_op *op, const sim_part *part)
+{
+    const uint32_t align_bytes = part->access->align_bytes;
+    for (uint32_t i = 0; align_bytes > 1 && i < part->lane_count; i++) {
+        if ((part->region->address + sim_offset(part, part->lanes[i])) & (align_bytes - 1)) {
+            vkml_sim_report_misalignment(s, op, (sim_touch){part, part->lanes[i], NULL});
+        }
+    }
+}
+
 /* ---- Loads */
 
 static void load_zeros(sim_subgroup *s, const sim_part *part)
@@ -173,6 +184,7 @@ static void check_volatile(sim_subgroup *s, const sim_op *op, sim_touch touch, b
 
 static void check_load(sim_subgroup *s, const sim_op *op, const sim_part *part)
 {
+    check_alignment(s, op, part);
     VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
         load_causes(s, op, part, leaf);
         for (uint32_t i = 0; part->access->is_volatile && i < part->lane_count; i++) {
@@ -277,6 +289,9 @@ static void store(sim_subgroup *s, const sim_op *op, const sim_part *part)
 {
     if (!part->region || !begin_write(s, part)) {
         return;
+    }
+    if (s->run->checks) {
+        check_alignment(s, op, part);
     }
     VKML_EACH(const sim_leaf, leaf, &part->access->leaves) {
         const sim_u32 *row = sim_row(s, leaf->slot);
