@@ -178,7 +178,7 @@ const vkml_cli_option vkml_cli_options[] = {
     {RUN | TEST, 0, "update", NULL, IN(update, FLAG),
      "rewrite the reference files from the results"},
     {RUN | TEST, 0, "check", NULL, IN(check, FLAG),
-     "find accesses out of bounds, reads of unwritten memory, NaNs and races"},
+     "find races, accesses out of bounds, undefined values and NaNs"},
     {RUN | TEST, 0, "watch", NULL, IN(watch, FLAG), "run again whenever a file changes"},
     {RUN | TEST, 0, "strict", NULL, IN(strict, FLAG),
      "fail a check that proves little, in place of a warning"},

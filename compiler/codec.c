@@ -276,7 +276,6 @@ static void pass_pointers(codec *c, vkml_kernel *kernel)
         PASS_SMALL(c, pointer->writes, true);
     }
     PASS_SMALL(c, kernel->pointers_are_traced, true);
-    PASS_SMALL(c, kernel->is_relocatable, true);
 }
 
 /* The arguments must be the kernel's parameters, and those that are mapped be in its map. */

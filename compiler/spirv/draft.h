@@ -34,7 +34,7 @@ bool vkml_draft_finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings
 /* Reads a setting's number, "true", "false", or the name of a case of `scalar`. */
 bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number *number);
 
-/* Fills in the kernel's members from `pointers` to `is_relocatable`, which hold whatever values the
+/* Fills in the kernel's `pointers` and `pointers_are_traced`, which hold whatever values the
  * specialization constants get. */
 bool vkml_spirv_trace_pointers(vkml_arena *arena, const vkml_spirv_module *module,
                                vkml_kernel *kernel, vkml_error *err);

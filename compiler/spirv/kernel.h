@@ -197,7 +197,6 @@ typedef struct {
     /* It touches no memory by address but through those. A kernel that follows a pointer from a
      * buffer, stores one, or makes one of a number may touch any. */
     bool pointers_are_traced;
-    bool is_relocatable; /* and it could not tell if their memory were moved */
 
     /* What it asks of a device, read from the SPIR-V. */
     uint32_t group_size[3];

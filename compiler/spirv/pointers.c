@@ -37,7 +37,7 @@ typedef struct {
 
     cells returned; /* by the function that the pass is in */
     origins read, written;
-    bool changed, lost, observed;
+    bool changed, lost;
 } tracer;
 
 static bool is_address(const vkml_spirv_id *type)
@@ -317,13 +317,9 @@ static origins calculate(tracer *t, vkml_instruction instruction)
     origins a = origins_of(t, left), b = origins_of(t, right);
     if (opcode == SpvOpIAdd || opcode == SpvOpISub) {
         bool is_sound = !(b & POINTERS) || (opcode == SpvOpIAdd && !(a & POINTERS));
-        t->observed |= !is_sound;
         return ((a | b) & POINTERS) | (is_sound ? a & b & OTHER : OTHER);
     }
     bool is_comparison = opcode >= SpvOpIEqual && opcode <= SpvOpSLessThanEqual;
-    bool is_null_test =
-        is_comparison && (is_constant(t, left, 0, 0) || is_constant(t, right, 0, 0));
-    t->observed |= !is_null_test && ((a | b) & POINTERS);
     if (opcode == SpvOpBitwiseAnd && is_constant(t, right, -(uint64_t)MAX_ALIGNMENT, UINT64_MAX)) {
         return a;
     }
@@ -351,7 +347,6 @@ static void operate(tracer *t, vkml_instruction instruction, uint32_t first, cel
         }
         operands |= is_address(type) ? 0 : origins_of(t, instruction[i]) & POINTERS;
     }
-    t->observed |= operands != 0;
     t->lost |= operands && !is_arithmetic;
     add(t, result, operands | OTHER);
 }
@@ -362,9 +357,6 @@ static void operate_in_set(tracer *t, vkml_instruction instruction, cells result
     const char *name = vkml_string_at(set->definition, 2);
     if (!vkml_starts_with(name, "NonSemantic.")) {
         operate(t, instruction, 5, result);
-    }
-    for (uint32_t i = 5; strstr(name, "DebugPrintf") && i < vkml_word_count(instruction); i++) {
-        t->observed |= (origins_of(t, instruction[i]) & POINTERS) != 0;
     }
 }
 
@@ -481,9 +473,7 @@ static void follow(tracer *t, vkml_instruction instruction)
     case SpvOpLine:
     case SpvOpLoopMerge:
     case SpvOpSelectionMerge:
-        break;
     case SpvOpSwitch:
-        t->observed |= (origins_of(t, vkml_word(instruction, 1)) & POINTERS) != 0;
         break;
     default:
         derive(t, instruction, result);
@@ -547,7 +537,6 @@ bool vkml_spirv_trace_pointers(vkml_arena *arena, const vkml_spirv_module *modul
         kernel->pointers.items[i].writes = t.lost || (t.listed.items[i] & t.written);
     }
     kernel->pointers_are_traced = !t.lost;
-    kernel->is_relocatable = !t.lost && !t.observed;
     return true;
 }
 

@@ -9,11 +9,9 @@
 typedef struct {
     void (*destroy)(vkml_gpu *gpu);
     bool (*open)(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err);
-    bool (*take_fault)(vkml_gpu *gpu, vkml_fault *fault);
 
-    /* Guarded unless `surround` is NULL. */
     vkml_gpu_buffer *(*create_buffer)(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
-                                      vkml_gpu_buffer **surround, vkml_error *err);
+                                      vkml_error *err);
     vkml_gpu_image *(*create_image)(vkml_gpu *gpu, vkml_arena *arena, const vkml_image_shape *shape,
                                     vkml_error *err);
     /* Called on several threads at once, each with an arena of its own. It emits no event. */

@@ -41,22 +41,10 @@ void vkml_gpu_mute(vkml_gpu *gpu, bool muted)
     gpu->muted = muted;
 }
 
-bool vkml_gpu_take_fault(vkml_gpu *gpu, vkml_fault *fault)
-{
-    return gpu->ops->take_fault(gpu, fault);
-}
-
 vkml_gpu_buffer *vkml_gpu_buffer_create(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
                                         vkml_error *err)
 {
-    return gpu->ops->create_buffer(gpu, arena, size_bytes, NULL, err);
-}
-
-vkml_gpu_buffer *vkml_gpu_buffer_create_guarded(vkml_gpu *gpu, vkml_arena *arena,
-                                                uint64_t size_bytes, vkml_gpu_buffer **surround,
-                                                vkml_error *err)
-{
-    return gpu->ops->create_buffer(gpu, arena, size_bytes, surround, err);
+    return gpu->ops->create_buffer(gpu, arena, size_bytes, err);
 }
 
 uint64_t vkml_gpu_buffer_address(const vkml_gpu_buffer *buffer)

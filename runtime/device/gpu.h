@@ -26,7 +26,6 @@ uint64_t vkml_gpu_driver_ns(const vkml_gpu *gpu);
 
 typedef struct {
     bool robust;     /* an access outside a descriptor's range harms nothing outside the buffer */
-    bool checked;    /* accesses out of bounds are faults */
     bool prints;     /* printf is served */
     bool ray_query;  /* which some drivers are slow to enable, or cannot in a container */
     bool statistics; /* pipelines keep them */
@@ -41,27 +40,6 @@ bool vkml_gpu_open(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err);
 
 /* Whether what kernels print is dropped, from now on. */
 void vkml_gpu_mute(vkml_gpu *gpu, bool muted);
-
-/* What a checked device found wrong with a running kernel. Whatever is unknown is zero. */
-typedef struct {
-    enum {
-        VKML_FAULT_DESCRIPTOR, /* an access past the range of `set`, `binding` and `element` */
-        VKML_FAULT_RANGE,      /* the same, of some descriptor whose range has `range_bytes` */
-        VKML_FAULT_INDEX,      /* `element` is past the end of the array at `set` and `binding` */
-        VKML_FAULT_POINTER,    /* an access at `address`, which is in no buffer */
-        VKML_FAULT_OTHER,
-    } kind;
-    const char *verb; /* "reads", "writes" or, if that is unknown, "accesses" */
-    uint32_t set, binding, element;
-    uint64_t address, range_bytes;
-    uint64_t last_byte; /* that was accessed, from the start of the descriptor's range */
-    char thread[48];    /* "3, 0, 0" */
-    char place[1024];   /* "blur.slang:12:5" */
-    char text[512];     /* the finder's own words */
-} vkml_fault;
-
-/* Takes the first fault since the last call; false if there was none. */
-bool vkml_gpu_take_fault(vkml_gpu *gpu, vkml_fault *fault);
 
 /*
  * Things on an open device. Each belongs to an arena, which may be cleared once vkml_stream_finish
@@ -80,14 +58,6 @@ typedef struct {
 /* Starts 256-byte aligned, with any contents, and may be empty. */
 vkml_gpu_buffer *vkml_gpu_buffer_create(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
                                         vkml_error *err);
-
-#define VKML_GUARD_BYTES UINT64_C(4096)
-
-/* The same, inside a larger buffer that has VKML_GUARD_BYTES more at each end. Kernels have no
- * right to `*surround`, so on a checked device a pointer into the guards is out of bounds. */
-vkml_gpu_buffer *vkml_gpu_buffer_create_guarded(vkml_gpu *gpu, vkml_arena *arena,
-                                                uint64_t size_bytes, vkml_gpu_buffer **surround,
-                                                vkml_error *err);
 
 uint64_t vkml_gpu_buffer_address(const vkml_gpu_buffer *buffer);
 
@@ -149,7 +119,7 @@ bool vkml_gpu_image_clear(vkml_gpu_image *image, const void *texel, vkml_error *
 
 /* What one descriptor holds: its kind says which members count. What is NULL is null. */
 typedef struct {
-    const char *name; /* of what it holds, for messages */
+    const char *name; /* the parameter's, for messages */
     uint32_t set, binding, element;
     vkml_descriptor_kind kind;
     bool writes;
@@ -164,7 +134,6 @@ typedef struct {
 typedef struct {
     vkml_gpu_range range;
     bool writes;
-    const char *name; /* for messages */
 } vkml_pointee;
 
 /* What the stream has learned of how long one step's dispatches take. Only it looks inside. */
@@ -179,7 +148,6 @@ typedef struct {
     vkml_pipeline *pipeline;
     const vkml_gpu_binding *bindings; /* each of which the pipeline has; the others are null */
     size_t binding_count;
-    vkml_gpu_buffer *stand_in;  /* if set, bound whole in place of each null storage buffer */
     const void *push_constants; /* as many bytes as the kernel has, rounded up to four */
     uint32_t groups[3];
     vkml_gpu_range counts; /* if it has a buffer: three u32, in place of `groups` */

@@ -109,6 +109,10 @@ bool vkml_gpu_check_kernel(const vkml_gpu_info *info, const vkml_kernel *kernel,
 /* The size of the subgroups in which a kernel that has passed its check runs. */
 uint32_t vkml_gpu_subgroup_size(const vkml_gpu_info *info, const vkml_kernel *kernel);
 
+/* Adds that size to the error of a mismatch, if the kernel uses subgroups; and is false if not. */
+bool vkml_gpu_mention_subgroups(const vkml_gpu_info *info, const vkml_kernel *kernel,
+                                vkml_error *err);
+
 typedef struct {
     vkml_image_kind kind;
     bool arrayed;

@@ -127,6 +127,17 @@ uint32_t vkml_gpu_subgroup_size(const vkml_gpu_info *info, const vkml_kernel *ke
     return usual;
 }
 
+bool vkml_gpu_mention_subgroups(const vkml_gpu_info *info, const vkml_kernel *kernel,
+                                vkml_error *err)
+{
+    bool uses = vkml_kernel_uses_subgroups(kernel);
+    if (uses) {
+        vkml_error_append(err, "\n  note: '%s' runs in subgroups of %u lanes on this device",
+                          kernel->entry, vkml_gpu_subgroup_size(info, kernel));
+    }
+    return uses;
+}
+
 static bool check_subgroups(const vkml_gpu_info *info, const vkml_kernel *kernel, vkml_error *err)
 {
     uint32_t size = vkml_gpu_subgroup_size(info, kernel), usual = info->limits.subgroup_size;

@@ -52,6 +52,20 @@ static bool add_dispatch(vkml_arena *arena, const vkml_kernel *kernel, const uin
            VKML_APPEND(arena, &binding->desc.commands, command, err);
 }
 
+static bool check_defined(const vkml_plan *plan, const vkml_test_output *output, vkml_loc at,
+                          vkml_error *err)
+{
+    const uint8_t *undefined = vkml_plan_undefined(plan, output->span);
+    for (size_t i = 0; undefined && i < output->span.size_bytes; i++) {
+        const char *cause = undefined[i] ? vkml_plan_cause(plan, undefined[i]) : NULL;
+        if (cause) {
+            return vkml_fail(err, VKML_ERR_CHECK, at, "byte %zu of '%s' depends on %s", i,
+                             output->name, cause);
+        }
+    }
+    return true;
+}
+
 static bool print_output(vkml_plan *plan, const vkml_test_output *output, bool typed,
                          vkml_listing *listing, vkml_error *err)
 {
@@ -69,7 +83,8 @@ static bool execute(vkml_device *device, const vkml_test_binding *binding, vkml_
     bool ran = plan && vkml_plan_reset(plan, VKML_POISON, err) &&
                vkml_plan_run(plan, &(vkml_run_options){0}, err);
     VKML_EACH(const vkml_test_output, output, &binding->outputs) {
-        ran = ran && print_output(plan, output, typed, listing, err);
+        ran = ran && print_output(plan, output, typed, listing, err) &&
+              check_defined(plan, output, binding->desc.commands.items->origin, err);
     }
     vkml_plan_destroy(plan);
     return ran;
@@ -108,8 +123,14 @@ static bool run_test(vkml_device *device, const vkml_test_run *run,
     bool ran = settings.compile_only ||
                (add_dispatch(arena, kernel, settings.groups, at, &binding, err) &&
                 execute(device, &binding, options->mode, settings.typed_output, &listing, err));
-    return ran && vkml_judge_console(run, kernel->warnings, err) &&
-           (settings.compile_only || vkml_judge_buffers(run, &listing, options->update, err));
+    if (!ran || !vkml_judge_console(run, kernel->warnings, err)) {
+        return false;
+    }
+    bool passed = settings.compile_only || vkml_judge_buffers(run, &listing, options->update, err);
+    if (!passed && err->status == VKML_ERR_CHECK) {
+        vkml_gpu_mention_subgroups(vkml_device_info(device, err), kernel, err);
+    }
+    return passed;
 }
 
 bool vkml_directive_run(vkml_device *device, const vkml_test_file *file, const vkml_directive *test,

@@ -117,13 +117,13 @@ static bool allocate_buffer(vkml_plan *plan, size_t index, vkml_gpu_buffer *stac
         buffer->shared ? buffer->offset_bytes + plan->calls[desc->call].poisoned.offset_bytes : 0;
     if (buffer->shared || desc->external) {
         buffer->gpu = buffer->shared ? stack : desc->external;
-    } else if (plan->mode == VKML_PLAN_CHECKED) {
-        buffer->gpu = vkml_gpu_buffer_create_guarded(plan->gpu, &plan->arena, desc->size_bytes,
-                                                     &buffer->surround, err);
     } else {
         buffer->gpu = vkml_gpu_buffer_create(plan->gpu, &plan->arena, desc->size_bytes, err);
     }
-    return buffer->gpu || fail_to_allocate(desc, err);
+    if (!buffer->gpu) {
+        return fail_to_allocate(desc, err);
+    }
+    return !plan->monitor || vkml_monitor_name(plan->monitor, buffer->gpu, desc->name, err);
 }
 
 static bool allocate_image(vkml_plan *plan, size_t index, vkml_error *err)
@@ -155,6 +155,5 @@ bool vkml_plan_allocate(vkml_plan *plan, vkml_error *err)
     for (size_t i = 0; ok && i < plan->desc->images.count; i++) {
         ok = allocate_image(plan, i, err);
     }
-    return ok && (plan->mode != VKML_PLAN_CHECKED ||
-                  (plan->nothing = vkml_gpu_buffer_create(plan->gpu, &plan->arena, 1, err)));
+    return ok;
 }

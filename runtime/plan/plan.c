@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/spirv/atomics.h"
 #include "runtime/plan/private/state.h"
 
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...)
@@ -27,8 +26,7 @@ bool vkml_plan_blame(const vkml_plan *plan, bool ok, vkml_error *err)
 
 static bool build_pipelines(vkml_plan *plan, vkml_error *err)
 {
-    vkml_gpu_mode mode = {.robust = plan->mode == VKML_PLAN_SAFE,
-                          .checked = plan->mode == VKML_PLAN_CHECKED,
+    vkml_gpu_mode mode = {.robust = plan->mode != VKML_PLAN_FAST,
                           .statistics = plan->mode == VKML_PLAN_FAST};
     for (size_t i = 0; i < plan->desc->kernels.count; i++) {
         vkml_gpu_mode_add(&mode, plan->desc->kernels.items[i]);
@@ -36,18 +34,19 @@ static bool build_pipelines(vkml_plan *plan, vkml_error *err)
     /* The layer that serves printf would be timed with the kernel. */
     mode.prints &= plan->mode != VKML_PLAN_FAST;
     plan->holds_device = vkml_device_hold(plan->device, mode, err);
+    bool ok = plan->holds_device;
+    if (ok && plan->mode == VKML_PLAN_CHECKED) {
+        ok = (plan->monitor = vkml_monitor_create(plan->gpu, &plan->arena, err));
+        plan->gpu = ok ? vkml_monitor_gpu(plan->monitor) : plan->gpu;
+    }
     size_t count = plan->desc->kernels.count;
     vkml_pipeline_request *requests =
-        plan->holds_device ? VKML_NEW(&plan->arena, vkml_pipeline_request, count, err) : NULL;
-    bool ok = requests;
-    for (size_t i = 0; ok && i < count; i++) {
-        const vkml_kernel *kernel = plan->desc->kernels.items[i];
-        requests[i].kernel =
-            mode.checked ? vkml_kernel_expose_atomics(kernel, &plan->arena, err) : kernel;
+        ok ? VKML_NEW(&plan->arena, vkml_pipeline_request, count, err) : NULL;
+    for (size_t i = 0; requests && i < count; i++) {
+        requests[i].kernel = plan->desc->kernels.items[i];
         requests[i].unbounded_count = plan->kernels[i].unbounded_count;
-        ok = requests[i].kernel;
     }
-    ok = ok && vkml_pipelines_create(plan->gpu, &plan->arena, requests, count, err);
+    ok = requests && vkml_pipelines_create(plan->gpu, &plan->arena, requests, count, err);
     for (size_t i = 0; ok && i < count; i++) {
         plan->kernels[i].pipeline = requests[i].pipeline;
     }
@@ -101,7 +100,6 @@ void vkml_plan_destroy(vkml_plan *plan)
     /* Only a run that failed leaves work behind, and its error has been told. */
     if (plan->holds_device) {
         vkml_stream_finish(plan->gpu, &(vkml_error){0});
-        vkml_gpu_take_fault(plan->gpu, &(vkml_fault){0});
         vkml_device_release(plan->device);
     }
     vkml_arena_release(&plan->scratch);
@@ -109,16 +107,19 @@ void vkml_plan_destroy(vkml_plan *plan)
     vkml_arena_release(&arena);
 }
 
+const vkml_gpu_info *vkml_plan_info(const vkml_plan *plan)
+{
+    return vkml_gpu_about(plan->gpu);
+}
+
 bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
 {
     vkml_plan_announce(plan, "filling the buffers");
     plan->poison = poison;
-    bool ok = true;
+    bool ok = !plan->monitor || vkml_monitor_watch(plan->monitor, !plan->unwatched, err);
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
-        vkml_enclosure whole = vkml_plan_enclosure(plan, i);
         ok = plan->buffers[i].shared || plan->desc->buffers.items[i].external ||
-             (vkml_plan_reset_buffer(plan, i, err) &&
-              (!whole.surround || vkml_plan_fill_guards(plan, &whole, err)));
+             vkml_plan_reset_buffer(plan, i, err);
     }
     return vkml_plan_blame(plan, ok, err);
 }
@@ -158,6 +159,25 @@ bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *er
                            vkml_plan_use_span(plan, span, false, &range, err) &&
                                vkml_stream_download(plan->gpu, range, bytes, err),
                            err);
+}
+
+void vkml_plan_stop_watching(vkml_plan *plan)
+{
+    plan->unwatched = true;
+}
+
+const uint8_t *vkml_plan_undefined(const vkml_plan *plan, vkml_span span)
+{
+    if (!plan->monitor || vkml_span_is_null(span)) {
+        return NULL;
+    }
+    vkml_gpu_range range = {plan->buffers[span.buffer].gpu, span.offset_bytes, span.size_bytes};
+    return vkml_monitor_undefined(plan->monitor, range);
+}
+
+const char *vkml_plan_cause(const vkml_plan *plan, uint8_t undefined)
+{
+    return vkml_monitor_cause(plan->monitor, undefined);
 }
 
 bool vkml_plan_statistics(vkml_plan *plan, uint32_t kernel, vkml_arena *arena,

@@ -17,7 +17,7 @@ typedef struct vkml_plan vkml_plan;
 typedef enum {
     VKML_PLAN_SAFE,    /* robust buffer access guards the descriptors */
     VKML_PLAN_FAST,    /* nothing does: for timing */
-    VKML_PLAN_CHECKED, /* an access out of bounds fails the run with VKML_ERR_CHECK */
+    VKML_PLAN_CHECKED, /* dispatches are simulated too, and a finding is VKML_ERR_CHECK */
 } vkml_plan_mode;
 
 /* Holds everything against the device's features and limits (VKML_ERR_UNSUPPORTED), and only then
@@ -26,6 +26,9 @@ typedef enum {
 vkml_plan *vkml_plan_create(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                             vkml_error *err);
 void vkml_plan_destroy(vkml_plan *plan);
+
+/* Of the device that it is on. */
+const vkml_gpu_info *vkml_plan_info(const vkml_plan *plan);
 
 /* Gives every buffer its first contents. Needed before the first run. */
 bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err);
@@ -40,6 +43,17 @@ bool vkml_plan_writes(const vkml_plan *plan, uint32_t buffer);
 /* These come after all earlier commands, and take spans of any size and alignment. */
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
 bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
+
+/* From the next reset on, a checked plan runs as a safe one does. */
+void vkml_plan_stop_watching(vkml_plan *plan);
+
+/* For each byte of a span that has just been read, zero if its value is defined. NULL if the run
+ * was not checked. */
+const uint8_t *vkml_plan_undefined(const vkml_plan *plan, vkml_span span);
+
+/* Where such a byte came from, as "'tile[3]', which nothing wrote" and a line with its place; NULL
+ * if it was never written. The text lasts until the next reset. */
+const char *vkml_plan_cause(const vkml_plan *plan, uint8_t undefined);
 
 /* A buffer that a dispatch can reach. */
 typedef struct {
@@ -57,8 +71,7 @@ typedef struct {
 } vkml_observer;
 
 typedef struct {
-    bool quiet;   /* drops what kernels print */
-    bool isolate; /* in a checked plan: moves each slice that a step takes as a pointer */
+    bool quiet; /* drops what kernels print */
     /* Does the work alone: it poisons no scratch, names no activity, looks at no indirect counts,
      * and does not wait for the end. */
     bool bare;

@@ -10,12 +10,8 @@ static vkml_gpu_range pointee_of(const vkml_plan *plan, vkml_span target)
     if (target.buffer == VKML_NO_BUFFER || !plan->desc->buffers.items[target.buffer].size_bytes) {
         return (vkml_gpu_range){0};
     }
-    const vkml_enclosure *moved = vkml_plan_find_isolated(plan, target);
     const vkml_plan_buffer *home = &plan->buffers[target.buffer];
-    return (vkml_gpu_range){moved ? moved->gpu : home->gpu,
-                            moved ? target.offset_bytes - moved->span.offset_bytes
-                                  : target.offset_bytes + home->offset_bytes,
-                            target.size_bytes};
+    return (vkml_gpu_range){home->gpu, home->offset_bytes + target.offset_bytes, target.size_bytes};
 }
 
 /* At least `size_bytes` of the data, with its addresses in place, until the next command. */
@@ -57,8 +53,10 @@ bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err)
     const vkml_plan_buffer_desc *desc = &plan->desc->buffers.items[buffer];
     const vkml_data poison = {.bytes = &plan->poison, .size_bytes = sizeof plan->poison};
     vkml_arena_clear(&plan->scratch);
-    return fill(plan, vkml_span_whole(plan->desc, buffer),
-                desc->poisoned ? &poison : &desc->contents, err);
+    vkml_span whole = vkml_span_whole(plan->desc, buffer);
+    return fill(plan, whole, desc->poisoned ? &poison : &desc->contents, err) &&
+           (!plan->monitor || !desc->poisoned ||
+            vkml_monitor_discard(plan->monitor, pointee_of(plan, whole), err));
 }
 
 static bool start_call(vkml_plan *plan, const vkml_command *command, bool poisons, vkml_error *err)
@@ -91,8 +89,7 @@ static bool add_pointees(vkml_plan *plan, const vkml_data *data, vkml_error *err
         if (it->target.buffer == VKML_NO_BUFFER) {
             continue;
         }
-        vkml_pointee pointee = {pointee_of(plan, it->target), it->writes,
-                                plan->desc->buffers.items[it->target.buffer].name};
+        vkml_pointee pointee = {pointee_of(plan, it->target), it->writes};
         if (pointee.range.buffer &&
             !(vkml_plan_use_span(plan, it->target, it->writes, &(vkml_gpu_range){0}, err) &&
               VKML_APPEND(&plan->arena, &plan->pointees, pointee, err))) {
@@ -109,7 +106,8 @@ static bool add_binding(vkml_plan *plan, const vkml_binding *binding,
     if (!it) {
         return false;
     }
-    *it = (vkml_gpu_binding){.set = binding->set,
+    *it = (vkml_gpu_binding){.name = binding->name,
+                             .set = binding->set,
                              .binding = binding->binding,
                              .element = binding->element,
                              .kind = descriptor->kind,
@@ -148,9 +146,10 @@ static void note_writes(vkml_plan *plan, const vkml_dispatch *dispatch)
     }
 }
 
-static bool launch(vkml_plan *plan, vkml_dispatch *dispatch, vkml_error *err)
+static bool launch(vkml_plan *plan, vkml_command *command, vkml_error *err)
 {
     static const vkml_data no_data;
+    vkml_dispatch *dispatch = &command->dispatch;
     const vkml_kernel *kernel = plan->desc->kernels.items[dispatch->kernel];
     const vkml_data *push = dispatch->arguments.push_constants;
     plan->bindings.count = plan->pointees.count = 0;
@@ -167,10 +166,10 @@ static bool launch(vkml_plan *plan, vkml_dispatch *dispatch, vkml_error *err)
         return false;
     }
     vkml_launch it = {
+        .name = command->name,
         .pipeline = plan->kernels[dispatch->kernel].pipeline,
         .bindings = plan->bindings.items,
         .binding_count = plan->bindings.count,
-        .stand_in = plan->nothing,
         .push_constants =
             resolve(plan, push ? push : &no_data, vkml_round_up(kernel->push_bytes, 4), err),
         .groups = {(uint32_t)dispatch->groups[0], (uint32_t)dispatch->groups[1],
@@ -187,6 +186,8 @@ static bool launch(vkml_plan *plan, vkml_dispatch *dispatch, vkml_error *err)
          vkml_stream_dispatch(plan->gpu, &it, err);
     if (ok && plan->desc->images.count) {
         note_writes(plan, dispatch);
+    } else if (!ok && err->status == VKML_ERR_CHECK) {
+        vkml_error_move(err, command->origin);
     }
     return ok;
 }
@@ -196,7 +197,7 @@ bool vkml_plan_record(vkml_plan *plan, vkml_command *command, bool poisons, vkml
     vkml_arena_clear(&plan->scratch);
     switch (command->kind) {
     case VKML_COMMAND_DISPATCH:
-        return vkml_dispatch_is_empty(&command->dispatch) || launch(plan, &command->dispatch, err);
+        return vkml_dispatch_is_empty(&command->dispatch) || launch(plan, command, err);
     case VKML_COMMAND_FILL:
         return fill(plan, command->fill.span, &command->fill.pattern, err);
     case VKML_COMMAND_COPY:

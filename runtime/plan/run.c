@@ -87,27 +87,46 @@ static bool observe(vkml_plan *plan, const vkml_command *command, const vkml_rea
     return !observer->observe || observer->observe(observer->context, command, reaches, after, err);
 }
 
-static bool run_checked(vkml_plan *plan, vkml_command *command, const vkml_reaches *reaches,
-                        vkml_error *err)
+typedef enum {
+    UNREACHED,
+    READS,
+    WRITES
+} access;
+
+static void note_access(void *context, vkml_access it)
 {
-    bool ok =
-        (!plan->run.options.isolate || vkml_plan_isolate_slices(plan, &command->dispatch, err)) &&
-        record(plan, command, err) && finish(plan, err) &&
-        vkml_plan_check_bounds(plan, command, reaches, err) && vkml_plan_return_slices(plan, err) &&
-        finish(plan, err);
-    vkml_plan_end_isolation(plan);
-    return ok;
+    access *by_buffer = context;
+    if (it.span.size_bytes && by_buffer[it.span.buffer] != WRITES) {
+        by_buffer[it.span.buffer] = it.writes ? WRITES : READS;
+    }
+}
+
+static bool list_reaches(const vkml_plan *plan, const vkml_command *command, vkml_arena *arena,
+                         vkml_reaches *reaches, vkml_error *err)
+{
+    const vkml_kernel *kernel = plan->desc->kernels.items[command->dispatch.kernel];
+    access *by_buffer = VKML_NEW(arena, access, plan->desc->buffers.count, err);
+    if (!by_buffer) {
+        return false;
+    }
+    vkml_command_accesses(plan->desc, command, note_access, by_buffer);
+    for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
+        bool unseen = !kernel->pointers_are_traced && plan->buffers[i].escapes;
+        vkml_reach reach = {i, by_buffer[i] == WRITES || unseen};
+        if ((by_buffer[i] || unseen) && !VKML_APPEND(arena, reaches, reach, err)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool run_inspected(vkml_plan *plan, vkml_command *command, vkml_error *err)
 {
     vkml_arena arena = {0};
     vkml_reaches reaches = {0};
-    bool ok = vkml_plan_list_reaches(plan, command, &arena, &reaches, err) &&
-              observe(plan, command, &reaches, false, err) &&
-              (plan->mode == VKML_PLAN_CHECKED ? run_checked(plan, command, &reaches, err)
-                                               : record(plan, command, err) && finish(plan, err)) &&
-              observe(plan, command, &reaches, true, err);
+    bool ok = list_reaches(plan, command, &arena, &reaches, err) &&
+              observe(plan, command, &reaches, false, err) && record(plan, command, err) &&
+              finish(plan, err) && observe(plan, command, &reaches, true, err);
     vkml_arena_release(&arena);
     return ok;
 }
@@ -206,6 +225,9 @@ void vkml_plan_start(vkml_plan *plan, const vkml_run_options *options)
 
 static bool end(vkml_plan *plan, vkml_error *err)
 {
+    if (plan->monitor) {
+        vkml_monitor_report(plan->monitor);
+    }
     bool ok = vkml_plan_share_images(plan, false, err);
     if (ok && !plan->run.options.bare && (ok = finish(plan, err))) {
         vkml_plan_announce(plan, "reading the results");

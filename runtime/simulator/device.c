@@ -27,15 +27,9 @@ static void destroy(vkml_gpu *gpu)
 
 static bool open_device(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err)
 {
+    (void)err;
     ((simulator *)gpu)->prints = mode.prints;
-    return !mode.checked ||
-           vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, "--check needs a Vulkan device");
-}
-
-static bool take_fault(vkml_gpu *gpu, vkml_fault *fault)
-{
-    (void)gpu, (void)fault;
-    return false;
+    return true;
 }
 
 static void forget_buffer(void *object)
@@ -50,9 +44,8 @@ static void forget_buffer(void *object)
 }
 
 static vkml_gpu_buffer *create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
-                                      vkml_gpu_buffer **surround, vkml_error *err)
+                                      vkml_error *err)
 {
-    (void)surround;
     simulator *it = (simulator *)gpu;
     vkml_host_buffer *buffer = VKML_NEW(arena, vkml_host_buffer, 1, err);
     uint8_t *bytes = buffer ? VKML_NEW(arena, uint8_t, size_bytes, err) : NULL;
@@ -182,7 +175,6 @@ static bool dispatch(vkml_gpu *gpu, const vkml_launch *launch, vkml_error *err)
 static const vkml_gpu_ops ops = {
     .destroy = destroy,
     .open = open_device,
-    .take_fault = take_fault,
     .create_buffer = create_buffer,
     .create_image = create_image,
     .create_pipeline = create_pipeline,

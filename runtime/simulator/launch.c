@@ -86,6 +86,7 @@ static bool bind_one(vkml_arena *arena, const vkml_gpu_binding *from, vkml_sim_f
     if (!from->range.buffer) {
         return true;
     }
+    to->slice.name = NULL; /* a finding names the buffer */
     to->slice.buffer = find(context, from->range, err);
     to->slice.offset_bytes = from->range.offset_bytes;
     to->slice.size_bytes = from->range.size_bytes;

@@ -1,9 +1,10 @@
 #include "runtime/tools/check.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
-#include "compiler/spirv/atomics.h"
+#include "compiler/spirv/module.h"
 
 enum {
     /* A race may show only now and then, so a quick case is repeated more often. */
@@ -160,8 +161,7 @@ static vkml_snapshot *run(checker *it, uint32_t poison, vkml_arena *arena, vkml_
 {
     it->position = 0;
     it->diverging = NULL;
-    /* Once only, since a slice that has moved is no longer misaligned. */
-    vkml_run_options options = {.isolate = it->first_run, .observer = {observe, it}};
+    vkml_run_options options = {.observer = {observe, it}};
     return vkml_snapshot_take(&it->program->judge, poison, options, arena, err);
 }
 
@@ -187,7 +187,8 @@ static bool fail_unstable(const checker *it, const vkml_difference *difference, 
     return false;
 }
 
-static bool fail_unwritten(const checker *it, const vkml_difference *difference, vkml_error *err)
+static bool fail_unwritten(const checker *it, const vkml_difference *difference,
+                           const vkml_undefined *undefined, vkml_error *err)
 {
     vkml_fail_unwritten(difference, err);
     if (!difference->unwritten && it->diverging && it->diverging_unwritten != VKML_NO_BUFFER) {
@@ -197,13 +198,21 @@ static bool fail_unwritten(const checker *it, const vkml_difference *difference,
                           it->diverging->name,
                           it->program->bound.desc.buffers.items[it->diverging_unwritten].name);
     }
+    if (undefined->cause) {
+        vkml_error_append(err, "\n  %s depends on %s", undefined->place, undefined->cause);
+    }
     return false;
 }
 
 static bool check_repeats(checker *it, const vkml_snapshot *first, vkml_error *err)
 {
     uint64_t start_ns = vkml_now_ns();
-    for (int i = 0; i < MOST_REPEATS && (!i || vkml_now_ns() - start_ns < REPEAT_NS); i++) {
+    /* The simulator never varies, and an undefined value is the better account of one that does. */
+    const vkml_undefined *undefined = vkml_snapshot_undefined(first);
+    bool is_needless =
+        vkml_plan_info(it->plan)->simulated || (undefined->count && !undefined->may_be_meant);
+    int most = is_needless ? 0 : MOST_REPEATS;
+    for (int i = 0; i < most && (!i || vkml_now_ns() - start_ns < REPEAT_NS); i++) {
         vkml_difference difference;
         if (!rerun(it, first, VKML_MILD_POISON, &difference, err)) {
             return false;
@@ -225,19 +234,33 @@ static bool has_outputs(const vkml_plan_desc *desc)
     return false;
 }
 
+/* This serves for the groups that were not simulated, and shows what difference the memory makes.
+ */
 static bool check_poisons(checker *it, const vkml_snapshot *first, vkml_error *err)
 {
-    size_t count = has_outputs(&it->program->bound.desc) ? VKML_COUNT(vkml_harsh_poisons) : 0;
+    bool is_cleared = vkml_plan_info(it->plan)->simulated && !vkml_snapshot_undefined(first)->count;
+    size_t count =
+        has_outputs(&it->program->bound.desc) && !is_cleared ? VKML_COUNT(vkml_harsh_poisons) : 0;
     for (size_t i = 0; i < count; i++) {
         vkml_difference difference;
         if (!rerun(it, first, vkml_harsh_poisons[i], &difference, err)) {
             return false;
         }
         if (difference.count) {
-            return fail_unwritten(it, &difference, err);
+            return fail_unwritten(it, &difference, vkml_snapshot_undefined(first), err);
         }
     }
     return true;
+}
+
+static bool check_defined(const vkml_snapshot *first, bool references_hold, vkml_error *err)
+{
+    const vkml_undefined *it = vkml_snapshot_undefined(first);
+    return !it->count || (it->may_be_meant && references_hold) ||
+           vkml_fail(err, VKML_ERR_CHECK, it->origin,
+                     "%" PRIu64 " of %" PRIu64 " values %s undefined\n  %s %s%s", it->count,
+                     it->total, it->count == 1 ? "is" : "are", it->place,
+                     it->cause ? "depends on " : "was never written", it->cause ? it->cause : "");
 }
 
 /* A NaN is a finding wherever it is made; an infinity, which masks and running maxima use, only if
@@ -274,14 +297,25 @@ static void append_error(vkml_error *err, const vkml_error *more)
     vkml_error_append(err, "\n%s", vkml_error_format(more, text));
 }
 
+static bool check_values(const checker *it, const vkml_snapshot *first, bool references_hold,
+                         vkml_error *err)
+{
+    return check_defined(first, references_hold, err) &&
+           check_specials(it, first, references_hold, err);
+}
+
 static bool check(checker *it, vkml_error *err)
 {
     const vkml_program_options *options = &it->program->options;
     it->first_run = true;
     const vkml_snapshot *first = run(it, VKML_MILD_POISON, &it->arena, err);
     it->first_run = false;
+    /* After a finding the run that the user sees is simulated too, and stops at the same step. */
+    if (first) {
+        vkml_plan_stop_watching(it->plan);
+    }
     bool clean = first && check_repeats(it, first, err) && check_poisons(it, first, err) &&
-                 (!options->update || check_specials(it, first, true, err));
+                 (!options->update || check_values(it, first, true, err));
     if (!clean && (err->status != VKML_ERR_CHECK || options->update)) {
         return false;
     }
@@ -292,7 +326,7 @@ static bool check(checker *it, vkml_error *err)
         *err = verdict;
         return false;
     }
-    clean = clean && check_specials(it, first, passed, err);
+    clean = clean && check_values(it, first, passed, err);
     if (!passed && clean) {
         *err = verdict;
     } else if (!passed && first) {
@@ -301,13 +335,27 @@ static bool check(checker *it, vkml_error *err)
     return clean && passed;
 }
 
+static bool has_atomics(const vkml_kernel *kernel)
+{
+    const vkml_spirv_module words = vkml_spirv_unindexed(kernel->spirv, kernel->spirv_words);
+    VKML_EACH_INSTRUCTION(instruction, &words) {
+        uint32_t opcode = vkml_opcode(instruction);
+        if ((opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor) ||
+            opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT ||
+            opcode == SpvOpAtomicFMaxEXT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool vkml_check_program(vkml_program *program, vkml_error *err)
 {
     checker it = {
         .program = program, .plan = vkml_program_load(program, err), .deterministic = true};
     const vkml_plan_desc *desc = &program->bound.desc;
     for (size_t i = 0; i < desc->kernels.count; i++) {
-        it.deterministic &= !vkml_kernel_has_atomics(desc->kernels.items[i]);
+        it.deterministic &= !has_atomics(desc->kernels.items[i]);
     }
     bool ok = it.plan && check(&it, err);
     vkml_arena_release(&it.arena);

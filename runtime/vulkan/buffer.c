@@ -1,11 +1,11 @@
 /* Buffers, each bound to memory of its own. */
 #include "runtime/vulkan/private/objects.h"
 
-#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 #define KERNEL_USAGE                                                                               \
-    (TRANSFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |                                         \
-     VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |         \
-     VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+    (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |                         \
+     VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |               \
+     VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |              \
+     VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
 
 static void destroy_buffer(void *object)
 {
@@ -35,16 +35,16 @@ static vkml_vk_buffer *create_unbound(vkml_vk_device *device, vkml_arena *arena,
     return buffer;
 }
 
-static bool bind_memory(vkml_vk_buffer *buffer, const vkml_placement *at, uint64_t skip_bytes,
-                        VkBufferUsageFlags usage, vkml_error *err)
+static bool bind_memory(vkml_vk_buffer *buffer, const vkml_placement *at, VkBufferUsageFlags usage,
+                        vkml_error *err)
 {
     vkml_vk_device *device = buffer->device;
-    VkResult result = device->vk->BindBufferMemory(device->handle, buffer->handle, at->memory,
-                                                   at->offset_bytes + skip_bytes);
+    VkResult result =
+        device->vk->BindBufferMemory(device->handle, buffer->handle, at->memory, at->offset_bytes);
     if (!vkml_vk_device_succeeded(device, result, "allocate", err)) {
         return false;
     }
-    buffer->mapped = at->mapped ? at->mapped + skip_bytes : NULL;
+    buffer->mapped = at->mapped;
     if (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) {
         VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                           .buffer = buffer->handle};
@@ -60,38 +60,13 @@ vkml_vk_buffer *vkml_vk_buffer_create(vkml_vk_device *device, vkml_arena *arena,
     VkMemoryRequirements needs;
     vkml_vk_buffer *buffer = create_unbound(device, arena, size_bytes, usage, &needs, err);
     const vkml_placement *at = buffer ? vkml_memory_place(device, arena, needs, use, err) : NULL;
-    return at && bind_memory(buffer, at, 0, usage, err) ? buffer : NULL;
-}
-
-static vkml_vk_buffer *create_guarded(vkml_vk_device *device, vkml_arena *arena,
-                                      uint64_t size_bytes, vkml_gpu_buffer **surround,
-                                      vkml_error *err)
-{
-    VkMemoryRequirements inner_needs, needs;
-    vkml_vk_buffer *inner =
-        create_unbound(device, arena, size_bytes, KERNEL_USAGE, &inner_needs, err);
-    vkml_vk_buffer *outer = inner ? create_unbound(device, arena, size_bytes + 2 * VKML_GUARD_BYTES,
-                                                   TRANSFER_USAGE, &needs, err)
-                                  : NULL;
-    if (!outer) {
-        return NULL;
-    }
-    *surround = &outer->base;
-    needs.memoryTypeBits &= inner_needs.memoryTypeBits;
-    needs.alignment = vkml_max(needs.alignment, inner_needs.alignment);
-    const vkml_placement *at = vkml_memory_place(device, arena, needs, VKML_MEMORY_DEVICE, err);
-    bool ok = at && bind_memory(outer, at, 0, TRANSFER_USAGE, err) &&
-              bind_memory(inner, at, VKML_GUARD_BYTES, KERNEL_USAGE, err);
-    return ok ? inner : NULL;
+    return at && bind_memory(buffer, at, usage, err) ? buffer : NULL;
 }
 
 vkml_gpu_buffer *vkml_vk_create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
-                                       vkml_gpu_buffer **surround, vkml_error *err)
+                                       vkml_error *err)
 {
-    vkml_vk_device *device = vkml_vk_device_of(gpu);
-    vkml_vk_buffer *buffer = surround
-                                 ? create_guarded(device, arena, size_bytes, surround, err)
-                                 : vkml_vk_buffer_create(device, arena, size_bytes, KERNEL_USAGE,
-                                                         VKML_MEMORY_DEVICE, err);
+    vkml_vk_buffer *buffer = vkml_vk_buffer_create(vkml_vk_device_of(gpu), arena, size_bytes,
+                                                   KERNEL_USAGE, VKML_MEMORY_DEVICE, err);
     return buffer ? &buffer->base : NULL;
 }

@@ -194,10 +194,6 @@ static bool update_sets(vkml_vk_device *device, vkml_batch *batch, const vkml_la
             if (!describe(device, batch, binding, it, err)) {
                 return false;
             }
-            if (binding->kind == VKML_DESCRIPTOR_STORAGE_BUFFER && !it->buffer.buffer &&
-                launch->stand_in) {
-                it->buffer.buffer = vkml_vk_buffer_of(launch->stand_in)->handle;
-            }
             bool structure = binding->kind == VKML_DESCRIPTOR_ACCELERATION_STRUCTURE;
             writes[slot->first + element] =
                 (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -223,8 +219,7 @@ static XXH128_hash_t hash_launch(const vkml_launch *launch)
         XXH128_hash_t key;
         uint64_t bindings[6][5];
     } chunk;
-    chunk.key = (XXH128_hash_t){vkml_vk_pipeline_of(launch->pipeline)->id,
-                                launch->stand_in ? vkml_vk_buffer_of(launch->stand_in)->id : 0};
+    chunk.key = (XXH128_hash_t){.low64 = vkml_vk_pipeline_of(launch->pipeline)->id};
     size_t done = 0;
     do {
         size_t count = vkml_min(launch->binding_count - done, VKML_COUNT(chunk.bindings));

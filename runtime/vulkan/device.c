@@ -40,11 +40,6 @@ static void destroy(vkml_gpu *gpu)
     vkml_arena_release(&arena);
 }
 
-static bool take_fault(vkml_gpu *gpu, vkml_fault *fault)
-{
-    return vkml_layer_take_fault(&vkml_vk_device_of(gpu)->layer, fault);
-}
-
 /* Earlier batches may still be running, on memory that is about to be freed. On a device that is
  * truly lost, the wait is bound to end. */
 void vkml_vk_device_abandon(vkml_vk_device *device)
@@ -72,7 +67,7 @@ static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml
         vkml_instance_close(&device->instance);
         device->layer.tasks = tasks;
         vkml_text troubles = {.arena = &device->arena}; /* those were told when it was chosen */
-        bool layered = tasks.validate || tasks.checked || tasks.prints;
+        bool layered = tasks.validate || tasks.prints;
         if (!vkml_instance_open(&device->instance, device->drivers, layered ? &device->layer : NULL,
                                 &troubles, err)) {
             return false;
@@ -83,7 +78,6 @@ static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml
                          device->physical.info.name);
     }
     if (device->instance.messenger) {
-        vkml_layer_warn_of_age(&device->layer, device->gpu.events);
         return true;
     }
     if (tasks.validate) {
@@ -93,12 +87,6 @@ static bool set_layer_tasks(vkml_vk_device *device, vkml_layer_tasks tasks, vkml
     if (tasks.prints) {
         vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
                   "printf prints nothing without " INSTALL_LAYER, device->layer.trouble);
-    }
-    if (tasks.checked) {
-        vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
-                  "of the accesses out of bounds, only writes next to a buffer can be found "
-                  "without " INSTALL_LAYER,
-                  device->layer.trouble);
     }
     return true;
 }
@@ -146,7 +134,6 @@ static bool open_device(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err)
     close_device(device);
     const char *validate = getenv("VKML_VALIDATE");
     vkml_layer_tasks tasks = {.validate = validate && validate[0] && strcmp(validate, "0") != 0,
-                              .checked = mode.checked,
                               .prints = mode.prints};
     bool ok = set_layer_tasks(device, tasks, err) && create_device(device, mode, err);
     device->gpu.driver_ns += vkml_now_ns() - start_ns;
@@ -156,7 +143,6 @@ static bool open_device(vkml_gpu *gpu, vkml_gpu_mode mode, vkml_error *err)
 static const vkml_gpu_ops ops = {
     .destroy = destroy,
     .open = open_device,
-    .take_fault = take_fault,
     .create_buffer = vkml_vk_create_buffer,
     .create_image = vkml_vk_create_image,
     .create_pipeline = vkml_vk_create_pipeline,

@@ -1,13 +1,9 @@
 #include "runtime/vulkan/private/layer.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/vulkan/private/printf.h"
-
-#define THREAD_MARK "ID (x, y, z) = ("
 
 enum {
     PRINT_BYTES = 4 << 20 /* for each dispatch, in the layer's packed form */
@@ -17,8 +13,7 @@ enum {
 static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
                                      VkInstanceCreateInfo info, VkInstance *instance)
 {
-    /* The layer cannot both rewrite kernels for --check and judge the calls that carry them. */
-    bool core = tasks.validate && !tasks.checked;
+    bool core = tasks.validate;
     const struct {
         const char *name;
         VkBool32 value;
@@ -33,11 +28,6 @@ static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstanc
         {"enable_message_limit", false},
         {"printf_enable", tasks.prints},
         {"printf_to_stdout", false},
-        {"gpuav_enable", tasks.checked},
-        {"gpuav_safe_mode", true},
-        {"gpuav_shader_sanitizer", false},
-        {"gpuav_post_process_descriptor_indexing", false},
-        {"gpuav_buffer_copies", false},
     };
     const char *name = VKML_LAYER_NAME;
     const char *const silence = "VK_DBG_LAYER_ACTION_IGNORE"; /* or it writes to standard output */
@@ -58,15 +48,15 @@ static VkResult create_with_settings(vkml_layer_tasks tasks, PFN_vkCreateInstanc
 }
 #endif
 
-/* The way from before layers had settings, in which one either checks kernels or lets them print.
+/* The way from before layers had settings, in which one either checks synchronization or lets
+ * kernels print.
  */
 static VkResult create_with_features(vkml_layer_tasks tasks, PFN_vkCreateInstance create,
                                      VkInstanceCreateInfo info, VkInstance *instance)
 {
     VkValidationFeatureEnableEXT enable =
-        tasks.checked  ? VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT
-        : tasks.prints ? VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT
-                       : VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
+        tasks.prints ? VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT
+                     : VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
     /* Its validator of SPIR-V rejects what Slang writes; the others judge only vkml's own calls. */
     const VkValidationFeatureDisableEXT disable[] = {
         VK_VALIDATION_FEATURE_DISABLE_SHADERS_EXT, VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT,
@@ -124,23 +114,6 @@ bool vkml_layer_is_outdated(const vkml_layer *layer)
     return layer->version < VK_MAKE_API_VERSION(0, 1, 4, 0);
 }
 
-static void warn_as_old(const vkml_layer *layer, const vkml_events *events, const char *what,
-                        const char *detail)
-{
-    vkml_emit(events, VKML_EVENT_WARNING, "the Vulkan validation layer %u.%u.%u is old%s%s",
-              VK_API_VERSION_MAJOR(layer->version), VK_API_VERSION_MINOR(layer->version),
-              VK_API_VERSION_PATCH(layer->version), what, detail);
-}
-
-void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events)
-{
-    if (layer->tasks.checked && vkml_layer_is_outdated(layer)) {
-        warn_as_old(layer, events,
-                    ": --check may miss accesses out of bounds, those through pointers above all",
-                    layer->tasks.prints ? ", and printf may print nothing under it" : "");
-    }
-}
-
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
                                     VkInstanceCreateInfo info, VkInstance *instance)
 {
@@ -158,65 +131,6 @@ static const char *after(const char *text, const char *marker)
 {
     const char *found = strstr(text, marker);
     return found ? found + strlen(marker) : NULL;
-}
-
-static uint64_t number_after(const char *text, const char *marker)
-{
-    const char *digits = after(text, marker);
-    return digits ? strtoull(digits, NULL, 0) : 0;
-}
-
-static void copy_until(const char *text, const char *stops, char *copy, size_t capacity)
-{
-    snprintf(copy, capacity, "%.*s", text ? (int)strcspn(text, stops) : 0, text ? text : "");
-}
-
-/* Debian 12's layer knows a descriptor only by its size. */
-static void read_older_fault(const char *text, vkml_fault *fault)
-{
-    const char *file = after(text, "error occurred in file ");
-    const char *line = file ? strstr(file, " at line ") : NULL;
-    if (line) {
-        snprintf(fault->place, sizeof fault->place, "%.*s:%" PRIu64, (int)(line - file), file,
-                 number_after(line, " at line "));
-    }
-    if (strstr(text, "highest byte accessed was ")) {
-        fault->kind = VKML_FAULT_RANGE;
-        fault->range_bytes = number_after(text, "Descriptor size is ");
-        fault->last_byte = number_after(text, "highest byte accessed was ");
-    } else if (strstr(text, "| Device address ")) {
-        fault->kind = VKML_FAULT_POINTER;
-        fault->address = number_after(text, "| Device address ");
-    }
-}
-
-static void read_fault(const char *text, vkml_fault *fault)
-{
-    *fault = (vkml_fault){.kind = VKML_FAULT_OTHER,
-                          .verb = "accesses",
-                          .set = (uint32_t)number_after(text, "(set = "),
-                          .binding = (uint32_t)number_after(text, ", binding = ")};
-    copy_until(after(text, "error occurred at "), "\n", fault->place, sizeof fault->place);
-    if (strstr(text, "Out of bounds access: ")) {
-        fault->kind = VKML_FAULT_POINTER;
-        fault->verb = strstr(text, " bytes written at ") ? "writes" : "reads";
-        fault->address = number_after(text, "buffer device address ");
-    } else if (strstr(text, "highest out of bounds access was at [")) {
-        fault->kind = VKML_FAULT_DESCRIPTOR;
-        fault->element = (uint32_t)number_after(text, ", index ");
-        fault->last_byte = number_after(text, "access was at [");
-    } else if (strstr(text, " used to index descriptor array")) {
-        fault->kind = VKML_FAULT_INDEX;
-        fault->element = (uint32_t)number_after(text, "Index of ");
-    }
-    read_older_fault(text, fault);
-    const char *sentence = after(text, "(): ");
-    copy_until(sentence ? sentence : text, "\n", fault->text, sizeof fault->text);
-    copy_until(after(text, THREAD_MARK), ")", fault->thread, sizeof fault->thread);
-    char *space = strrchr(fault->thread, ' ');
-    if (space && !space[1]) { /* older layers end the list with one */
-        *space = '\0';
-    }
 }
 
 static void keep_print(vkml_layer *layer, const char *text)
@@ -255,18 +169,8 @@ static void keep_message(vkml_layer *layer, VkDebugUtilsMessageSeverityFlagBitsE
         keep_print(layer, text);
     } else if (strstr(id, "DEBUG-PRINTF")) {
         keep_print_trouble(layer, text);
-    } else if (!layer->tasks.checked) {
-        if (layer->tasks.validate && !informs) {
-            keep_complaint(layer, id, text);
-        }
-    } else if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT) {
-        /* What names no thread is an opinion of the module or a call, and not a kernel's deed. */
-        if (vkml_layer_is_outdated(layer) && !strstr(text, THREAD_MARK)) {
-            keep_complaint(layer, id, text);
-        } else if (!layer->has_fault) {
-            read_fault(text, &layer->fault);
-            layer->has_fault = true;
-        }
+    } else if (layer->tasks.validate && !informs) {
+        keep_complaint(layer, id, text);
     }
 }
 
@@ -312,10 +216,13 @@ static bool emit_text(vkml_text *text, const vkml_events *events, vkml_event_kin
 static void warn_of_complaint(vkml_layer *layer, const vkml_events *events)
 {
     char name[sizeof layer->last_warned];
-    copy_until(layer->complaint, ":", name, sizeof name);
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(layer->complaint, ":"), layer->complaint);
     if (strcmp(name, layer->last_warned) != 0) {
         memcpy(layer->last_warned, name, sizeof name);
-        warn_as_old(layer, events, ", and may be wrong: it reports ", layer->complaint);
+        vkml_emit(events, VKML_EVENT_WARNING,
+                  "the Vulkan validation layer %u.%u.%u is old, and may be wrong: it reports %s",
+                  VK_API_VERSION_MAJOR(layer->version), VK_API_VERSION_MINOR(layer->version),
+                  VK_API_VERSION_PATCH(layer->version), layer->complaint);
     }
 }
 
@@ -336,16 +243,4 @@ bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, 
     layer->complaint[0] = '\0';
     vkml_mutex_unlock(&layer->lock);
     return ok;
-}
-
-bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault)
-{
-    vkml_mutex_lock(&layer->lock);
-    bool found = layer->has_fault;
-    if (found) {
-        *fault = layer->fault;
-    }
-    layer->has_fault = false;
-    vkml_mutex_unlock(&layer->lock);
-    return found;
 }

@@ -205,11 +205,6 @@ const vkml_kernel *vkml_loops_watch(vkml_vk_device *device, const vkml_kernel *k
     if (!it.has_loop || !it.entry) {
         return kernel;
     }
-    /* The layer would take the alarm for an access out of bounds. */
-    if (device->mode.checked) {
-        device->loops_unwatched = true;
-        return kernel;
-    }
     rewrite(&it, &module, (uintptr_t)device->loop_alarm);
     vkml_kernel copy = *kernel;
     copy.spirv = (const void *)vkml_text_finish(&it.words, err);
@@ -219,10 +214,6 @@ const vkml_kernel *vkml_loops_watch(vkml_vk_device *device, const vkml_kernel *k
 
 bool vkml_loops_ran_whole(vkml_vk_device *device, vkml_error *err)
 {
-    if (device->loop_alarm && atomic_exchange(&device->loops_unwatched, false)) {
-        vkml_emit(device->gpu.events, VKML_EVENT_WARNING,
-                  "%s, which only a run without --check notices", device->physical.info.caveat);
-    }
     return !device->loop_alarm || !atomic_exchange(device->loop_alarm, 0) ||
            vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                      "a kernel was cut short, and needs a newer device: %s",

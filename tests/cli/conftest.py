@@ -155,20 +155,6 @@ def device(session_vkml):
     return next(each for each in devices if os.environ.get("VKML_DEVICE", "") in each["name"])
 
 
-@pytest.fixture(scope="session")
-def old_layer_warning(session_vkml):
-    """What `--check` says of an outdated validation layer; empty under a current one."""
-    warning = session_vkml("run", ROOT / "testdata/saxpy.json", "--check", code=0).err
-    assert not (warning and DEVICE_IS_PINNED), warning
-    return warning
-
-
-@pytest.fixture
-def current_layer(old_layer_warning):
-    if old_layer_warning:
-        pytest.skip(old_layer_warning)
-
-
 @pytest.fixture
 def layer_posing_as_old(vkml):
     """An environment in which the bundled layer gives the version of Debian 12's."""

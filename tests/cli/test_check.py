@@ -1,5 +1,7 @@
 """--check, printf, and naming the step of a fault."""
 
+import re
+
 import pytest
 
 KERNELS = """\
@@ -77,6 +79,28 @@ KERNELS = """\
     {
         printf("|%-5d|%5d|%-07.2f|%-1d|%%-3d|%-4x\\n", n, n, f, n, 255);
     }
+
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void root(uniform float x, RWStructuredBuffer<float> y) { y[0] = sqrt(x); }
+
+    [shader("compute")] [numthreads(4, 1, 1)]
+    void paint(uint i: SV_GroupIndex, RWTexture1D<float> image) { image[i] = 2 * i; }
+
+    [shader("compute")] [numthreads(4, 1, 1)]
+    void lookUp(uint i: SV_GroupIndex, Texture1D<float> image, RWStructuredBuffer<float> y)
+    {
+        y[uint(image[i])] = 1;
+    }
+
+    // The first group, by which the sample is sized, has nearly all of the work.
+    [shader("compute")] [numthreads(64, 1, 1)]
+    void toil(uint i: SV_DispatchThreadID, RWStructuredBuffer<uint> y, uniform uint rounds)
+    {
+        uint x = i;
+        for (uint n = 0; i < 64 && n < rounds; n++)
+            x = x * 3 + n;
+        y[i] = x | 1;
+    }
 """
 DIVIDE, MULTIPLY, LARGER, SMALLER = range(4)
 INF, NAN = float("inf"), float("nan")
@@ -132,12 +156,11 @@ def on_w(*steps, **buffers):
         (shift("shiftPointer", y="target[4:4]"), ["writes 'target'", "a slice of 0 bytes"]),
         (
             on_w(step("ripple", "mover", pair={"x": "w[:3]", "y": "w[1:4]"}, n=4)),
-            ["writes 'w' out of bounds: at byte 16 of a slice of 16 bytes"],
+            ["reads 'w' out of bounds: at byte 12 of a slice of 12 bytes"],
         ),
         (shift("shiftPointer", y=None), ["writes out of bounds", "null"]),
     ],
 )
-@pytest.mark.usefixtures("current_layer")
 def test_out_of_bounds_is_named(tool, job, words):
     text = tool.run_job(job, "--check", code=1).text
     for word in ["step 'mover'", *words]:
@@ -182,13 +205,11 @@ def test_atomics_are_checked(tool, bins, code):
     assert ("'bins' out of bounds" in tool.run_job(job, "--check", code=code).text) == bool(code)
 
 
-def test_guards_serve_without_the_layer(tool):
+def test_no_validation_layer_is_needed(tool):
     env = {"VK_LAYER_PATH": tool.dir, "VKML_VALIDATE": None}
-    text = tool.run_job(shift("shiftPointer", to=9), "--check", env=env, code=1).text
-    assert "writes 'target' out of bounds: past the end" in text
-    assert "vulkan-validationlayers" in text
-    text = tool.run_job(shift("shiftPointer", y="target[1:8]"), "--check", env=env, code=1).text
-    assert "writes 'target' out of bounds: past the end of a slice of 28 bytes" in text
+    result = tool.run_job(shift("shiftPointer", to=9), "--check", env=env, code=1)
+    assert "writes 'target' out of bounds: at byte 64" in result.out
+    assert "layer" not in result.err
 
 
 @pytest.mark.parametrize(("how", "value"), [(MULTIPLY, 0), (LARGER, 1), (SMALLER, -1)])
@@ -202,6 +223,78 @@ def test_unwritten_memory_shows_through(tool, how, value):
     assert "8 of 8 values depend on memory that nothing wrote" in text
     assert "step 'reader'" in text
     assert "'forgotten'" in text
+
+
+@pytest.mark.parametrize("where", [[], ["--device", "sim:mali"]])
+@pytest.mark.parametrize(
+    ("x", "expect", "code"), [(4, [2], 0), (-4, [NAN], 0), (-4, [2], 1), (-4, {"min": 0}, 1)]
+)
+def test_an_undefined_result_is_traced_unless_a_reference_holds_it(tool, where, x, expect, code):
+    job = step("root", x=x, y={"shape": 1}) | {"expect": {"y": expect}}
+    text = tool.run_job(job, "--check", *where, code=code).text
+    assert ("y[0] depends on the square root of a negative number" in text) == bool(code)
+
+
+def test_a_directive_s_outputs_must_be_defined(vkml):
+    source = """
+        //TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk
+        //TEST_INPUT:ubuffer(data=[7 0], stride=4):out,name=result
+        //CHECK: 7
+        RWStructuredBuffer<uint> result;
+        [numthreads(1, 1, 1)] void computeMain() { result[1] = result[0] / result[1]; }
+    """
+    vkml.write("quotient.slang", source)
+    text = vkml("test", "quotient.slang", "--check", code=1).text
+    assert "byte 4 of 'result' depends on a division by zero" in text
+
+
+@pytest.mark.parametrize("where", [[], ["--device", "sim:mali"]])
+def test_the_simulation_sees_what_the_device_left_in_a_texture(tool, where):
+    def run(painted, size, code):
+        steps = [step("paint")] * painted + [step("lookUp", y={"shape": size, "fill": 0})]
+        job = {"buffers": {"image": floats(count=4)}, "steps": steps}
+        return tool.run_job(job, "--check", *where, code=code).text
+
+    run(True, 7, code=0)
+    assert "up to byte 27 of its 24 bytes" in run(True, 6, code=1)
+    assert "which nothing wrote" in run(False, 7, code=1)
+
+
+def test_a_large_dispatch_is_sampled(tool):
+    """What the other groups write counts as written, and the last group is always among them."""
+    groups = 4000
+
+    def run(size, code):
+        job = step("toil", rounds=1000, y={"shape": size}) | {"groups": groups}
+        return tool.run_job(job | {"expect": {"y": {"min": 1}}}, "--check", code=code).text
+
+    assert re.search(rf"simulated \d+ of the {groups} groups of 'toil'", run(64 * groups, code=0))
+    assert f"in thread ({64 * groups - 1}, 0, 0)" in run(64 * groups - 1, code=1)
+
+
+def test_a_kernel_that_cannot_be_simulated_runs_with_a_warning(vkml, device):
+    if not device["features"]["ray_query"]:
+        pytest.skip("the device has no ray queries")
+    source = """
+        //TEST:COMPARE_COMPUTE(filecheck-buffer=CHECK):-vk
+        //TEST_INPUT:ubuffer(data=[0], stride=4):out,name=result
+        //TEST_INPUT:set scene = AccelerationStructure
+        //CHECK: 7
+        RWStructuredBuffer<uint> result;
+        RaytracingAccelerationStructure scene;
+        [numthreads(1, 1, 1)] void computeMain()
+        {
+            RayDesc ray = { float3(100), 0, float3(1), 1 };
+            RayQuery<RAY_FLAG_NONE> query;
+            query.TraceRayInline(scene, RAY_FLAG_NONE, 0xFF, ray);
+            result[0] = query.Proceed() ? 0 : 7;
+        }
+    """
+    vkml.write("ray.slang", source)
+    text = vkml("test", "ray.slang", "--check", code=0).text
+    assert "1 passed" in text
+    assert "--check could not simulate 'computeMain'" in text
+    assert "rayQuery" in vkml("test", "ray.slang", "--device", "sim:nvidia").text
 
 
 def test_a_finding_keeps_update_from_writing(tool):
@@ -281,7 +374,6 @@ SPEECH = {
 
 
 @pytest.mark.parametrize("flags", [[], ["--check"]])
-@pytest.mark.usefixtures("current_layer")
 def test_printf_prints_once_and_in_order(tool, flags):
     out = tool.run_job(SPEECH, *flags, code=0).out
     assert out.startswith("pass 0, 2.5%\npass 1, 2.5%\npass 2, 2.5%\n")
@@ -291,13 +383,6 @@ def test_printf_prints_once_and_in_order(tool, flags):
 def test_printf_aligns_to_the_left(tool):
     out = tool.run_job(step("tabulate", n=-12, f=1.5), code=0).out
     assert out.startswith("|-12  |  -12|1.50   |-12|%-3d|ff  \n")
-
-
-def test_an_old_layer_draws_a_warning(tool, layer_posing_as_old):
-    warning = tool.run_job(SPEECH, "--check", env=layer_posing_as_old, code=0).err
-    assert "1.3.239 is old: --check may miss" in warning
-    assert "printf may print nothing" in warning
-    assert "is old" not in tool.run_job(SPEECH, "--check", code=0).err
 
 
 def test_printf_without_the_layer_warns(tool):

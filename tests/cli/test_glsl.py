@@ -144,7 +144,7 @@ def test_errors_name_the_place(vkml, included, complaint):
     assert complaint in vkml("compile", "k.comp", "-DSIZE=1", code=2).err
 
 
-def test_a_finding_names_its_line(vkml, current_layer):
+def test_a_finding_names_its_line(vkml):
     source = 'layout(binding = 0) buffer Y { int y[]; };\n#include "put.glsl"\n'
     vkml.write("k.comp", HEAD.replace("SIZE", "1") + source + "void main() { put(); }")
     vkml.write("put.glsl", "void put()\n{\n    y[2] = 1;\n}\n")

@@ -67,7 +67,7 @@ def test_the_listing_has_each_profile_after_the_real_devices(tool):
 
 def test_no_driver_is_needed(tool):
     env = {"VK_DRIVER_FILES": tool.dir / "absent.json", "VKML_DEVICE": "sim:nvidia"}
-    assert "device: sim:nvidia" in tool.run_job(job(), env=env, code=0).out
+    assert "device: sim:nvidia" in tool.run_job(job(), "--check", env=env, code=0).out
     assert "sim:nvidia" in tool.run_job(job(), env=env | {"VKML_DEVICE": None}, code=3).err
 
 
@@ -88,6 +88,12 @@ def test_all_saves_what_the_first_profile_gives(tool):
     sized = job(y="device.subgroup_size") | {"save": {"y": "lanes.npy"}}
     assert "6 passed" in tool.run_job(sized, "--device", "sim:all", code=0).out
     assert np.load(tool.dir / "lanes.npy").tolist() == [32]
+
+
+def test_a_mismatch_names_the_size_of_subgroups(tool):
+    assert "subgroups of 64" in tool.run_job(job(), "--device", "sim:amd", code=1).text
+    wrong = job("wide", y=1, at=9999)
+    assert "subgroup" not in tool.run_job(wrong, "--device", "sim:amd", code=1).text
 
 
 @pytest.mark.parametrize(

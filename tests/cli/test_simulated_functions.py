@@ -116,12 +116,39 @@ def test_functions_agree_with_numpy(vkml):
     x = np.random.default_rng(1).uniform(-0.99, 0.99, (2, THREADS, 4)).astype("f4")
     args = {"x": {"data": x}, "y": {"shape": [len(FUNCTIONS), THREADS]}}
     job = {"kernel": "k.slang", "groups": 1, "args": args, "save": {"y": "y.npy"}}
-    vkml.run_job(job, *SIMULATED, code=0)
+    vkml.run_job(job, *SIMULATED, "--check", code=0)
     for got, (formula, reference) in zip(
         np.load(vkml.dir / "y.npy"), FUNCTIONS.items(), strict=True
     ):
         wanted = np.broadcast_to(reference(*x.astype("f8")), got.shape)
         np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=2e-6, err_msg=formula)
+
+
+DOMAINS = [
+    ("asin(x)", 1, 1.5),
+    ("acos(x)", -1, -1.5),
+    ("acosh(x)", 1, 0.5),
+    ("atanh(x)", 0.5, 1),
+    ("atan2(x, x)", 1, 0),
+    ("pow(x, x + 3)", 0, -1),
+    ("smoothstep(x, 1, 0.5)", 0, 1),
+]
+
+
+@pytest.mark.parametrize("index", range(len(DOMAINS)))
+def test_a_result_from_outside_a_function_s_domain_is_a_finding(module_vkml, index):
+    cases = "".join(f"case {n}: y[0] = {row[0]}; break;\n" for n, row in enumerate(DOMAINS))
+    module_vkml.write(
+        "domains.slang",
+        "[numthreads(1, 1, 1)] void main(uniform int f, uniform float x, RWStructuredBuffer<float> y)"
+        f" {{ switch (f) {{\n{cases}}} }}",
+    )
+    _, inside, outside = DOMAINS[index]
+    for x, code in [(inside, 0), (outside, 1)]:
+        args = {"f": index, "x": x, "y": {"shape": 1}}
+        job = {"kernel": "domains.slang", "groups": 1, "args": args, "expect": {"y": {"min": -9}}}
+        text = module_vkml.run_job(job, *SIMULATED, "--check", code=code).text
+        assert (f"domains.slang:{index + 2}" in text) == bool(code)
 
 
 LOOKUPS = [

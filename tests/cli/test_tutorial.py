@@ -23,11 +23,7 @@ def apply_diff(vkml, text):
 
 
 def wording(output):
-    """The words of an output, without what depends on the device or its validation layer."""
-    output = re.sub(
-        r"(reads|accesses) '.*out of bounds.*", "out of bounds", output, flags=re.DOTALL
-    )
-    output = re.sub(r"^ *warning: .* is old: .*\n", "", output, flags=re.MULTILINE)
+    """The words of an output, without what depends on the device."""
     output = re.sub(r"^group .*?^(?=chose )", "", output, flags=re.DOTALL | re.MULTILINE)
     output = re.sub(r"^device: .*\n", "", output, flags=re.MULTILINE)
     return re.sub(r"\d[\d.e+-]*( [nµm]?s\b)?", "#", output).split()

@@ -21,6 +21,15 @@ static bool judge_one(vkml_judge *judge, vkml_expectation *e, vkml_error *err)
            (!e->update.path || vkml_stage_update(judge, e, err));
 }
 
+static void mention_subgroups(const vkml_judge *judge, vkml_error *err)
+{
+    VKML_EACH(const vkml_kernel *, kernel, &judge->bound->desc.kernels) {
+        if (vkml_gpu_mention_subgroups(vkml_plan_info(judge->plan), *kernel, err)) {
+            break;
+        }
+    }
+}
+
 /* The error lists each expectation that fails. */
 static bool judge_all(vkml_judge *judge, const vkml_stop_work *work, vkml_error *err)
 {
@@ -40,6 +49,9 @@ static bool judge_all(vkml_judge *judge, const vkml_stop_work *work, vkml_error 
         if (problem.status != VKML_ERR_CHECK) {
             break;
         }
+    }
+    if (!held && err->status == VKML_ERR_CHECK) {
+        mention_subgroups(judge, err);
     }
     return held;
 }

@@ -76,6 +76,18 @@ bool vkml_snapshots_compare(const vkml_snapshot *a, const vkml_snapshot *b, bool
 bool vkml_fail_unstable(const vkml_difference *difference, vkml_error *err);
 bool vkml_fail_unwritten(const vkml_difference *difference, vkml_error *err);
 
+/* A result of a checked run with values that are undefined. */
+typedef struct {
+    vkml_loc origin;
+    uint64_t count, total; /* `count` is 0 if there is no such result */
+    const char *place;     /* of the first */
+    const char *cause;     /* as vkml_plan_cause gives it */
+    bool may_be_meant;     /* each is a NaN or an infinity that is held against a reference */
+} vkml_undefined;
+
+/* The first such result; one that may be meant only if there is no other. */
+const vkml_undefined *vkml_snapshot_undefined(const vkml_snapshot *snapshot);
+
 enum {
     VKML_NAN,
     VKML_INFINITY,

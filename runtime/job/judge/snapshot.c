@@ -21,11 +21,66 @@ struct vkml_snapshot {
     uint32_t poison;
     VKML_LIST(result) results;
     vkml_map places; /* in `results` plus one, by `json` and buffer */
+    vkml_undefined undefined;
 };
 
 const uint32_t vkml_harsh_poisons[3] = {VKML_POISON, 0x47024702, 0xC703C703};
 
 static const vkml_tolerance default_tolerance = {-1, -1, -1};
+
+static bool is_poison(const vkml_snapshot *snapshot, const result *kept, uint64_t scalar)
+{
+    const vkml_layout *layout = &kept->view.buffer->layout;
+    return vkml_poison_equals(snapshot->poison, vkml_layout_leaf(layout, scalar),
+                              kept->bytes + vkml_layout_offset(layout, scalar),
+                              vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar));
+}
+
+static vkml_number load(const result *kept, uint64_t scalar)
+{
+    const vkml_layout *layout = &kept->view.buffer->layout;
+    return vkml_leaf_load(vkml_layout_leaf(layout, scalar),
+                          kept->bytes + vkml_layout_offset(layout, scalar));
+}
+
+/* Zero if the scalar is defined. */
+static uint8_t find_undefined(const result *kept, const uint8_t *undefined, uint64_t scalar)
+{
+    const vkml_layout *layout = &kept->view.buffer->layout;
+    const uint8_t *bytes = undefined + vkml_layout_offset(layout, scalar);
+    uint8_t found = 0;
+    for (size_t i = 0; i < vkml_layout_leaf(layout, scalar)->size_bytes; i++) {
+        found = found ? found : bytes[i];
+    }
+    return found;
+}
+
+static bool note_undefined(vkml_snapshot *snapshot, const result *kept, vkml_span span,
+                           vkml_error *err)
+{
+    const uint8_t *undefined = vkml_plan_undefined(snapshot->plan, span);
+    vkml_undefined *known = &snapshot->undefined;
+    vkml_undefined found = {.total = vkml_view_scalars(&kept->view), .may_be_meant = true};
+    uint64_t first = 0;
+    for (uint64_t scalar = 0; undefined && scalar < found.total; scalar++) {
+        if (!find_undefined(kept, undefined, scalar) ||
+            (kept->incidental && is_poison(snapshot, kept, scalar))) {
+            continue;
+        }
+        bool meant = kept->has_reference && !isfinite(load(kept, scalar).real);
+        first = !found.count++ || (found.may_be_meant && !meant) ? scalar : first;
+        found.may_be_meant &= meant;
+    }
+    if (!found.count || (known->count && (!known->may_be_meant || found.may_be_meant))) {
+        return true;
+    }
+    const char *cause = vkml_plan_cause(snapshot->plan, find_undefined(kept, undefined, first));
+    found.origin = vkml_json_loc(snapshot->arena, kept->json);
+    found.place = vkml_view_name_scalar(&kept->view, first, snapshot->arena, err);
+    found.cause = cause ? vkml_format(snapshot->arena, err, "%s", cause) : NULL;
+    *known = found;
+    return found.place && (found.cause || !cause);
+}
 
 static bool keep(vkml_snapshot *snapshot, result fresh, vkml_error *err)
 {
@@ -44,8 +99,9 @@ static bool keep(vkml_snapshot *snapshot, result fresh, vkml_error *err)
     fresh.bytes =
         fits ? kept->bytes : vkml_arena_alloc(snapshot->arena, fresh.capacity_bytes, 1, err);
     *kept = fresh;
-    return fresh.bytes && vkml_plan_read(snapshot->plan, vkml_view_span(&fresh.view, 0, scalars),
-                                         fresh.bytes, err);
+    vkml_span span = vkml_view_span(&fresh.view, 0, scalars);
+    return fresh.bytes && vkml_plan_read(snapshot->plan, span, fresh.bytes, err) &&
+           note_undefined(snapshot, kept, span, err);
 }
 
 bool vkml_snapshot_keep(vkml_snapshot *snapshot, const vkml_expectation *expectation,
@@ -107,19 +163,9 @@ vkml_snapshot *vkml_snapshot_take(vkml_judge *judge, uint32_t poison, vkml_run_o
     return ok ? snapshot : NULL;
 }
 
-static bool is_poison(const vkml_snapshot *snapshot, const result *kept, uint64_t scalar)
+const vkml_undefined *vkml_snapshot_undefined(const vkml_snapshot *snapshot)
 {
-    const vkml_layout *layout = &kept->view.buffer->layout;
-    return vkml_poison_equals(snapshot->poison, vkml_layout_leaf(layout, scalar),
-                              kept->bytes + vkml_layout_offset(layout, scalar),
-                              vkml_layout_offset(layout, vkml_view_first(&kept->view) + scalar));
-}
-
-static vkml_number load(const result *kept, uint64_t scalar)
-{
-    const vkml_layout *layout = &kept->view.buffer->layout;
-    return vkml_leaf_load(vkml_layout_leaf(layout, scalar),
-                          kept->bytes + vkml_layout_offset(layout, scalar));
+    return &snapshot->undefined;
 }
 
 static bool agree(const result *a, const result *b, uint64_t scalar, bool all_floats)

@@ -3,6 +3,7 @@
 #define VKML_RUNTIME_PLAN_PRIVATE_STATE_H
 
 #include "runtime/plan/plan.h"
+#include "runtime/simulator/monitor.h"
 
 typedef struct {
     vkml_pipeline *pipeline;
@@ -20,8 +21,7 @@ typedef struct vkml_mirror {
 
 typedef struct {
     vkml_gpu_buffer *gpu;
-    uint64_t offset_bytes;     /* in `gpu` */
-    vkml_gpu_buffer *surround; /* with the guards, in a checked plan */
+    uint64_t offset_bytes; /* in `gpu` */
     vkml_mirror *mirrors;
     bool escapes, written; /* as in its vkml_footprint; the first implies the second */
     bool shared;           /* with the scratch of other calls */
@@ -33,17 +33,6 @@ typedef struct {
     uint64_t end_bytes;         /* of all that is shared, and so the start for the calls it makes */
     VKML_LIST(uint32_t) others; /* the rest, but for the buffers that nothing writes */
 } vkml_plan_call;
-
-/* A span with a guarded buffer to itself, in a checked plan. */
-typedef struct {
-    vkml_span span;
-    vkml_gpu_buffer *gpu, *surround;
-} vkml_enclosure;
-
-typedef struct {
-    vkml_arena arena; /* owns their buffers */
-    VKML_LIST(vkml_enclosure) slices;
-} vkml_isolation;
 
 /* A list of commands that a walk is in, and where that is among the loops. */
 typedef struct {
@@ -84,21 +73,20 @@ struct vkml_plan {
     vkml_gpu *gpu;
     const vkml_plan_desc *desc;
     vkml_plan_mode mode;
+    vkml_monitor *monitor; /* of a checked plan, whose `gpu` it then is */
+    bool unwatched;
     bool holds_device;
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
     vkml_plan_call *calls; /* by index, from 0 */
     uint64_t shared_bytes;
     vkml_mirror *mirrors;
-    /* One byte, which a checked plan binds in place of null: the layer passes over null. */
-    vkml_gpu_buffer *nothing;
     uint32_t poison;
     vkml_run run;
 
     vkml_arena scratch;                   /* for one command */
     VKML_LIST(vkml_gpu_binding) bindings; /* of the latest dispatch */
     VKML_LIST(vkml_pointee) pointees;     /* likewise */
-    vkml_isolation isolated;              /* for the dispatch under way */
     char activity[512];                   /* what the device may be busy with */
 };
 
@@ -163,36 +151,5 @@ void vkml_plan_wrote_image(vkml_plan *plan, vkml_mirror *mirror);
 bool vkml_plan_record(vkml_plan *plan, vkml_command *command, bool poisons, vkml_error *err);
 
 bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err);
-
-/* isolate.c */
-
-/* Copies each slice that the dispatch takes as a pointer, if it could not tell the difference. */
-bool vkml_plan_isolate_slices(vkml_plan *plan, const vkml_dispatch *dispatch, vkml_error *err);
-
-/* The copy that holds a pointer's target; or NULL. */
-const vkml_enclosure *vkml_plan_find_isolated(const vkml_plan *plan, vkml_span target);
-
-/* Records the copies back. */
-bool vkml_plan_return_slices(vkml_plan *plan, vkml_error *err);
-
-/* Frees the copies, however far the dispatch got. */
-void vkml_plan_end_isolation(vkml_plan *plan);
-
-/* bounds.c */
-
-bool vkml_plan_list_reaches(const vkml_plan *plan, const vkml_command *command, vkml_arena *arena,
-                            vkml_reaches *reaches, vkml_error *err);
-
-static inline vkml_enclosure vkml_plan_enclosure(const vkml_plan *plan, uint32_t buffer)
-{
-    vkml_span whole = vkml_span_whole(plan->desc, buffer);
-    return (vkml_enclosure){whole, plan->buffers[buffer].gpu, plan->buffers[buffer].surround};
-}
-
-bool vkml_plan_fill_guards(vkml_plan *plan, const vkml_enclosure *enclosure, vkml_error *err);
-
-/* Fails with VKML_ERR_CHECK if the dispatch, which has ended, went out of bounds. */
-bool vkml_plan_check_bounds(vkml_plan *plan, const vkml_command *command,
-                            const vkml_reaches *reaches, vkml_error *err);
 
 #endif

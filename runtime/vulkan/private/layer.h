@@ -11,7 +11,7 @@
 
 typedef struct {
     bool validate; /* vkml's own use of Vulkan, synchronization included */
-    bool checked, prints;
+    bool prints;
 } vkml_layer_tasks;
 
 /* The layer speaks from threads of its own, so its messages wait here, under the lock. */
@@ -24,8 +24,6 @@ typedef struct {
     vkml_arena arena;
     vkml_text printed;
     vkml_text print_troubles;
-    bool has_fault;
-    vkml_fault fault;
     char complaint[4096];  /* the first; empty if there is none */
     char last_warned[256]; /* the name of the complaint that last became a warning */
 } vkml_layer;
@@ -35,11 +33,8 @@ typedef struct {
 bool vkml_layer_find(vkml_layer *layer, PFN_vkEnumerateInstanceLayerProperties list_layers,
                      PFN_vkEnumerateInstanceExtensionProperties list_extensions);
 
-/* Such a layer objects to valid kernels and calls, and words its findings otherwise. */
+/* Such a layer objects to valid kernels and calls. */
 bool vkml_layer_is_outdated(const vkml_layer *layer);
-
-/* Warns if the layer is too old to do the tasks well. */
-void vkml_layer_warn_of_age(const vkml_layer *layer, const vkml_events *events);
 
 /* Calls `create` with the layer's settings added to `info`. */
 VkResult vkml_layer_create_instance(const vkml_layer *layer, PFN_vkCreateInstance create,
@@ -50,7 +45,5 @@ VkDebugUtilsMessengerCreateInfoEXT vkml_layer_messenger(vkml_layer *layer);
 /* Emits what kernels have printed, unless `muted`, and fails on a complaint. That of an outdated
  * layer is only a warning. */
 bool vkml_layer_drain(vkml_layer *layer, const vkml_events *events, bool muted, vkml_error *err);
-
-bool vkml_layer_take_fault(vkml_layer *layer, vkml_fault *fault);
 
 #endif

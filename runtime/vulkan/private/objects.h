@@ -17,8 +17,7 @@ typedef struct {
     vkml_physical physical;
     vkml_layer layer;
     _Atomic uint64_t last_id;
-    atomic_uint *loop_alarm;     /* see loops.h; NULL on a device that needs none */
-    atomic_bool loops_unwatched; /* a kernel went without it, and the user has not been told */
+    atomic_uint *loop_alarm; /* see loops.h; NULL on a device that needs none */
 
     /* While it is open. */
     vkml_gpu_mode mode;
@@ -174,7 +173,7 @@ VkDescriptorType vkml_vk_descriptor_type(vkml_descriptor_kind kind);
 
 /* The operations. */
 vkml_gpu_buffer *vkml_vk_create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
-                                       vkml_gpu_buffer **surround, vkml_error *err);
+                                       vkml_error *err);
 vkml_gpu_image *vkml_vk_create_image(vkml_gpu *gpu, vkml_arena *arena,
                                      const vkml_image_shape *shape, vkml_error *err);
 vkml_pipeline *vkml_vk_create_pipeline(vkml_gpu *gpu, vkml_arena *arena, const vkml_kernel *kernel,

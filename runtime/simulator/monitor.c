@@ -1,0 +1,580 @@
+#include "runtime/simulator/monitor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "runtime/simulator/launch.h"
+
+/* How much is simulated of one kernel's dispatches on a real device, in the interpreter's measure
+ * of work: a few seconds' worth. A dispatch takes half of what is left, or else its first and last
+ * group, until nothing is. Being counts and not times, these give the same sample everywhere. */
+#define KERNEL_WORK (UINT64_C(1) << 30)
+#define MAX_PASSES (UINT64_C(1) << 24) /* of the loops of one dispatch */
+
+/* What the monitor knows of a buffer. Only during a dispatch does it have the bytes. */
+typedef struct {
+    vkml_gpu_buffer *buffer;
+    vkml_sim_buffer memory;
+} twin_buffer;
+
+typedef struct {
+    vkml_host_image host;
+    vkml_gpu_image *image;
+    vkml_gpu_buffer *staging;
+} twin_image;
+
+typedef struct {
+    vkml_pipeline base;
+    vkml_pipeline *pipeline;
+    const vkml_kernel *kernel;
+    const vkml_sim_program *program; /* NULL if the simulator cannot run it */
+    const char *obstacle;            /* why it cannot, or could not go on */
+
+    uint64_t watch; /* that the counts belong to */
+    uint64_t work, groups, simulated_groups;
+} twin_pipeline;
+
+struct vkml_monitor {
+    vkml_gpu base;
+    vkml_gpu *gpu;
+    vkml_arena *arena;
+    vkml_map buffers_by_handle;
+    VKML_LIST(twin_buffer *) buffers;
+
+    bool watching;
+    uint64_t watch;         /* counts the fresh starts */
+    vkml_arena watch_arena; /* lasts until the next */
+    vkml_sim_checker *checker;
+    VKML_LIST(twin_pipeline *) pipelines; /* that have been dispatched */
+    vkml_arena scratch;                   /* of one dispatch */
+};
+
+/* ---- Buffers and images */
+
+static twin_buffer *find_twin(vkml_monitor *it, vkml_gpu_buffer *buffer, vkml_error *err)
+{
+    twin_buffer *twin =
+        vkml_map_make(it->arena, &it->buffers_by_handle, &buffer, sizeof buffer, sizeof *twin, err);
+    if (!twin || twin->buffer) {
+        return twin;
+    }
+    twin->memory =
+        (vkml_sim_buffer){"", .size_bytes = buffer->size_bytes, .address = buffer->address};
+    twin->memory.undefined = VKML_NEW(it->arena, uint8_t, buffer->size_bytes, err);
+    if (!twin->memory.undefined || !VKML_APPEND(it->arena, &it->buffers, twin, err)) {
+        return NULL;
+    }
+    twin->buffer = buffer;
+    return twin;
+}
+
+static uint8_t *find_undefined(vkml_monitor *it, vkml_gpu_range range, vkml_error *err)
+{
+    twin_buffer *twin = find_twin(it, range.buffer, err);
+    return twin ? twin->memory.undefined + range.offset_bytes : NULL;
+}
+
+/* Pages that are only ever read take no memory, so it writes none that are right already. */
+static void set_bytes(uint8_t *bytes, uint8_t value, uint64_t size_bytes)
+{
+    if (size_bytes && (*bytes != value || memcmp(bytes, bytes + 1, size_bytes - 1) != 0)) {
+        memset(bytes, value, size_bytes);
+    }
+}
+
+static bool mark(vkml_monitor *it, vkml_gpu_range range, uint8_t cause, vkml_error *err)
+{
+    uint8_t *undefined = range.buffer ? find_undefined(it, range, err) : NULL;
+    if (undefined) {
+        set_bytes(undefined, cause, range.size_bytes);
+    }
+    return undefined || !range.buffer;
+}
+
+static vkml_gpu_buffer *create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
+                                      vkml_error *err)
+{
+    vkml_monitor *it = (vkml_monitor *)gpu;
+    vkml_gpu_buffer *buffer = vkml_gpu_buffer_create(it->gpu, arena, size_bytes, err);
+    return buffer && find_twin(it, buffer, err) ? buffer : NULL;
+}
+
+static vkml_gpu_image *create_image(vkml_gpu *gpu, vkml_arena *arena, const vkml_image_shape *shape,
+                                    vkml_error *err)
+{
+    vkml_gpu *device = ((vkml_monitor *)gpu)->gpu;
+    twin_image *twin = VKML_NEW(arena, twin_image, 1, err);
+    if (!twin || !(twin->image = vkml_gpu_image_create(device, arena, shape, err))) {
+        return NULL;
+    }
+    vkml_host_image_init(&twin->host, gpu, shape);
+    vkml_sim_buffer *memory = &twin->host.memory;
+    memory->undefined = VKML_NEW(arena, uint8_t, memory->size_bytes, err);
+    if (device->info->simulated) {
+        memory->bytes = ((vkml_host_image *)twin->image)->memory.bytes;
+    } else if ((twin->staging = vkml_gpu_buffer_create(device, arena, memory->size_bytes, err))) {
+        memory->bytes = VKML_NEW(arena, uint8_t, memory->size_bytes, err);
+    }
+    return memory->undefined && memory->bytes ? &twin->host.base : NULL;
+}
+
+static uint64_t stored_bytes(const twin_image *twin)
+{
+    return vkml_sim_image_bytes(&twin->host.image, twin->image->shape.stored_levels);
+}
+
+/* ---- Transfers, which leave bytes as defined as their source */
+
+static bool submit(vkml_gpu *gpu, vkml_error *err)
+{
+    return vkml_stream_submit(((vkml_monitor *)gpu)->gpu, err);
+}
+
+static bool finish(vkml_gpu *gpu, vkml_error *err)
+{
+    return vkml_stream_finish(((vkml_monitor *)gpu)->gpu, err);
+}
+
+static bool upload(vkml_gpu *gpu, vkml_gpu_range to, const void *bytes, vkml_error *err)
+{
+    vkml_monitor *it = (vkml_monitor *)gpu;
+    return mark(it, to, 0, err) && vkml_stream_upload(it->gpu, to, bytes, err);
+}
+
+static bool download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
+{
+    return vkml_stream_download(((vkml_monitor *)gpu)->gpu, from, bytes, err);
+}
+
+static bool fill(vkml_gpu *gpu, vkml_gpu_range to, const void *pattern, uint64_t pattern_bytes,
+                 vkml_error *err)
+{
+    vkml_monitor *it = (vkml_monitor *)gpu;
+    return mark(it, to, 0, err) && vkml_stream_fill(it->gpu, to, pattern, pattern_bytes, err);
+}
+
+static bool copy(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err)
+{
+    vkml_monitor *it = (vkml_monitor *)gpu;
+    uint8_t *source = find_undefined(it, from, err), *target = find_undefined(it, to, err);
+    return source && target && memcpy(target, source, to.size_bytes) &&
+           vkml_stream_copy(it->gpu, from, to, err);
+}
+
+static bool load_image(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err)
+{
+    const twin_image *twin = (twin_image *)image;
+    const uint8_t *source = find_undefined((vkml_monitor *)image->gpu, texels, err);
+    return source && memcpy(twin->host.memory.undefined, source, stored_bytes(twin)) &&
+           vkml_gpu_image_load(twin->image, texels, err);
+}
+
+static bool store_image(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err)
+{
+    const twin_image *twin = (twin_image *)image;
+    uint8_t *target = find_undefined((vkml_monitor *)image->gpu, texels, err);
+    return target && memcpy(target, twin->host.memory.undefined, stored_bytes(twin)) &&
+           vkml_gpu_image_store(twin->image, texels, err);
+}
+
+static bool clear_image(vkml_gpu_image *image, const void *texel, vkml_error *err)
+{
+    const twin_image *twin = (twin_image *)image;
+    const vkml_sim_buffer *memory = &twin->host.memory;
+    set_bytes(memory->undefined, 0, memory->size_bytes);
+    vkml_sim_fill(memory->bytes, memory->size_bytes, texel,
+                  vkml_sim_image_texel_bytes(&twin->host.image));
+    return vkml_gpu_image_clear(twin->image, texel, err);
+}
+
+/* ---- Copying what a launch can reach */
+
+static const vkml_sim_buffer *fetch_range(void *monitor, vkml_gpu_range range, vkml_error *err)
+{
+    vkml_monitor *it = monitor;
+    twin_buffer *twin = find_twin(it, range.buffer, err);
+    if (!twin) {
+        return NULL;
+    }
+    vkml_sim_buffer *memory = &twin->memory;
+    if (it->gpu->info->simulated) {
+        memory->bytes = ((vkml_host_buffer *)range.buffer)->memory.bytes;
+        return memory;
+    }
+    if (!memory->bytes) {
+        memory->bytes = VKML_NEW(&it->scratch, uint8_t, memory->size_bytes, err);
+    }
+    return memory->bytes && download(&it->base, range, memory->bytes + range.offset_bytes, err)
+               ? memory
+               : NULL;
+}
+
+/* The samples of a multisampled image cannot be copied, so its twin keeps the simulator's own. */
+static bool fetch_image(vkml_monitor *it, const twin_image *twin, vkml_error *err)
+{
+    if (!twin || !twin->staging || twin->image->shape.samples > 1) {
+        return true;
+    }
+    vkml_gpu_range texels = {twin->staging, 0, stored_bytes(twin)};
+    bool ok = vkml_gpu_image_store(twin->image, texels, err) &&
+              download(&it->base, texels, twin->host.memory.bytes, err);
+    vkml_sim_image_average(&twin->host.image, twin->host.memory.bytes);
+    return ok;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uint64_t x = (*(const vkml_sim_buffer *const *)a)->address;
+    uint64_t y = (*(const vkml_sim_buffer *const *)b)->address;
+    return (x > y) - (x < y);
+}
+
+static vkml_gpu_range whole(const twin_buffer *twin)
+{
+    return (vkml_gpu_range){twin->buffer, 0, twin->memory.size_bytes};
+}
+
+static bool reaches_everything(const vkml_launch *launch)
+{
+    return ((twin_pipeline *)launch->pipeline)->kernel->uses_pointers && !launch->pointees_complete;
+}
+
+static bool fetch_pointees(vkml_monitor *it, const vkml_launch *launch, vkml_sim_dispatch *work,
+                           vkml_error *err)
+{
+    vkml_sim_slice *slices = VKML_NEW(&it->scratch, vkml_sim_slice, launch->pointee_count, err);
+    bool ok = slices;
+    for (size_t i = 0; ok && i < launch->pointee_count; i++) {
+        vkml_gpu_range range = launch->pointees[i].range;
+        slices[i] = (vkml_sim_slice){NULL, fetch_range(it, range, err), range.offset_bytes,
+                                     range.size_bytes};
+        ok = slices[i].buffer;
+    }
+    const vkml_sim_buffer **buffers =
+        ok ? VKML_NEW(&it->scratch, const vkml_sim_buffer *, it->buffers.count, err) : NULL;
+    work->buffer_count = 0;
+    for (size_t i = 0; buffers && i < it->buffers.count; i++) {
+        const twin_buffer *twin = it->buffers.items[i];
+        if (reaches_everything(launch) && !fetch_range(it, whole(twin), err)) {
+            return false;
+        }
+        if (twin->memory.bytes) {
+            buffers[work->buffer_count++] = &twin->memory;
+        }
+    }
+    if (buffers) {
+        qsort(buffers, work->buffer_count, sizeof *buffers, compare_addresses);
+    }
+    work->buffers = buffers;
+    work->slices = slices;
+    work->slice_count = launch->pointees_complete ? launch->pointee_count : 0;
+    return buffers;
+}
+
+static bool fetch(vkml_monitor *it, const vkml_launch *launch, vkml_sim_dispatch *work,
+                  vkml_error *err)
+{
+    const vkml_kernel *kernel = ((twin_pipeline *)launch->pipeline)->kernel;
+    bool ok = vkml_sim_bind(&it->scratch, kernel, launch, fetch_range, it, work, err);
+    for (size_t i = 0; ok && i < launch->binding_count; i++) {
+        ok = fetch_image(it, (const twin_image *)launch->bindings[i].image, err);
+    }
+    return ok && fetch_pointees(it, launch, work, err);
+}
+
+/* What groups that are not simulated write is unknown, and must draw no finding later. */
+static bool trust_outputs(vkml_monitor *it, const vkml_launch *launch, vkml_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; i < launch->binding_count; i++) {
+        const vkml_gpu_binding *binding = &launch->bindings[i];
+        const twin_image *twin = (const twin_image *)binding->image;
+        if (binding->writes && twin) {
+            set_bytes(twin->host.memory.undefined, 0, twin->host.memory.size_bytes);
+        }
+        ok = ok && (!binding->writes || mark(it, binding->range, 0, err));
+    }
+    for (size_t i = 0; ok && i < launch->pointee_count; i++) {
+        ok = !launch->pointees[i].writes || mark(it, launch->pointees[i].range, 0, err);
+    }
+    for (size_t i = 0; ok && reaches_everything(launch) && i < it->buffers.count; i++) {
+        ok = mark(it, whole(it->buffers.items[i]), 0, err);
+    }
+    return ok;
+}
+
+/* ---- Samples */
+
+/* The first and the last group, and one at random from each of equal stretches between them. */
+static bool draw_sample(vkml_monitor *it, uint64_t total, uint64_t count, vkml_sim_dispatch *work,
+                        vkml_error *err)
+{
+    uint64_t *sample = VKML_NEW(&it->scratch, uint64_t, count, err), state = total;
+    if (!sample) {
+        return false;
+    }
+    for (uint64_t i = 1, start = 1; i < count - 1; i++) {
+        uint64_t stretch = (total - 1 - start) / (count - 1 - i);
+        state = state * UINT64_C(6364136223846793005) + 1; /* Knuth's generator for MMIX */
+        sample[i] = start + (state >> 24) % stretch;
+        start += stretch;
+    }
+    sample[count - 1] = total - 1;
+    work->sample = sample;
+    work->sample_count = count;
+    return true;
+}
+
+/* Runs the first group without checks, to learn how many there is time for. */
+static bool choose_groups(vkml_monitor *it, const vkml_launch *launch, uint64_t total,
+                          vkml_sim_dispatch *work, vkml_error *err)
+{
+    const twin_pipeline *code = (twin_pipeline *)launch->pipeline;
+    uint64_t group_work = 0;
+    vkml_sim_dispatch pilot = *work;
+    pilot.sample = &(const uint64_t){0};
+    pilot.sample_count = 1;
+    pilot.work = &group_work;
+    if (!fetch(it, launch, &pilot, err) || !vkml_sim_run(&pilot, err)) {
+        return false;
+    }
+    uint64_t allowance = (KERNEL_WORK - vkml_min(code->work, KERNEL_WORK)) / 2;
+    uint64_t count = vkml_max(allowance / vkml_max(group_work, 1), 2);
+    return count >= total ||
+           (draw_sample(it, total, count, work, err) && trust_outputs(it, launch, err));
+}
+
+/* ---- Dispatches */
+
+static vkml_pipeline *create_pipeline(vkml_gpu *gpu, vkml_arena *arena, const vkml_kernel *kernel,
+                                      uint32_t unbounded_count, vkml_error *err)
+{
+    vkml_gpu *device = ((vkml_monitor *)gpu)->gpu;
+    twin_pipeline twin = {.base = {gpu}, .kernel = kernel};
+    twin.pipeline = device->ops->create_pipeline(device, arena, kernel, unbounded_count, err);
+    if (!twin.pipeline) {
+        return NULL;
+    }
+    twin.program = device->info->simulated ? ((vkml_host_pipeline *)twin.pipeline)->program
+                                           : vkml_sim_decode_for(arena, device->info, kernel, err);
+    if (!twin.program && (err->status != VKML_ERR_UNSUPPORTED ||
+                          !(twin.obstacle = vkml_format(arena, err, "%s", err->message)))) {
+        return NULL;
+    }
+    return vkml_arena_copy(arena, &twin, sizeof twin, err);
+}
+
+static bool simulate(vkml_monitor *it, const vkml_launch *launch, vkml_sim_output *output,
+                     vkml_error *err)
+{
+    twin_pipeline *code = (twin_pipeline *)launch->pipeline;
+    bool real = !it->gpu->info->simulated;
+    uint64_t work_done = 0, total = 0;
+    vkml_sim_dispatch work = {.program = code->program, .max_passes = real ? MAX_PASSES : 0};
+    if (!vkml_sim_count_groups(it->gpu, launch, &work, err)) {
+        return false;
+    }
+    if (!vkml_multiply((uint64_t)work.groups[0] * work.groups[1], work.groups[2], &total)) {
+        total = UINT64_MAX;
+    }
+    code->groups += total;
+    if (real && code->work >= KERNEL_WORK) {
+        return trust_outputs(it, launch, err);
+    }
+    if (real && total > 2 && !choose_groups(it, launch, total, &work, err)) {
+        return false;
+    }
+    work.step = launch->name;
+    work.checker = it->checker;
+    work.work = &work_done;
+    work.print = it->base.muted ? NULL : vkml_sim_output_add;
+    work.print_context = output;
+    bool ok = fetch(it, launch, &work, err) && vkml_sim_run(&work, err);
+    code->work += work_done;
+    code->simulated_groups += !ok ? 0 : work.sample ? work.sample_count : total;
+    return ok;
+}
+
+static bool note_dispatch(vkml_monitor *it, twin_pipeline *code, vkml_error *err)
+{
+    if (code->watch == it->watch) {
+        return true;
+    }
+    code->watch = it->watch;
+    code->work = code->groups = code->simulated_groups = 0;
+    code->obstacle = code->program ? NULL : code->obstacle;
+    return VKML_APPEND(&it->watch_arena, &it->pipelines, code, err);
+}
+
+static bool fail_with_findings(const vkml_sim_findings *findings, const char *step, vkml_error *err)
+{
+    vkml_error_set(err, VKML_ERR_CHECK, VKML_NOWHERE, "%s", "");
+    VKML_EACH(const vkml_sim_finding, finding, findings) {
+        vkml_error_append(err, "%sstep '%s' %s", finding == findings->items ? "" : "\n", step,
+                          finding->message);
+    }
+    return false;
+}
+
+static bool check_launch(vkml_monitor *it, const vkml_launch *launch, vkml_error *err)
+{
+    twin_pipeline *code = (twin_pipeline *)launch->pipeline;
+    if (!note_dispatch(it, code, err)) {
+        return false;
+    }
+    if (code->obstacle) {
+        return trust_outputs(it, launch, err);
+    }
+    uint64_t start_ns = vkml_now_ns();
+    vkml_sim_output output = {.text.arena = &it->scratch};
+    bool ok = simulate(it, launch, &output, err), real = !it->gpu->info->simulated;
+    const vkml_sim_findings *findings = vkml_sim_checker_findings(it->checker);
+    if (findings->count || !real) {
+        vkml_sim_output_emit(&output, it->gpu->events);
+    }
+    VKML_EACH(twin_buffer *, twin, &it->buffers) {
+        (*twin)->memory.bytes = NULL;
+    }
+    vkml_arena_clear(&it->scratch);
+    it->gpu->driver_ns += vkml_now_ns() - start_ns;
+    if (findings->count) {
+        return fail_with_findings(findings, launch->name, err);
+    }
+    if (!ok && real && err->status == VKML_ERR_UNSUPPORTED) {
+        code->obstacle = vkml_format(&it->watch_arena, err, "%s", err->message);
+        return code->obstacle && trust_outputs(it, launch, err);
+    }
+    return ok;
+}
+
+/* The device gets its own pipeline and images. */
+static bool pass_on(vkml_monitor *it, const vkml_launch *launch, vkml_error *err)
+{
+    vkml_launch own = *launch;
+    vkml_gpu_binding *bindings = vkml_arena_copy(&it->scratch, launch->bindings,
+                                                 launch->binding_count * sizeof *bindings, err);
+    for (size_t i = 0; bindings && i < launch->binding_count; i++) {
+        bindings[i].image = bindings[i].image ? ((twin_image *)bindings[i].image)->image : NULL;
+    }
+    own.bindings = bindings;
+    own.pipeline = ((twin_pipeline *)launch->pipeline)->pipeline;
+    vkml_gpu_mute(it->gpu, it->base.muted);
+    bool ok = bindings && vkml_stream_dispatch(it->gpu, &own, err);
+    vkml_arena_clear(&it->scratch);
+    return ok;
+}
+
+static bool dispatch(vkml_gpu *gpu, const vkml_launch *launch, vkml_error *err)
+{
+    vkml_monitor *it = (vkml_monitor *)gpu;
+    if (!it->watching) {
+        return pass_on(it, launch, err);
+    }
+    return check_launch(it, launch, err) && (gpu->info->simulated || pass_on(it, launch, err));
+}
+
+static const vkml_gpu_ops ops = {
+    .create_buffer = create_buffer,
+    .create_image = create_image,
+    .create_pipeline = create_pipeline,
+    .submit = submit,
+    .finish = finish,
+    .upload = upload,
+    .download = download,
+    .fill = fill,
+    .copy = copy,
+    .load_image = load_image,
+    .store_image = store_image,
+    .clear_image = clear_image,
+    .dispatch = dispatch,
+};
+
+/* ---- The monitor itself */
+
+static void release(void *monitor)
+{
+    vkml_monitor *it = monitor;
+    vkml_arena_release(&it->watch_arena);
+    vkml_arena_release(&it->scratch);
+}
+
+vkml_monitor *vkml_monitor_create(vkml_gpu *gpu, vkml_arena *arena, vkml_error *err)
+{
+    vkml_monitor *it = VKML_NEW(arena, vkml_monitor, 1, err);
+    if (!it) {
+        return NULL;
+    }
+    *it = (vkml_monitor){.base = {.ops = &ops, .info = gpu->info, .events = gpu->events},
+                         .gpu = gpu,
+                         .arena = arena};
+    return vkml_arena_defer(arena, release, it, err) && vkml_monitor_watch(it, true, err) ? it
+                                                                                          : NULL;
+}
+
+vkml_gpu *vkml_monitor_gpu(vkml_monitor *monitor)
+{
+    return &monitor->base;
+}
+
+bool vkml_monitor_watch(vkml_monitor *monitor, bool watching, vkml_error *err)
+{
+    vkml_arena_clear(&monitor->watch_arena);
+    VKML_EACH(twin_buffer *, twin, &monitor->buffers) {
+        set_bytes((*twin)->memory.undefined, 0, (*twin)->memory.size_bytes);
+    }
+    monitor->pipelines.items = NULL;
+    monitor->pipelines.count = monitor->pipelines.capacity = 0;
+    monitor->watch++;
+    monitor->watching = watching;
+    monitor->checker = vkml_sim_checker_create(&monitor->watch_arena, err);
+    return monitor->checker;
+}
+
+bool vkml_monitor_name(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const char *name,
+                       vkml_error *err)
+{
+    twin_buffer *twin = find_twin(monitor, buffer, err);
+    if (twin) {
+        twin->memory.name = name;
+    }
+    return twin;
+}
+
+bool vkml_monitor_discard(vkml_monitor *monitor, vkml_gpu_range range, vkml_error *err)
+{
+    return !monitor->watching || mark(monitor, range, VKML_SIM_UNWRITTEN, err);
+}
+
+const uint8_t *vkml_monitor_undefined(const vkml_monitor *monitor, vkml_gpu_range range)
+{
+    const twin_buffer *twin =
+        vkml_map_get(&monitor->buffers_by_handle, &range.buffer, sizeof range.buffer);
+    return monitor->watching && twin && twin->buffer ? twin->memory.undefined + range.offset_bytes
+                                                     : NULL;
+}
+
+const char *vkml_monitor_cause(const vkml_monitor *monitor, uint8_t undefined)
+{
+    return undefined == VKML_SIM_UNWRITTEN ? NULL
+                                           : vkml_sim_checker_cause(monitor->checker, undefined);
+}
+
+void vkml_monitor_report(const vkml_monitor *monitor)
+{
+    VKML_EACH(twin_pipeline *const, item, &monitor->pipelines) {
+        const twin_pipeline *code = *item;
+        const vkml_kernel *kernel = code->kernel;
+        if (code->obstacle) {
+            vkml_emit(monitor->base.events, VKML_EVENT_WARNING,
+                      "%s: --check could not simulate '%s', and missed its races and bounds: %s",
+                      kernel->path, kernel->entry, code->obstacle);
+        } else if (code->simulated_groups < code->groups) {
+            vkml_emit(monitor->base.events, VKML_EVENT_WARNING,
+                      "%s: --check simulated %" PRIu64 " of the %" PRIu64
+                      " groups of '%s'; at a smaller size it takes all",
+                      kernel->path, code->simulated_groups, code->groups, kernel->entry);
+        }
+    }
+}
