@@ -198,9 +198,9 @@ const vkml_cli_option vkml_cli_options[] = {
 
     {COMPILE | INIT, 'e', "entry", "NAME", IN(entry, TEXT),
      "the entry point, where the file has several"},
-    {COMPILE, 'f', "function", "NAME", IN(function, TEXT),
+    {COMPILE | INIT, 'f', "function", "NAME", IN(function, TEXT),
      "a plain function to call on each thread, in place of an entry point"},
-    {COMPILE, 0, "derivative", "MODE", IN(derivative, DERIVATIVE),
+    {COMPILE | INIT, 0, "derivative", "MODE", IN(derivative, DERIVATIVE),
      "call the function's forward or backward derivative"},
     {TAKE_KERNELS, 's', "specialize", "NAME=VALUE", IN(specialize, SETTINGS),
      "set a generic parameter, a link-time constant or type, or a specialization constant"},

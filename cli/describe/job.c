@@ -344,6 +344,22 @@ static bool write_scope(writer *w, vkml_text *text, const vkml_type *block, vkml
     return write_fields(w, text, block->element, "\n        ", keys, NULL);
 }
 
+/* A job gives a function's arguments by their own names, and vkml fills in the kernel's map. */
+static bool write_parameters(writer *w, vkml_text *text, vkml_strings *keys)
+{
+    const vkml_kernel *kernel = w->kernel;
+    vkml_type block = *kernel->parameters, arguments = {0};
+    VKML_EACH(const vkml_function_argument, argument, &kernel->arguments) {
+        vkml_field field = *vkml_function_field(kernel, argument);
+        field.name = argument->name;
+        if (!VKML_APPEND(w->arena, &arguments.fields, field, w->err)) {
+            return false;
+        }
+    }
+    block.element = kernel->is_function ? &arguments : block.element;
+    return write_scope(w, text, &block, keys);
+}
+
 static void write_settings(vkml_text *text, const vkml_settings *settings, bool has_numbers)
 {
     vkml_text_printf(text, "{");
@@ -397,9 +413,13 @@ static void write_dispatch(vkml_text *text, const vkml_kernel *kernel, const vkm
     const uint32_t *size = kernel->group_size;
     vkml_text_printf(text, "      \"kernel\": ");
     vkml_json_quote(text, request->path);
-    if (request->entry || strcmp(kernel->entry, "main") != 0) {
-        vkml_text_printf(text, ",\n      \"entry\": ");
+    if (request->entry || request->function || strcmp(kernel->entry, "main") != 0) {
+        vkml_text_printf(text, ",\n      \"%s\": ", request->function ? "function" : "entry");
         vkml_json_quote(text, kernel->entry);
+    }
+    if (request->derivative) {
+        vkml_text_printf(text, ",\n      \"derivative\": \"%s\"",
+                         vkml_derivative_name(request->derivative));
     }
     if (request->specialize.count) {
         vkml_text_printf(text, ",\n      \"specialize\": ");
@@ -419,8 +439,7 @@ bool vkml_describe_job(const vkml_kernel *kernel, const vkml_request *request, v
     vkml_text args = {.arena = text->arena};
     vkml_strings keys = {0};
     if (!VKML_APPEND(w.arena, &w.names, "n", err) ||
-        !write_scope(&w, &args, kernel->globals, &keys) ||
-        !write_scope(&w, &args, kernel->parameters, &keys)) {
+        !write_scope(&w, &args, kernel->globals, &keys) || !write_parameters(&w, &args, &keys)) {
         return false;
     }
     const char *arguments = vkml_text_finish(&args, err);

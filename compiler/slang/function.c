@@ -254,17 +254,12 @@ static vkml_passing passing_of(const reflector *r, sl_type *type)
     return api->type_kind(type) == SL_TYPE_STRUCT ? VKML_PASS_IN_BLOCK : VKML_PASS_UNIFORM;
 }
 
-static bool conforms(const reflector *r, sl_type *type, sl_type *interface)
+/* Slang's own test for a subtype crashes on any thread but the one that started Slang. */
+static bool is_differentiable(const reflector *r, const char *type, bool *differentiable)
 {
-    return r->api->program_is_subtype(r->program, type, interface);
-}
-
-static bool is_differentiable(const reflector *r, sl_type *type)
-{
-    while (r->api->type_kind(type) == SL_TYPE_ARRAY) {
-        type = r->api->type_element(type);
-    }
-    return conforms(r, type, r->api->program_find_type(r->program, "IDifferentiable"));
+    const char *pair = vkml_format(r->arena, r->err, "DifferentialPair<%s >", type);
+    *differentiable = pair && r->api->program_find_type(r->program, pair);
+    return pair != NULL;
 }
 
 /* A parameter of an interface type is a generic one, whose type is set by the parameter's name. */
@@ -276,11 +271,7 @@ static sl_type *concrete_type(const reflector *r, const char *name, sl_type *int
     const char *given = specializable.about.bound
                             ? argument_for(r, &(vkml_specializables){0}, specializable)
                             : NULL;
-    sl_type *type = given ? vkml_session_find_type(r->session, given, r->err) : NULL;
-    return type && (conforms(r, type, interface) ||
-                    refuse(r, "'%s' does not implement '%s'", given, specializable.about.bound))
-               ? type
-               : NULL;
+    return given ? vkml_session_find_type(r->session, given, r->err) : NULL;
 }
 
 static bool is_taken(const vkml_signature *signature, const char *name)
@@ -320,7 +311,10 @@ static bool add_parameter(const reflector *r, vkml_parameter parameter, sl_type 
                       r->signature->callee, parameter.type);
     }
     parameter.passing = passing_of(r, type);
-    parameter.differentiable = parameter.differentiable && is_differentiable(r, type);
+    if (parameter.differentiable &&
+        !is_differentiable(r, parameter.type, &parameter.differentiable)) {
+        return false;
+    }
     if (!parameter.in &&
         (parameter.passing == VKML_PASS_UNIFORM || parameter.passing == VKML_PASS_IN_BLOCK)) {
         return refuse(r, "'%s' of '%s' is a %s, which no buffer can hold", parameter.name,

@@ -321,8 +321,10 @@ static bool load_reference(vkml_session *session, const char *path, vkml_error *
 static bool load_main(vkml_session *session, vkml_bytes text, vkml_error *err)
 {
     const char *path = session->request->path;
-    const char *name =
-        session->request->as_slang_test ? "main" : module_name(session->arena, path, err);
+    /* SlangPy names a module as its file, which lets the module's own imports import it back. */
+    const char *name = session->request->as_slang_test ? "main"
+                       : session->request->function    ? vkml_path_name(path)
+                                                       : module_name(session->arena, path, err);
     session->module = name ? vkml_session_load(session, name, path, text, err) : NULL;
     session->warnings = session->module ? vkml_text_finish(&session->log, err) : NULL;
     session->log = (vkml_text){.arena = session->arena};

@@ -106,7 +106,7 @@ static bool start_afresh(vkml_binder *binder, vkml_error *err)
     binder->is_draft = binder->in_reference = false;
     binder->binding = (vkml_binding_state){.serial = ++binder->serial};
     binder->alternative_count = bound->check_count = 0;
-    binder->pinned = binder->images = binder->named_calls = (vkml_map){0};
+    binder->pinned = binder->images = binder->named_calls = binder->outputs = (vkml_map){0};
     bound->saves = (vkml_outputs){0};
     memset(&bound->stops, 0, sizeof bound->stops);
     memset(&bound->gradcheck_views, 0, sizeof bound->gradcheck_views);

@@ -160,11 +160,11 @@ struct vkml_binder {
     vkml_map pinned;                       /* each formula to the latest binding that pinned it */
     vkml_levels decided, patched;          /* what has been read, by pins and by patches */
     uint64_t passes[VKML_MAX_NESTING + 1]; /* by level */
-    vkml_map images, named_calls;
+    vkml_map images, named_calls, outputs;
 
     /* These outlast a draft. */
     size_t buffer_count;
-    vkml_map memos, buffers, likened, kernels, callees, files, tunings;
+    vkml_map memos, buffers, implied, likened, kernels, callees, files, tunings;
     VKML_LIST(struct vkml_likeness) likenesses;
     VKML_LIST(struct vkml_job_kernel *) kernel_list;
     size_t compiled_count;
@@ -446,6 +446,14 @@ typedef struct {
 bool vkml_encode_arguments(const vkml_scope *scope, const vkml_kernel *kernel,
                            vkml_arguments *arguments, vkml_error *err);
 
+/* Each key of the object must be a field of one of the structs. */
+bool vkml_check_fields(const vkml_json *object, const vkml_type *const *structs, size_t count,
+                       const char *holder, vkml_error *err);
+
+/* `object` may be NULL. Its keys are not checked here, since two structs share a step's `args`. */
+bool vkml_encode_fields(const vkml_encoder *e, const vkml_cursor *cursor,
+                        const vkml_literal *object, const vkml_json *place);
+
 /* Any value at a cursor. */
 bool vkml_encode_value(const vkml_encoder *encoder, const vkml_cursor *cursor,
                        const vkml_literal *literal);
@@ -525,6 +533,16 @@ bool vkml_bind_host_call(vkml_binder *binder, vkml_commands *commands, vkml_erro
  * call. */
 bool vkml_find_in_call(const vkml_scope *scope, const char *name, vkml_job_buffer **buffer,
                        vkml_error *err);
+
+/* ---- function.c */
+
+/* The arguments and groups of a plain function's kernel. It may add commands that come before. */
+bool vkml_bind_function(const vkml_scope *scope, const vkml_kernel *kernel, vkml_dispatch *dispatch,
+                        vkml_commands *commands, vkml_error *err);
+
+/* The buffer that vkml made for a function's output of this name; or NULL. */
+bool vkml_find_output(const vkml_scope *scope, const char *name, vkml_job_buffer **buffer,
+                      vkml_error *err);
 
 /* ---- takes.c */
 

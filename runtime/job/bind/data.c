@@ -138,7 +138,10 @@ bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout,
     if (!start(encoder, layout, layout->leaves.count, bytes, &w)) {
         return false;
     }
-    if (fill->json->kind == VKML_JSON_ARRAY || fill->json->kind == VKML_JSON_OBJECT) {
+    vkml_value value = {0};
+    if (fill->json->kind == VKML_JSON_ARRAY || fill->json->kind == VKML_JSON_OBJECT ||
+        (fill->expr && layout->type->count &&
+         vkml_evaluate(encoder->scope, fill->expr, &value, encoder->err) && value.list)) {
         return write_element(&w, fill);
     }
     /* A zero serves for a null pointer too, so any struct can be cleared. */

@@ -95,9 +95,11 @@ bool vkml_bind_dispatch(const vkml_scope *scope, vkml_commands *commands, vkml_e
     }
     const vkml_kernel *kernel = compiled->kernel;
     vkml_dispatch dispatch = {.kernel = compiled->index};
-    if (!vkml_encode_arguments(scope, kernel, &dispatch.arguments, err) ||
-        !bind_groups(scope, kernel, &dispatch, err) ||
-        !read_figure(scope, scope->step->dispatch.flops, &dispatch.flops, err) ||
+    bool bound = kernel->is_function
+                     ? vkml_bind_function(scope, kernel, &dispatch, commands, err)
+                     : vkml_encode_arguments(scope, kernel, &dispatch.arguments, err) &&
+                           bind_groups(scope, kernel, &dispatch, err);
+    if (!bound || !read_figure(scope, scope->step->dispatch.flops, &dispatch.flops, err) ||
         !read_figure(scope, scope->step->dispatch.bytes, &dispatch.bytes, err)) {
         return false;
     }

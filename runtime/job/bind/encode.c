@@ -156,9 +156,6 @@ static bool takes_buffer(const vkml_type *type)
            type->kind == VKML_TYPE_TEXEL_BUFFER || type->kind == VKML_TYPE_TEXTURE;
 }
 
-static bool encode_fields(const vkml_encoder *e, const vkml_cursor *cursor,
-                          const vkml_literal *object, const vkml_json *place);
-
 static bool encode_param(const vkml_encoder *e, const vkml_cursor *cursor,
                          const vkml_symbol *symbol, const vkml_json *place)
 {
@@ -183,7 +180,7 @@ static bool encode_by_name(const vkml_encoder *e, vkml_cursor *cursor, const vkm
         return false;
     }
     if (cursor->type->kind == VKML_TYPE_STRUCT) {
-        return encode_fields(e, cursor, NULL, place);
+        return vkml_encode_fields(e, cursor, NULL, place);
     }
     /* An unused binding still types the job's own buffer, but makes no scratch for a callee. */
     const vkml_symbol *symbol = vkml_job_find(scope->frame->job, name);
@@ -205,9 +202,8 @@ static bool encode_by_name(const vkml_encoder *e, vkml_cursor *cursor, const vkm
                           cursor->type->name);
 }
 
-/* `object` may be NULL. Its keys are not checked here, since two structs share a step's `args`. */
-static bool encode_fields(const vkml_encoder *e, const vkml_cursor *cursor,
-                          const vkml_literal *object, const vkml_json *place)
+bool vkml_encode_fields(const vkml_encoder *e, const vkml_cursor *cursor,
+                        const vkml_literal *object, const vkml_json *place)
 {
     VKML_EACH(const vkml_field, field, &cursor->type->fields) {
         vkml_cursor inner = vkml_cursor_field(cursor, field);
@@ -252,8 +248,7 @@ static bool refuse_key(const vkml_json *member, const vkml_type *const *structs,
     return false;
 }
 
-/* Each key must be a field of one of the structs. */
-static bool check_keys(const vkml_json *object, const vkml_type *const *structs, size_t count,
+bool vkml_check_fields(const vkml_json *object, const vkml_type *const *structs, size_t count,
                        const char *holder, vkml_error *err)
 {
     VKML_JSON_EACH(member, object) {
@@ -291,8 +286,8 @@ bool vkml_encode_value(const vkml_encoder *encoder, const vkml_cursor *cursor,
             return vkml_json_fail(encoder->err, json, "expected an object for %s, not %s",
                                   type->name, vkml_json_kind_name(json->kind));
         }
-        return check_keys(json, &type, 1, type->name, encoder->err) &&
-               encode_fields(encoder, cursor, literal, json);
+        return vkml_check_fields(json, &type, 1, type->name, encoder->err) &&
+               vkml_encode_fields(encoder, cursor, literal, json);
     case VKML_TYPE_BLOCK: {
         vkml_cursor inner = *cursor;
         return vkml_cursor_enter(&inner, encoder->err) &&
@@ -310,14 +305,15 @@ bool vkml_encode_arguments(const vkml_scope *scope, const vkml_kernel *kernel,
     const vkml_literal *args = scope->step->args;
     const vkml_type *blocks[] = {kernel->globals, kernel->parameters};
     const vkml_type *structs[] = {kernel->globals->element, kernel->parameters->element};
-    if (!check_keys(args ? args->json : NULL, structs, VKML_COUNT(structs), "the kernel", err)) {
+    if (!vkml_check_fields(args ? args->json : NULL, structs, VKML_COUNT(structs), "the kernel",
+                           err)) {
         return false;
     }
     vkml_encoder encoder = {.scope = scope, .err = err};
     for (size_t i = 0; i < VKML_COUNT(blocks); i++) {
         vkml_cursor cursor = vkml_cursor_root(scope->binder->arena, arguments, blocks[i]);
         if (!vkml_cursor_enter(&cursor, err) ||
-            !encode_fields(&encoder, &cursor, args, args ? args->json : scope->step->json)) {
+            !vkml_encode_fields(&encoder, &cursor, args, args ? args->json : scope->step->json)) {
             return false;
         }
     }

@@ -1,4 +1,5 @@
-/* Turns a step's `kernel`, `entry`, `specialize` and `compile` into a request to the compiler. */
+/* Turns a step's `kernel`, `entry` or `function`, `specialize` and `compile` into a request to the
+ * compiler. */
 #include "compiler/codec.h"
 #include "runtime/job/bind/binder.h"
 
@@ -48,10 +49,15 @@ static bool read_request(const vkml_scope *scope, vkml_request *request, vkml_er
     static const char *const matrix_layouts[] = {"row", "column", NULL};
     const struct vkml_dispatch_expr *step = &scope->step->dispatch;
     const vkml_compile_expr *own = &step->compile, *job = &scope->frame->job->compile;
+    const char *derivative = NULL;
     unsigned layout = 0, matrix_layout = 0;
     bool read =
         vkml_evaluate_source_path(scope, step->path, &request->path, err) &&
         vkml_evaluate_text(scope, step->entry, &request->entry, err) &&
+        vkml_evaluate_text(scope, step->function, &request->function, err) &&
+        vkml_evaluate_text(scope, step->derivative, &derivative, err) &&
+        (!derivative || vkml_placed(vkml_derivative_parse(derivative, &request->derivative, err),
+                                    step->derivative->json, err)) &&
         read_settings(scope, step->specialize, NULL, &request->specialize, err) &&
         read_settings(scope, job->defines, own->defines, &request->defines, err) &&
         read_settings(scope, own->defines, NULL, &request->defines, err) &&

@@ -168,7 +168,8 @@ bool vkml_find_buffer(const vkml_scope *scope, const vkml_symbol *symbol, vkml_s
         return find_in_place(scope, symbol, slice, err);
     }
     return (symbol->take && symbol->take->optional) ||
-           (vkml_find_in_call(scope, symbol->name, &slice->buffer, err) &&
+           (vkml_find_output(scope, symbol->name, &slice->buffer, err) &&
+            (slice->buffer || vkml_find_in_call(scope, symbol->name, &slice->buffer, err)) &&
             (slice->buffer || refuse_buffer(scope, symbol, err)));
 }
 

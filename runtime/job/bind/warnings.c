@@ -104,14 +104,14 @@ static bool may_vary(const vkml_scope *scope, const vkml_steps *steps)
     bool varies = false;
     VKML_EACH(const vkml_step, step, steps) {
         const struct vkml_dispatch_expr *it = &step->dispatch;
-        varies |=
-            step->condition || step->kind == VKML_STEP_VARIANT ||
-            (step->kind == VKML_STEP_CALL && !is_fixed(step->call.path)) ||
-            (step->kind == VKML_STEP_LOOP &&
-             (!is_fixed(step->loop.count) || may_vary(scope, &step->loop.body))) ||
-            (step->kind == VKML_STEP_DISPATCH && (!is_fixed(it->path) || !is_fixed(it->entry) ||
-                                                  has_varying_member(scope, it->specialize) ||
-                                                  has_varying_member(scope, it->compile.defines)));
+        varies |= step->condition || step->kind == VKML_STEP_VARIANT ||
+                  (step->kind == VKML_STEP_CALL && !is_fixed(step->call.path)) ||
+                  (step->kind == VKML_STEP_LOOP &&
+                   (!is_fixed(step->loop.count) || may_vary(scope, &step->loop.body))) ||
+                  (step->kind == VKML_STEP_DISPATCH &&
+                   (!is_fixed(it->path) || !is_fixed(it->entry) || !is_fixed(it->function) ||
+                    !is_fixed(it->derivative) || has_varying_member(scope, it->specialize) ||
+                    has_varying_member(scope, it->compile.defines)));
     }
     return varies;
 }

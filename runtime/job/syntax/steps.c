@@ -72,6 +72,8 @@ static const vkml_key *const step_keys[] = {
         (const vkml_key[]){
             {"kernel", VKML_TEXT, 0, vkml_read_text, STEP(dispatch.path)},
             {"entry", VKML_TEXT, 0, vkml_read_text, STEP(dispatch.entry)},
+            {"function", VKML_TEXT, 0, vkml_read_text, STEP(dispatch.function)},
+            {"derivative", VKML_TEXT, 0, vkml_read_text, STEP(dispatch.derivative)},
             {"specialize", VKML_OBJECT, VKML_FLAG, vkml_read_either, STEP(dispatch.specialize)},
             {"args", VKML_OBJECT | VKML_INERT, 0, vkml_read_literal, STEP(args)},
             {"threads", VKML_NUMBER | VKML_ARRAY, 0, read_counts, STEP(dispatch.threads)},
@@ -178,12 +180,20 @@ static bool end_loop(vkml_reader *r, vkml_step *loop)
                       VKML_APPEND(r->arena, &loop->loop.body, until, r->err)));
 }
 
+/* A function's arguments tell how many threads it needs. */
+static bool check_dispatch(const vkml_step *step, vkml_error *err)
+{
+    return step->dispatch.function
+               ? vkml_check_exclusive(step->json, VKML_KEYS("function", "entry"), err) &&
+                     vkml_check_exclusive(step->json, VKML_KEYS("function", "groups"), err)
+               : vkml_check_one_of(step->json, VKML_KEYS("threads", "groups"), err);
+}
+
 /* For a step whose keys have been read. */
 static bool add_step(vkml_reader *r, vkml_step step, vkml_steps *steps)
 {
     step.origin = vkml_json_loc(r->arena, step.json);
-    return (step.kind != VKML_STEP_DISPATCH ||
-            vkml_check_one_of(step.json, VKML_KEYS("threads", "groups"), r->err)) &&
+    return (step.kind != VKML_STEP_DISPATCH || check_dispatch(&step, r->err)) &&
            (step.kind != VKML_STEP_LOOP || end_loop(r, &step)) && index_arguments(r, step.args) &&
            VKML_APPEND(r->arena, steps, step, r->err);
 }

@@ -106,7 +106,8 @@ struct vkml_step {
     const vkml_literal *args; /* of a dispatch or a call */
     union {
         struct vkml_dispatch_expr {
-            const vkml_expr *path, *entry, *specialize, *threads, *flops, *bytes;
+            const vkml_expr *path, *entry, *function, *derivative, *specialize, *threads, *flops,
+                *bytes;
             struct vkml_groups_expr {
                 const vkml_expr *counts, *flat;
                 const vkml_view_expr *buffer;
