@@ -26,7 +26,7 @@ WRONG_JOBS = [
 
 
 def check_functions(path: Path, seeds: int) -> Iterator[tuple[str, str, int]]:
-    entries = re.findall(r"^// (right|wrong): (\S+) ?(\S*)$", path.read_text(), re.MULTILINE)
+    entries = re.findall(r"^ *// (right|wrong): (\S+) ?(\S*)$", path.read_text(), re.MULTILINE)
     words = [word for _, name, bounds in entries for word in (name, bounds or "-2:2")]
     printed = subprocess.check_output([PROGRAM, str(seeds), path, *words], text=True)
     for (kind, name, _), passes in zip(entries, map(int, printed.split()), strict=True):

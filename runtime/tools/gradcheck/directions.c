@@ -12,12 +12,15 @@
 
 enum {
     LEAST_BLOCK_ELEMENTS = 16,
-    SHARPENING_HALVINGS = 16,
+    SHARPENING_HALVINGS = 32,
     MOST_HALVINGS = SHARPENING_HALVINGS + 64 * VKML_MAX_SUSPECTS
 };
 
-/* The rates' sizes run from this to 1, so that no element stands still and no two errors cancel. */
+/* The rates' sizes run from this to 1, so that no element stands still. */
 static const double least_rate = 0.5;
+
+/* A block that is this many times as coarse as usual is worth halving. */
+static const double outlier = 4;
 
 typedef struct {
     uint64_t first, count;
@@ -45,11 +48,15 @@ double vkml_root_mean_square(const double *values, uint64_t count)
     return sqrt(squares / (double)count);
 }
 
-/* A large value moves further, since its type would round a small move away. */
+/* The signs are random. The sizes step by the golden ratio, which keeps those of neighbours apart:
+ * errors come in pairs, as from a swap, and at one rate they would cancel. A large value moves
+ * further, since its type would round a small move away. */
 static double rate_of(const screen *s, uint64_t element)
 {
     uint64_t bits = vkml_random_bits(s->seed, element);
-    double size = least_rate + (1 - least_rate) * vkml_unit_interval(bits);
+    double size =
+        least_rate +
+        (1 - least_rate) * vkml_unit_interval(s->seed + element * UINT64_C(0x9E3779B97F4A7C15));
     return (bits & 1 ? size : -size) * fmax(1, fabs(s->array->values[element]) / s->scale);
 }
 
@@ -144,16 +151,32 @@ static bool halve(screen *s, block *b, vkml_error *err)
     return true;
 }
 
-/* A smaller block has less noise and fewer kinks. That mends a few blocks, and not a whole job. */
+/* The geometric mean, which a few coarse blocks hardly move. */
+static double usual_error(const screen *s)
+{
+    double logarithms = 0;
+    for (const block *b = s->blocks; b < s->blocks + s->block_count; b++) {
+        logarithms += log(fmin(least_error(s, b), s->typical));
+    }
+    return exp(logarithms / (double)s->block_count);
+}
+
+/* One element close to a kink blurs its whole block, and halving sets the others free. That mends a
+ * few blocks, and not a whole job. */
 static bool sharpen(screen *s, vkml_error *err)
 {
-    unsigned halvings = 0;
-    for (block *b = s->blocks; s->typical > 0 && b < s->blocks + s->block_count; b++) {
-        while (b->count > 1 && suspicion(s, b) <= 0 && least_error(s, b) > s->typical &&
-               halvings++ < SHARPENING_HALVINGS) {
-            if (!halve(s, b, err)) {
-                return false;
+    double coarse = fmin(outlier * usual_error(s), s->typical);
+    for (unsigned i = 0; s->typical > 0 && i < SHARPENING_HALVINGS; i++) {
+        block *coarsest = NULL;
+        double most = coarse;
+        for (block *b = s->blocks; b < s->blocks + s->block_count; b++) {
+            if (b->count > 1 && suspicion(s, b) <= 0 && least_error(s, b) > most) {
+                coarsest = b;
+                most = least_error(s, b);
             }
+        }
+        if (!coarsest || !halve(s, coarsest, err)) {
+            return !coarsest;
         }
     }
     return true;
