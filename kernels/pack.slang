@@ -61,6 +61,8 @@ public struct Stored<T : IElement>
     // the first, and a lone element is held as a float.
     uint4 blocks[2];
 
+    public __init() { blocks = {}; }
+
     public __init(T* address)
     {
         if (WIDTH == 1)

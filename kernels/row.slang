@@ -24,6 +24,11 @@ const uint COLUMNS = 0;
 [SpecializationConstant]
 const bool ONE_TILE = false;
 
+// Whether a result overwrites an input. Threads with nothing to load read another's pack, as a test
+// would cost up to a third of the speed. In place they must do so before a barrier, or not at all.
+[SpecializationConstant]
+const bool IN_PLACE = false;
+
 static const int TILE = THREADS * PACKS * WIDTH;
 
 // Where one of a thread's packs lies in its row.
@@ -39,17 +44,21 @@ public struct Slot
 public struct Source<T : IElement>
 {
     T* start;
-    bool held;
+    bool exists, held;
     Stored<T> packs[PACKS];
+
+    Stored<T> load(Slot at)
+    {
+        if (IN_PLACE && !ONE_TILE && !(exists && at.inside))
+            return Stored<T>();
+        return Stored<T>(start + at.column);
+    }
 
     public float first() { return (*start).toFloat(); }
 
     public __subscript(Slot at) -> Pack
     {
-        get
-        {
-            return held ? packs[at.index].widen(at.zero) : Stored<T>(start + at.column).widen(0);
-        }
+        get { return held ? packs[at.index].widen(at.zero) : load(at).widen(0); }
     }
 }
 
@@ -110,22 +119,28 @@ public struct Row
         if (!source.held)
         {
             [ForceUnroll] for (int i = 0; i < PACKS; i++)
-                source.packs[i] = Stored<T>(source.start + slot(tile, i).column);
+                source.packs[i] = source.load(slot(tile, i));
         }
         source.held = true;
         return source;
     }
 
-    // For a vector that all rows share. Unless it is held, each use reads it from the cache.
-    public Source<T> readVector<T : IElement>(T* vector, bool held)
+    Source<T> open<T : IElement>(T* start, bool exists, bool held)
     {
         Source<T> source;
-        source.start = vector;
+        source.start = start;
+        source.exists = exists;
         source.held = false;
         return held && ONE_TILE ? hold(source, 0) : source;
     }
 
-    public Source<T> read<T : IElement>(T* matrix) { return readVector(start(matrix), true); }
+    public Source<T> read<T : IElement>(T* matrix) { return open(start(matrix), exists(), true); }
+
+    // For a vector that all rows share. Unless it is held, each use reads it from the cache.
+    public Source<T> readVector<T : IElement>(T* vector, bool held)
+    {
+        return open(vector, true, held);
+    }
 
     // Summarizes this thread's packs in `count` tiles from `firstTile` on, wrapping at the end.
     public S scan<S : ISummary>(uint firstTile, uint count, IFunc<S, Slot> summarize)
@@ -149,6 +164,8 @@ public struct Row
     public S merge<S : ISummary>(S summary)
     {
         passes++;
+        if (IN_PLACE)
+            GroupMemoryBarrierWithGroupSync();
         return mergeTeam(summary, thread);
     }
 

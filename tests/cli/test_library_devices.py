@@ -21,7 +21,7 @@ def small_gpu(vkml, name):
 
 def run_alone(vkml, device, job, params):
     flags = [f"-p{param}" for param in params.split()]
-    vkml("run", f"vkml/{job}.json", "--device", device, *flags, code=0)
+    vkml("run", f"vkml/{job}.json", "--device", device, "--check", *flags, code=0)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,17 @@ def test_bf16_matrices_in_nvidias_layout(vkml):
     layer = "transpose_b=1 with_bias=1 with_residual=1 activation=gelu"
     params = f"dtype=bf16 m=70 n=100 k=72 method=direct tile_m=64 tile_n=96 {layer}"
     run_alone(vkml, "sim:nvidia", "matmul", params)
+
+
+def test_rows_in_place_have_no_race(vkml):
+    """Idle threads, in a ragged row and in a half-empty group, read what others then overwrite."""
+    x = np.random.default_rng(0).normal(size=(9, 100))
+    job = {
+        "buffers": {"x": {"dtype": "f32", "data": x}},
+        "steps": [{"job": "vkml/softmax.json", "args": {"x": "x", "y": "x"}}],
+        "expect": {"x": np.exp(x) / np.exp(x).sum(-1, keepdims=True)},
+    }
+    vkml.run_job(job, "--device", "sim:nvidia", "--check", code=0)
 
 
 def test_a_growing_cache_needs_no_more_kernels(vkml):
