@@ -7,8 +7,8 @@
 #include "compiler/spirv/reflect.h"
 
 enum {
-    MAX_TYPES =
-        1 << 16, /* each use of a struct is laid out anew, so a small module can have many */
+    /* Each use of a struct is laid out anew, so a small module can have many. */
+    MAX_TYPES = 1 << 16,
     MAX_NAME_BYTES = 1024,
 };
 
