@@ -86,6 +86,9 @@ static void add_rows(vkml_table *table, const cJSON *item)
     if (total && !is_one_row) {
         add_row(table, name, "(total)", total, item);
     }
+    if (vkml_field_get(item, "host")) {
+        add_row(table, "", "(host)", vkml_field_get(item, "host"), NULL);
+    }
 }
 
 static bool print_table(const vkml_series *series, vkml_error *err)

@@ -110,7 +110,8 @@ bool vkml_timing_bench_case(vkml_task *task, vkml_error *err)
             add_measurement(cJSON_AddObjectToObject(task->result, "total"), &result.total) &&
             (result.host_seconds < HOST_SHARE * result.total.timing.seconds ||
              result.steps.count < 2 ||
-             vkml_field_add_figure(task->result, "host_seconds", result.host_seconds)) &&
+             vkml_field_add_figure(cJSON_AddObjectToObject(task->result, "host"), "seconds",
+                                   result.host_seconds)) &&
             add_steps(task->result, &result)) ||
            vkml_fail_memory(err);
 }

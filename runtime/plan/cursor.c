@@ -102,6 +102,11 @@ bool vkml_cursor_enter(vkml_cursor *cursor, vkml_error *err)
         if (!binding) {
             return false;
         }
+        if (binding->block && strcmp(binding->name, cursor->name) != 0) {
+            return vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                             "the blocks '%s' and '%s' share binding %u of set %u", binding->name,
+                             cursor->name, binding->binding, binding->set);
+        }
         data = &binding->block;
     }
     if (!*data) {

@@ -476,6 +476,10 @@ bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout,
 bool vkml_bind_resource(const vkml_scope *scope, const vkml_cursor *cursor,
                         const vkml_literal *argument, vkml_error *err);
 
+/* Fails if another parameter has the same binding, and another span. */
+vkml_binding *vkml_bind_span(const vkml_cursor *cursor, vkml_span span, const vkml_json *json,
+                             vkml_error *err);
+
 /* To a buffer that has been found; `json` is the place for errors. */
 bool vkml_bind_slice(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_slice *slice,
                      const vkml_json *json, vkml_error *err);

@@ -5,8 +5,7 @@ static bool need_stated(const vkml_job_buffer *buffer, bool stated, vkml_error *
 {
     return stated ||
            vkml_json_fail(err, buffer->json,
-                          "buffer '%s' needs a 'dtype', since an expression asks about it",
-                          buffer->name);
+                          "buffer '%s' needs a 'dtype', since the job asks about it", buffer->name);
 }
 
 bool vkml_need_shape(const vkml_job_buffer *buffer, vkml_error *err)

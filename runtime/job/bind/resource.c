@@ -1,6 +1,27 @@
 /* Binds the parameters that take a buffer or a sampler: pointers, buffers and textures. */
 #include "runtime/job/bind/binder.h"
 
+vkml_binding *vkml_bind_span(const vkml_cursor *cursor, vkml_span span, const vkml_json *json,
+                             vkml_error *err)
+{
+    vkml_binding *binding = vkml_cursor_binding(cursor, err);
+    if (!binding) {
+        return NULL;
+    }
+    vkml_span earlier = binding->span;
+    if (earlier.buffer != VKML_NO_BUFFER && span.buffer != VKML_NO_BUFFER &&
+        (earlier.buffer != span.buffer || earlier.offset_bytes != span.offset_bytes ||
+         earlier.size_bytes != span.size_bytes || earlier.offset_formula != span.offset_formula ||
+         earlier.size_formula != span.size_formula)) {
+        (void)vkml_json_fail(
+            err, json, "'%s' and '%s' share binding %u of set %u, so they take the same buffer",
+            binding->name, cursor->name, binding->binding, binding->set);
+        return NULL;
+    }
+    binding->span = span;
+    return binding;
+}
+
 static bool bind_buffer(vkml_binder *binder, const vkml_cursor *cursor, const vkml_slice *slice,
                         vkml_span span, const vkml_json *json, vkml_error *err)
 {
@@ -22,11 +43,7 @@ static bool bind_buffer(vkml_binder *binder, const vkml_cursor *cursor, const vk
                               vkml_number_format(vkml_number_from_uint(count.magnitude)).text,
                               slice->buffer->name, type->element->name);
     }
-    vkml_binding *binding = vkml_cursor_binding(cursor, err);
-    if (binding) {
-        binding->span = span;
-    }
-    return binding != NULL;
+    return vkml_bind_span(cursor, span, json, err) != NULL;
 }
 
 bool vkml_bind_slice(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_slice *slice,

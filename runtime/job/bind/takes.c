@@ -25,11 +25,36 @@ static bool is_set(const vkml_frame *frame, const vkml_definition *it)
     return slot->state.given || slot->source || it->value;
 }
 
+/* Gives a buffer that has no type yet the only dtype that the job would accept. */
+static bool lend_dtype(const matcher *m)
+{
+    vkml_job_buffer *buffer = m->slice.buffer;
+    const vkml_take *take = m->take;
+    vkml_declaration *it = buffer->declaration;
+    vkml_dtype dtype = VKML_DTYPE_NONE;
+    vkml_slice model = {0};
+    if (buffer->dtype || it->uses.count || it->external || m->slice.sliced || take->dtype_name) {
+        return true;
+    }
+    if (take->dtypes ? take->dtypes->json->kind == VKML_JSON_STRING &&
+                           !vkml_evaluate_dtype(m->scope, take->dtypes, &dtype, m->err)
+                     : take->like && !vkml_find_slice(m->scope, take->like, &model, m->err)) {
+        return false;
+    }
+    dtype = model.buffer ? model.buffer->dtype : dtype;
+    if (dtype && !vkml_buffer_set_dtype(buffer, dtype, m->err)) {
+        return false;
+    }
+    it->dtype_stated = dtype != VKML_DTYPE_NONE;
+    it->shape_stated |= it->dtype_stated && it->has_shape;
+    return true;
+}
+
 static bool start(const vkml_scope *scope, const vkml_take *take, matcher *m, vkml_error *err)
 {
     *m = (matcher){scope, take, .err = err};
     if (!vkml_placed(vkml_find_buffer(scope, take->symbol, &m->slice, err), take->json, err) ||
-        (m->slice.buffer && !vkml_need_shape(m->slice.buffer, err))) {
+        (m->slice.buffer && !(lend_dtype(m) && vkml_need_shape(m->slice.buffer, err)))) {
         return false;
     }
     m->is_absent =

@@ -218,11 +218,10 @@ static bool find_image(vkml_binder *binder, const vkml_image_desc *image, uint32
 
 static bool bind_texels(const texturing *b, vkml_image_desc *image)
 {
-    vkml_binding *binding = vkml_cursor_binding(b->cursor, b->err);
+    vkml_binding *binding = vkml_bind_span(b->cursor, image->texels, b->json, b->err);
     if (!binding) {
         return false;
     }
-    binding->span = image->texels;
     binding->format = image->format;
     if (b->cursor->type->kind == VKML_TYPE_TEXEL_BUFFER) {
         return true;

@@ -1,0 +1,238 @@
+"""What makes a job a function: let, lists, takes, include, variants and example."""
+
+import numpy as np
+import pytest
+from jobs import add, copy
+
+
+def adding(amount, total, **keys):
+    steps = [add(amount)]
+    return {"buffers": {"total": [0]}, "steps": steps, "expect": {"total": [total]}, **keys}
+
+
+def calling(*calls, total, **buffers):
+    """Each call is the keys of a step that calls callee.json, to which it passes `total`."""
+    steps = [
+        {"job": "callee.json", **call, "args": {"total": "total", **call.get("args", {})}}
+        for call in calls
+    ]
+    return {"buffers": {"total": [0], **buffers}, "steps": steps, "expect": {"total": [total]}}
+
+
+def zeros(dtype, *shape):
+    return {"dtype": dtype, "shape": list(shape), "fill": 0}
+
+
+def test_lets_are_expressions_in_any_order(vkml):
+    keys = {"params": {"n": 3}, "let": {"c": "b + 1", "b": "n * n", "T": "'half'"}}
+    vkml.run_job(adding("T == 'half' ? c : 0", 10, **keys), code=0)
+    vkml.run_job(adding("T == 'half' ? c : 0", 17, **keys), "-p", "n=4", code=0)
+
+
+def test_a_let_is_private(vkml):
+    vkml.write("callee.json", {"takes": ["total"], "let": {"n": 2}, "steps": [add("n")]})
+    text = vkml.run_job(calling({"params": {"n": 9}}, total=2), code=2).text
+    assert "no param 'n'" in text and "works that value out" in text
+    assert "works that" in vkml.run_job(adding("n", 2, let={"n": 2}), "-p", "n=9", code=2).text
+    top = {"job": "callee.json", "params": {"n": 9}, "args": {"total": [0]}}
+    vkml.run_job(top | {"expect": {"total": [2]}}, code=0)
+
+
+def test_a_kernel_takes_a_let_by_name(vkml):
+    job = adding(0, 6, let={"amount": "2 * 3"})
+    del job["steps"][0]["args"]["amount"]
+    vkml.run_job(job, code=0)
+
+
+@pytest.mark.parametrize(("args", "dims"), [((), [2, 3]), (("-p", "dims=[4, 1, 5]"), [4, 1, 5])])
+def test_a_list_is_a_param_and_a_shape(vkml, args, dims):
+    count = int(np.prod(dims))
+    job = {
+        "params": {"dims": [2, 3]},
+        "buffers": {
+            "x": {"dtype": "f32", "shape": ["dims", 2], "range": [1, 1]},
+            "y": {"dtype": "f32", "shape": "shape(x)"},
+        },
+        "steps": [copy("x", "y", "product(dims) * 2")],
+        "save": {"y": "y.npy"},
+    }
+    vkml.run_job(job, *args, code=0)
+    expected = np.arange(1, 2 * count + 1, dtype=np.float32).reshape(*dims, 2)
+    np.testing.assert_array_equal(np.load(vkml.dir / "y.npy"), expected, strict=True)
+
+
+TAKER = {
+    "takes": {
+        "total": {"dtype": "i32", "size": 1},
+        "x": {"dtype": ["f16", "f32"], "as": "T", "shape": ["...rows", "columns"]},
+        "w": {"dtype": "${T}", "shape": ["columns", "_"], "optional": True},
+        "y": {"like": "x", "optional": True},
+    },
+    "asserts": [{"assert": "columns > 1", "message": "a row of ${columns} is too short"}],
+    "steps": [add("rows * 1000 + columns * 100 + size(w) + (T == 'half' ? 100000 : 0)")],
+}
+
+
+def test_takes_binds_the_names_of_its_patterns(vkml):
+    vkml.write("callee.json", TAKER)
+    calls = [{"args": {"x": "a"}}, {"args": {"x": "b", "w": "w", "y": "b"}}]
+    buffers = {"a": zeros("f32", 2, 3, 4), "b": zeros("f16", 5), "w": zeros("f16", 5, 2)}
+    vkml.run_job(calling(*calls, total=6400 + 101510, **buffers), code=0)
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ({}, ["'x'"]),
+        ({"x": zeros("i32", 2, 3)}, ["x must be f16 or f32, not i32"]),
+        ({"x": zeros("f32", 2, 3), "w": zeros("f16", 3, 1)}, ["w must be f32, not f16"]),
+        (
+            {"x": zeros("f32", 2, 3), "w": zeros("f32", 4, 1)},
+            ["w has the shape [4, 1]", "columns is 3"],
+        ),
+        ({"x": zeros("f32", 2, 3), "w": zeros("f32", 3)}, ["w has the shape [3]"]),
+        ({"x": zeros("f32", 2, 3), "y": zeros("f32", 7)}, ["y must have 6 elements, like x"]),
+        ({"x": zeros("f32", 2, 1)}, ["a row of 1 is too short"]),
+    ],
+)
+def test_takes_refuses_at_the_call(vkml, args, words):
+    vkml.write("callee.json", TAKER)
+    text = vkml.run_job(calling({"args": args}, total=0), code=2).text
+    assert "job.json:" in text and all(word in text for word in words), text
+
+
+def test_included_names_are_the_jobs_own(vkml):
+    vkml.write("parts/a.json", {"include": "b.json", "let": {"a": "b * n"}})
+    vkml.write("parts/b.json", {"params": {"b": 5}, "buffers": {"c": {"file": "c.npy"}}})
+    vkml.write("parts/c.npy", np.zeros(7, np.float32))
+    job = adding("a + size(c)", 25, params={"n": 3}, include=["parts/a.json", "parts/b.json"])
+    vkml.run_job(job, "-p", "b=6", code=0)
+
+
+@pytest.mark.parametrize(
+    ("part", "words"),
+    [({"let": {"n": 1}}, "'n'"), ({"steps": []}, "'steps'"), ("{", "part.json:1"), (None, "part")],
+)
+def test_a_wrong_include_is_refused(vkml, part, words):
+    if part:
+        vkml.write("part.json", part)
+    assert words in vkml.run_job(adding("n", 3, params={"n": 3}, include="part.json"), code=2).text
+
+
+def test_files_that_include_each_other_count_once(vkml):
+    vkml.write("a.json", {"include": "b.json", "let": {"a": 1}})
+    vkml.write("b.json", {"include": "a.json", "let": {"b": 2}})
+    vkml.run_job(adding("a + b", 3, include="a.json"), code=0)
+
+
+def varying(total):
+    methods = {
+        "small": {"when": "n < 4", "let": {"step": 1}, **add("step")},
+        "large": "large.json",
+        "absent": {"when": False, "requires": "n < 0", "steps": []},
+    }
+    job = {"params": {"n": 1}, "let": {"step": 50}, "variants": {"method": methods}}
+    return job | {"buffers": {"total": [0]}, "expect": {"total": [total]}}
+
+
+@pytest.mark.parametrize(
+    ("params", "total"),
+    [([], 1), (["n=4"], 100), (["method=large"], 100), (["n=9", "method=small"], 1)],
+)
+def test_a_variant_is_chosen_by_name_or_by_its_condition(vkml, params, total):
+    vkml.write("large.json", {"when": True, "steps": [add("step"), add("step")]})
+    vkml.run_job(varying(total), *(f"-p{param}" for param in params), code=0)
+
+
+def test_a_variant_that_cannot_be_chosen(vkml):
+    vkml.write("large.json", {"when": "n == 4", "steps": []})
+    text = vkml.run_job(varying(0), "-p", "method=smal", code=2).text
+    assert "'smal'" in text and "small" in text
+    vkml.run_job(varying(0), "-p", "method=absent", code=77)
+    assert "no 'when' holds" in vkml.run_job(varying(0), "-p", "n=5", code=77).text
+
+
+def test_an_example_serves_only_the_job_that_runs_alone(vkml):
+    example = {
+        "matrix": {"columns": [2, 3]},
+        "buffers": {"x": zeros("f32", 4, "columns"), "total": [0]},
+        "expect": {"total": ["4000 + columns * 100"]},
+    }
+    vkml.write("examples/callee.json", example)
+    vkml.write("callee.json", TAKER | {"example": "examples/callee.json"})
+    vkml.write("job.json", calling({"args": {"x": zeros("f32", 9)}}, total=1900))
+    assert "3 passed, 0 failed" in vkml("test", ".", code=0).out
+    (vkml.dir / "examples/callee.json").unlink()
+    vkml("run", "job.json", code=0)
+
+
+@pytest.mark.parametrize("text", ["[1, 2]", "[1, 1:3]", "[-1, -1, 1:]", "[1:2, 0:2]", "[:, :, :]"])
+def test_slices_of_several_axes_are_numpys(vkml, text):
+    whole = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+    vkml.write("x.npy", whole)
+    job = {"buffers": {"x": {"file": "x.npy"}}, "steps": [], "save": {f"x{text}": "y.npy"}}
+    vkml.run_job(job, code=0)
+    np.testing.assert_array_equal(np.load(vkml.dir / "y.npy"), eval(f"whole{text}"), strict=True)
+
+
+def test_a_named_calls_buffer_can_be_seen(vkml):
+    steps = [add("n", "partial"), {"copy": {"from": "partial", "to": "total"}}]
+    callee = {"takes": ["total"], "params": {"n": 0}, "steps": steps}
+    vkml.write("callee.json", callee | {"buffers": {"partial": {"dtype": "i32", "data": [1]}}})
+    job = calling({"name": "first", "params": {"n": 5}}, {"params": {"n": 7}}, total=8)
+    job["steps"].append({"print": "first.partial"})
+    result = vkml.run_job(job | {"save": {"first.partial": "partial.npy"}}, code=0)
+    assert "first.partial" in result.out
+    assert np.load(vkml.dir / "partial.npy").tolist() == [6]
+
+
+def test_bench_names_a_callees_rows_by_the_call(vkml):
+    vkml.write("callee.json", {"takes": ["total"], "steps": [add(1)]})
+    vkml.write("job.json", calling({"name": "query"}, {"name": "key"}, total=2))
+    out = vkml("bench", "job.json", "--seconds", 0.01, code=0).out
+    assert "query/add" in out and "key/add" in out
+
+
+def test_flat_groups_go_past_the_limit_of_one_axis(vkml):
+    source = """
+        [shader("compute")] [numthreads(1, 1, 1)]
+        void mark(uint3 at: SV_GroupID, uniform uint n, uniform uint across, uniform uint* y)
+        {
+            if (at.z * across + at.x < n)
+                y[at.z * across + at.x] = 1;
+        }
+    """
+    vkml.write("mark.slang", source)
+    job = {
+        "let": {"across": "device.max_groups_x", "n": "across + 5"},
+        "kernel": "mark.slang",
+        "groups": {"flat": "n"},
+        "args": {"y": {"shape": "n"}},
+        "expect": {"y": {"fill": 1}},
+    }
+    vkml.run_job(job, "--device", "sim:minimal", code=0)
+
+
+def test_parameters_that_share_a_binding_take_one_buffer(vkml):
+    source = """
+        [[vk::binding(0)]] RWStructuredBuffer<uint> a;
+        [[vk::binding(0)]] RWStructuredBuffer<uint> b;
+        [shader("compute")] [numthreads(1, 1, 1)]
+        void both() { a[0] = 1; b[1] = 2; }
+    """
+    vkml.write("both.slang", source)
+    job = {"kernel": "both.slang", "groups": 1, "buffers": {"x": [0, 0], "y": [0, 0]}}
+    assert "share binding 0" in vkml.run_job(job | {"args": {"a": "x", "b": "y"}}, code=2).text
+    del job["buffers"]["y"]
+    vkml.run_job(job | {"args": {"a": "x", "b": "x"}, "expect": {"x": [1, 2]}}, code=0)
+
+
+def test_a_stored_choice_serves_the_callers_that_match(vkml, device):
+    vkml.write("examples/callee.json", {"buffers": {"x": zeros("f32", 8), "total": [0]}})
+    callee = {"takes": ["total", "x"], "tune": {"n": [1, 20]}, "example": "examples/callee.json"}
+    vkml.write("callee.json", callee | {"steps": [add("n + 0 * size(x)")]})
+    call = {"x": "f32[8]"}
+    entry = {"device": device["name"], "case": {}, "call": call, "choice": {"n": "20"}}
+    vkml.write("callee.tuning.json", {"version": 1, "choices": [entry | {"seconds": 1}]})
+    same, other = {"args": {"x": zeros("f32", 8)}}, {"args": {"x": zeros("f32", 9)}}
+    vkml.run_job(calling(same, other, same | {"params": {"n": 300}}, total=321), code=0)
