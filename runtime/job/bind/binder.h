@@ -76,8 +76,9 @@ typedef struct {
 typedef struct {
     const vkml_job *job;
     const vkml_site *site;
-    unsigned loops;    /* around the call */
-    const char *label; /* the names of the calls that lead here, each with a slash after it */
+    unsigned loops;     /* around the call */
+    const char *label;  /* the names of the calls that lead here, each with a slash after it */
+    const char *caller; /* the file that holds the call; NULL if the host makes it */
     vkml_value_slot *values;
     vkml_buffer_slot *buffers;
 } vkml_frame;

@@ -281,6 +281,7 @@ bool vkml_bind_call(const vkml_scope *scope, vkml_commands *commands, vkml_error
         !pass_buffers(scope, frame, err)) {
         return false;
     }
+    frame->caller = step->json->path;
     vkml_scope callee = vkml_frame_scope(binder, frame);
     bool ok = enter(&callee, commands, err);
     /* The user's own call leads the message, unless the fault is in that file anyway. */

@@ -1,6 +1,8 @@
 /* Evaluates expressions, and the names in them. */
 #include <string.h>
 
+#include "base/file.h"
+#include "base/os.h"
 #include "runtime/job/bind/binder.h"
 
 static const char automatic[] = "auto";
@@ -339,6 +341,18 @@ static bool multiply_items(vkml_binder *binder, const vkml_expr *expr, vkml_valu
     return true;
 }
 
+/* Makes `value` absolute, as a path from the caller's folder, or else from the working one. */
+static bool locate_from_caller(const vkml_scope *scope, vkml_value *value, vkml_error *err)
+{
+    vkml_arena *arena = scope->binder->arena;
+    const char *path = vkml_value_text(scope->binder, value, err);
+    if (path && scope->frame->caller) {
+        path = vkml_path_beside(arena, scope->frame->caller, path, err);
+    }
+    *value = (vkml_value){.text = path ? vkml_path_resolve(arena, path, err) : NULL};
+    return value->text != NULL;
+}
+
 /* For the kinds that start from the value of their first operand, which `value` comes in as. */
 static bool continue_from(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
                           vkml_error *err)
@@ -365,6 +379,8 @@ static bool continue_from(const vkml_scope *scope, const vkml_expr *expr, vkml_v
         return ok;
     case VKML_EXPR_PRODUCT:
         return need_list(expr, value, err) && multiply_items(binder, expr, value, err);
+    case VKML_EXPR_CALLER_PATH:
+        return locate_from_caller(scope, value, err);
     default:
         ok = vkml_need_number(expr, value, err);
         value->amount = vkml_amount_of(value->amount.formula != 0);
@@ -415,6 +431,7 @@ static bool evaluate(const vkml_scope *scope, const vkml_expr *expr, vkml_value 
     case VKML_EXPR_LENGTH:
     case VKML_EXPR_PRODUCT:
     case VKML_EXPR_VARIES:
+    case VKML_EXPR_CALLER_PATH:
         return vkml_evaluate(scope, expr->operands.items, value, err) &&
                continue_from(scope, expr, value, err);
     default:

@@ -42,6 +42,7 @@ static bool copy_frame(const vkml_scope *scope, vkml_scope *copy, vkml_error *er
     *copy = *scope;
     copy->frame = vkml_frame_create(scope->binder, job, frame->site, frame->loops, err);
     if (copy->frame) {
+        copy->frame->caller = frame->caller;
         memcpy(copy->frame->values, frame->values, job->definitions.count * sizeof *frame->values);
         memcpy(copy->frame->buffers, frame->buffers, job->slots.count * sizeof *frame->buffers);
     }

@@ -51,6 +51,7 @@ static const struct function {
     {"len", VKML_EXPR_LENGTH, .operands = 1},
     {"product", VKML_EXPR_PRODUCT, .operands = 1},
     {"varies", VKML_EXPR_VARIES, .operands = 1},
+    {"caller_path", VKML_EXPR_CALLER_PATH, .operands = 1},
     {"has", VKML_EXPR_FEATURE, .views = 1},
     {"dim", VKML_EXPR_DIM, .views = 1, .operands = 1},
     {"dtype", VKML_EXPR_DTYPE, .views = 1},

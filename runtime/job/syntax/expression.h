@@ -46,6 +46,7 @@ typedef enum {
     VKML_EXPR_LENGTH,
     VKML_EXPR_PRODUCT,
     VKML_EXPR_VARIES,
+    VKML_EXPR_CALLER_PATH,
     /* Of the buffer or slice in `views`. */
     VKML_EXPR_DIM,
     VKML_EXPR_DTYPE,
