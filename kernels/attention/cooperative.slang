@@ -1,0 +1,151 @@
+// The tiled kernels' arithmetic on cooperative matrices, for 16-bit types. A team is a subgroup.
+module cooperative;
+__exported import tile;
+import elements;
+using namespace linalg;
+
+public typealias IOperand = IElement & IFloatingPointCoopElement;
+static const int DEEP = DEPTH / SIDE, WIDE = TILE / SIDE; // the matrices along a row, and a tile
+
+public static const int OWN_ROWS = BLOCKS * LANE_ROWS, OWN_COLUMNS = WIDE * LANE_COLUMNS;
+public static const int SHARERS = ROW_LANES; // the lanes among which a row of scores is divided
+public typealias Scores = Array<float[OWN_COLUMNS], OWN_ROWS>;
+
+// The whole group calls this, before it uses a tile.
+public bool layoutHolds<T : IOperand>(uint thread) { return !DIRECT || liesAsAssumed<T>(thread); }
+
+// True for the whole team where one of its threads needs it. Without DIRECT it is always true, as
+// lavapipe loses its way where only some subgroups meet a subgroup's barrier.
+public bool inTeam(bool needed) { return !DIRECT || WaveActiveAnyTrue(needed); }
+
+public struct Place
+{
+    public uint first; // of the team's rows
+    Lane lane;
+
+    // For a group whose rows begin at `start`.
+    public __init(uint start, uint thread)
+    {
+        static_assert(DEPTH % SIDE == 0 && TILE % SIDE == 0, "a tile must be whole matrices");
+        first = start + thread / LANES * TEAM_ROWS;
+        lane = Lane(thread);
+    }
+
+    public uint row(int r) { return first + r / LANE_ROWS * SIDE + lane.row(r % LANE_ROWS); }
+    public uint column(int c) { return c / LANE_COLUMNS * SIDE + lane.column(c % LANE_COLUMNS); }
+    public bool leads() { return lane.column(0) == 0; } // true in one thread of each row
+}
+
+// The row and the column, among a thread's own, of element e of the matrix at (block, across).
+[ForceInline] int rowOf(int block, int e) { return block * LANE_ROWS + e / LANE_COLUMNS; }
+[ForceInline] int columnOf(int across, int e) { return across * LANE_COLUMNS + e % LANE_COLUMNS; }
+
+public struct Held<T : IOperand>
+{
+    Left<T> matrices[BLOCKS][DEEP];
+
+    public __init(Head<T> head, Place place)
+    {
+        [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+            {
+                T elements[ELEMENTS];
+                [ForceUnroll] for (int e = 0; e < ELEMENTS; e += 2)
+                {
+                    let word = head.word(place.row(rowOf(b, e)), place.column(columnOf(d, e)));
+                    elements[e] = bit_cast<T[2]>(word)[0];
+                    elements[e + 1] = bit_cast<T[2]>(word)[1];
+                }
+                matrices[b][d] = place.lane.toLeft(elements);
+            }
+    }
+
+    public Scores times(uint tile, Place place)
+    {
+        Scores scores;
+        [ForceUnroll] for (int j = 0; j < WIDE; j++)
+        {
+            Sum sums[BLOCKS];
+            [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+                sums[b] = Sum(0.0);
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+            {
+                let right = loadRight<T, BY_COLUMNS>(tile, j, d);
+                [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+                    sums[b] = coopMatMulAdd<float, false>(matrices[b][d], right, sums[b]);
+            }
+            [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+            {
+                let elements = place.lane.fromSum(sums[b]);
+                [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+                    scores[rowOf(b, e)][columnOf(j, e)] = elements[e];
+            }
+        }
+        return scores;
+    }
+}
+
+public struct Sums<T : IOperand>
+{
+    Sum matrices[BLOCKS][DEEP];
+
+    public __init()
+    {
+        [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+                matrices[b][d] = Sum(0.0);
+    }
+
+    // The weights are rounded to T.
+    [mutating]
+    public void add(Scores weights, uint tile, Place place)
+    {
+        [ForceUnroll] for (int j = 0; j < WIDE; j++)
+        {
+            Left<T> left[BLOCKS];
+            [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+            {
+                T elements[ELEMENTS];
+                [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+                    elements[e] = T.fromFloat(weights[rowOf(b, e)][columnOf(j, e)]);
+                left[b] = place.lane.toLeft(elements);
+            }
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+            {
+                let right = loadRight<T, BY_ROWS>(tile, j, d);
+                [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+                    matrices[b][d] = coopMatMulAdd<float, false>(left[b], right, matrices[b][d]);
+            }
+        }
+    }
+
+    [mutating]
+    public void scale(float factors[OWN_ROWS], Place place)
+    {
+        [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+        {
+            float elements[ELEMENTS];
+            [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+                elements[e] = factors[rowOf(b, e)];
+            let factor = place.lane.toSum(elements);
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+                [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+                    matrices[b][d][e] = matrices[b][d][e] * factor[e];
+        }
+    }
+
+    public void store<U : IElement>(Head<U> head, float factors[OWN_ROWS], Place place)
+    {
+        [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
+            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+            {
+                let elements = place.lane.fromSum(matrices[b][d]);
+                [ForceUnroll] for (int e = 0; e < ELEMENTS; e += 2)
+                {
+                    let factor = factors[rowOf(b, e)];
+                    head.store(place.row(rowOf(b, e)), place.column(columnOf(d, e)),
+                               elements[e] * factor, elements[e + 1] * factor);
+                }
+            }
+    }
+}
