@@ -31,6 +31,9 @@ public extension int8_t : IReadable
     }
 }
 
+// For a result that must not pass for a right one.
+public float notANumber() { return asfloat(0x7fc00000); }
+
 public extension float : IElement
 {
     public float toFloat() { return this; }

@@ -40,3 +40,26 @@ public struct Max : IReduction
     public Max merge(Max other) { return Max(greater(peak, other.peak)); }
     public float result() { return peak; }
 }
+
+// The greatest element, and the sum of exp(x - peak): both from one pass over the row.
+public struct Exponentials : ISummary
+{
+    public float peak;
+    public float total;
+
+    // The peak is never minus infinity, so that a masked element gives exp(-inf) and not a NaN.
+    public static Exponentials empty() { return { float.minValue, 0 }; }
+
+    public static Exponentials of(Pack x)
+    {
+        let peak = max(x.fold((float a, float b) => max(a, b)), empty().peak);
+        return { peak, exp(x - peak).sum() };
+    }
+
+    public Exponentials merge(Exponentials other)
+    {
+        let high = peak >= other.peak ? this : other;
+        let low = peak >= other.peak ? other : this;
+        return { high.peak, high.total + low.total * exp(low.peak - high.peak) };
+    }
+}
