@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = ["rows", "matmul", "mlp"]  # in suite/
+MODULES = ["rows", "matmul", "mlp", "attention", "models"]  # in suite/
 SKIP = 77
 
 

@@ -59,6 +59,11 @@ test-arm: $(arm_root) need-arm venv
 	    CC='aarch64-linux-gnu-gcc --sysroot=$(arm_root)' all
 	$(run_tests)/arm jobs-arm
 
+# Downloads 360 MB of weights, once, to the cache of the hub's client.
+.PHONY: test-models
+test-models: all $(examples_stamp)
+	$(run_tests) models
+
 test-programs: all $(unit_programs) $(replay_programs)
 
 asan: deps

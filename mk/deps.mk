@@ -28,6 +28,7 @@ vulkan_stamp := .deps/vulkan/$(call stamp_of,echo $(vulkan_pins))
 spirv_headers_stamp := .deps/spirv-headers/$(call stamp_of,echo $(spirv_headers_pins))
 venv_stamp := .deps/venv/$(call stamp_of,cat scripts/requirements.txt)
 bench_stamp := .deps/venv/$(call stamp_of,cat scripts/requirements-bench.txt)
+examples_stamp := .deps/venv/$(call stamp_of,cat examples/requirements.txt)
 
 PYTHON := .deps/venv/bin/python
 CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $$tool; done; :))
@@ -80,6 +81,9 @@ $(spirv_headers_stamp):
 $(venv_stamp):
 	@scripts/need venv
 	@scripts/make-venv scripts/requirements.txt $@
+
+$(examples_stamp): | $(venv_stamp)
+	@scripts/make-venv examples/requirements.txt $@
 
 $(bench_stamp): | $(venv_stamp)
 	@scripts/make-venv scripts/requirements-bench.txt $@

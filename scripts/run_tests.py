@@ -69,6 +69,7 @@ PASSES = {
         env={"XDG_DATA_DIRS": f"{ARM_ROOT}/usr/share"},
         emulator=("qemu-aarch64", "-L", ARM_ROOT),
     ),
+    "models": Pass("pytest", ("tests/models",)),
     "package": Pass("pytest", ("tests/test_package.py",)),
 }
 DEFAULT_PASSES = ["suites", "suites-asan", "jobs", "jobs-asan", "jobs-validated"]

@@ -37,6 +37,7 @@ class Case:
     flops: int = 0
     min_of_copy: float = 0.0  # the targets: shares of the copy rate and of PyTorch's speed
     min_of_torch: float = 0.0
+    peer: str = ""  # the one that counts as PyTorch, where that is not the fastest
 
     @property
     def name(self) -> str:

@@ -20,8 +20,12 @@ class Result:
     copies: dict[str, float] = field(default_factory=dict)
 
     @property
+    def peer(self) -> str:
+        return self.case.peer or min(self.torch, key=lambda mode: self.torch[mode])
+
+    @property
     def of_torch(self) -> float:
-        return min(self.torch.values()) / self.vkml
+        return self.torch[self.peer] / self.vkml
 
     @property
     def of_copy(self) -> float:
@@ -56,11 +60,11 @@ def table(results: list[Result]) -> str:
     ]
     for kernel, group in by_kernel(results).items():
         for result in group:
-            seconds, mode = min((seconds, mode) for mode, seconds in result.torch.items())
+            shown = list(result.torch) if result.case.peer else [result.peer]
             times = [
                 f"{result.vkml * 1e6:.1f}",
                 result.rate(result.vkml),
-                f"{seconds * 1e6:.1f} {mode}",
+                ", ".join(f"{result.torch[mode] * 1e6:.1f} {mode}" for mode in shown),
             ]
             shares = [f"{result.of_copy:.3f}" if result.copies else "", f"{result.of_torch:.3f}"]
             rows.append([kernel, result.case.shape, *times, *shares, result.target()])
@@ -102,7 +106,7 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 def bars(result: Result, x: int, y: int) -> list[str]:
     """One case's speeds, as shares of the highest among them and the copy's."""
-    times = {"vkml": result.vkml, "PyTorch": min(result.torch.values())}
+    times = {"vkml": result.vkml, "PyTorch": result.torch[result.peer]}
     least = min(*times.values(), *result.copies.values())
     left = x + LABEL_WIDTH
     shapes = [text(left - 6, y + BAR_HEIGHT + 4, result.case.shape, 'text-anchor="end"')]
