@@ -29,6 +29,9 @@ static double floored_remainder(double a, double b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/* Processors divide vectors of doubles only. Those are exact enough for 32 bits. */
+#define QUOTIENT(a, b) (BITS == 32 ? (uint32_t)((double)(a) / ((b) ? (b) : 1)) : (a) / (b))
+
 /* As GPUs convert: to the nearest end of the range, and a NaN to zero. */
 #define SATURATED(value, type, limit, largest)                                                     \
     ((value) >= (limit) ? (largest)                                                                \

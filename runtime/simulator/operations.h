@@ -69,8 +69,8 @@ typedef enum {
     X(MUL, U, U, FACTOR, (a * b))                                                                  \
     X(UMUL_HIGH, U, U, FACTOR, (unsigned __int128)a *b >> BITS)                                    \
     X(SMUL_HIGH, U, S, FACTOR, (__int128)a *b >> BITS)                                             \
-    X(UDIV, U, U, ALL, b ? a / b : UINT64_MAX)                                                     \
-    X(UMOD, U, U, ALL, b ? a % b : UINT64_MAX)                                                     \
+    X(UDIV, U, U, ALL, b ? QUOTIENT(a, b) : UINT64_MAX)                                            \
+    X(UMOD, U, U, ALL, b ? a - QUOTIENT(a, b) * b : UINT64_MAX)                                    \
     X(SDIV, U, S, ALL, b == -1 ? -(uint64_t)a : (uint64_t)(b ? a / b : -1))                        \
     X(SREM, U, S, ALL, b == -1 ? 0 : b ? a % b : -1)                                               \
     X(SMOD, U, S, ALL, b == -1 ? 0 : b ? a % b + (a % b && (a ^ b) < 0 ? b : 0) : -1)              \

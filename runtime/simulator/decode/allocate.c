@@ -18,7 +18,8 @@ enum {
 typedef struct {
     uint32_t reads, writes;
     uint32_t first, last, next_write; /* ops */
-    bool is_declared;
+    uint32_t first_use, last_use;     /* likewise, without declarations and loops */
+    bool is_declared, starts_written;
     sim_slot source; /* that stands for it, or NONE */
     sim_slot place;
     sim_slot next_starting, next_ending, next_free; /* in lists, which end with SIM_ZERO */
@@ -134,13 +135,14 @@ static void visit_op(allocator *a, uint32_t at, slot_visitor *visit)
     if (op->code == DROPPED) {
         return;
     }
-    visit(a, &op->result, op->result != SIM_ZERO);
+
     visit(a, &op->a, false);
     if (!sim_has_targets(op)) {
         visit(a, &op->b, false);
         visit(a, &op->c, false);
     }
     visit_detail(a, op, visit);
+    visit(a, &op->result, op->result != SIM_ZERO);
 }
 
 static void visit_all(allocator *a, slot_visitor *visit)
@@ -175,15 +177,21 @@ static void count_mention(allocator *a, sim_slot *slot, bool writes)
     unit *it = unit_of(a, *slot);
     it->reads += !writes;
     it->writes += writes;
-    it->is_declared |= writes && a->ops[a->at].code == SIM_OP_DECLARE;
+    if (writes && a->ops[a->at].code == SIM_OP_DECLARE) {
+        it->is_declared = true;
+    } else if (it->first_use == NONE) {
+        it->first_use = a->at;
+        it->starts_written = writes;
+    }
     it->first = (uint32_t)vkml_min(it->first, a->at);
-    it->last = a->at;
+    it->last = it->last_use = a->at;
 }
 
 static void find_lifetimes(allocator *a)
 {
     for (size_t slot = 0; slot < a->d->slots.count; slot++) {
-        a->units[slot] = (unit){.first = NONE, .next_write = NONE, .source = NONE};
+        a->units[slot] =
+            (unit){.first = NONE, .first_use = NONE, .next_write = NONE, .source = NONE};
     }
     visit_all(a, count_mention);
     for (unit *it = a->units; it < a->units + a->d->slots.count; it++) {
@@ -212,15 +220,40 @@ static void uncount_mention(allocator *a, sim_slot *slot, bool writes)
     unit_of(a, *slot)->reads -= !writes;
 }
 
+/* For each op, the first after it that can be reached without passing it. */
+static const uint32_t *find_bypasses(const allocator *a)
+{
+    uint32_t *bypasses = SIM_NEW(a->d, uint32_t, a->op_count);
+    uint32_t *targets = SIM_NEW(a->d, uint32_t, 2 * (uint64_t)a->op_count), count = 0; /* falling */
+    for (uint32_t at = 0; at < a->op_count; at++) {
+        while (count && targets[count - 1] <= at) {
+            count--;
+        }
+        bypasses[at] = count ? targets[count - 1] : NONE;
+        for (size_t k = 0; sim_has_targets(&a->ops[at]) && k < 2; k++) {
+            uint32_t target = k ? a->ops[at].c : a->ops[at].b, i = count++;
+            for (; i && targets[i - 1] < target; i--) {
+                vkml_sim_spend(a->d, 1);
+                targets[i] = targets[i - 1];
+            }
+            targets[i] = target;
+        }
+    }
+    return bypasses;
+}
+
+/* A declaration is idle if every lane writes the variable before it can read it. */
 static void drop_unneeded(allocator *a)
 {
+    const uint32_t *bypasses = find_bypasses(a);
     for (uint32_t at = a->op_count; at--;) {
         sim_op *op = &a->ops[at];
         const sim_slot_info *result = sim_about(a->d, op->result);
-        bool is_idle = op->code == SIM_OP_DECLARE && result->is_assigned && !result->is_pinned;
+        const unit *it = unit_of(a, op->result);
+        bool is_idle = op->code == SIM_OP_DECLARE && !result->is_pinned && it->starts_written &&
+                       it->last_use < bypasses[it->first_use];
         if (op->code <= SIM_OP_DECLARE &&
-            (is_idle ||
-             (!unit_of(a, op->result)->reads && !sim_about(a->d, result->unit)->is_permanent))) {
+            (is_idle || (!it->reads && !sim_about(a->d, result->unit)->is_permanent))) {
             visit_op(a, at, uncount_mention);
             op->code = DROPPED;
         }

@@ -109,8 +109,7 @@ typedef struct {
     uint32_t variable_size; /* at its first slot */
     sim_slot copy;
     uint32_t stretch;
-    uint32_t declared; /* the `straight` in which it was, until it is first accessed */
-    bool is_assigned;  /* by every lane, before any reads it */
+
 } sim_slot_info;
 
 typedef struct {
@@ -139,9 +138,9 @@ typedef struct {
     uint32_t depth; /* of calls */
 
     VKML_LIST(sim_label) labels;
-    size_t labelled;   /* the latest op that has a label */
-    uint32_t stretch;  /* counts the places where paths meet */
-    uint32_t straight; /* and those where they meet or part */
+    size_t labelled;  /* the latest op that has a label */
+    uint32_t stretch; /* counts the places where paths meet */
+
     uint32_t site;
     sim_slot thread_index, lane_index;
 } sim_decoder;

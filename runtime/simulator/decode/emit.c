@@ -201,9 +201,9 @@ void vkml_sim_place(sim_decoder *d, uint32_t label, bool starts_loop)
     const sim_op *last = d->ops.count > d->labelled ? &d->ops.items[d->ops.count - 1] : NULL;
     bool follows = last && sim_has_targets(last) && (last->b == label || last->c == label) &&
                    d->labels.items[label].uses == 1;
-    bool falls = follows && last->code == SIM_OP_JUMP;
-    d->ops.count -= falls; /* no lanes wait here to be joined */
-    d->straight += !falls || starts_loop;
+    if (follows && last->code == SIM_OP_JUMP) {
+        d->ops.count--; /* no lanes wait here to be joined */
+    }
     d->stretch += !follows || starts_loop;
     d->labelled = d->ops.count;
     d->labels.items[label].op = (uint32_t)d->labelled;

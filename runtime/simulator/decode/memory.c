@@ -111,11 +111,10 @@ static sim_slot fixed_local(sim_decoder *d, const sim_access *access, const sim_
 
 /* Slang keeps most values in variables. Within a stretch of code that no other path joins, a load
  * from one takes no op, and constants come through it. */
-static void remember_copy(sim_decoder *d, sim_slot variable, sim_slot copy, bool is_store)
+static void remember_copy(sim_decoder *d, sim_slot variable, sim_slot copy)
 {
     sim_slot_info *info = &d->slots.items[variable];
-    info->is_assigned |= is_store && info->declared == d->straight;
-    info->declared = 0;
+
     info->copy = copy;
     info->stretch = d->stretch;
 }
@@ -127,7 +126,7 @@ static sim_slot load_local(sim_decoder *d, sim_slot variable, bool wide, const s
     }
     sim_slot copy = vkml_sim_reserve(d, 1 + wide);
     vkml_sim_move(d, copy, variable, wide, path);
-    remember_copy(d, variable, copy, false);
+    remember_copy(d, variable, copy);
     return copy;
 }
 
@@ -169,7 +168,7 @@ void vkml_sim_store_leaves(sim_decoder *d, const sim_pointer *pointer, const sim
         for (uint32_t i = 0; i < count; i++) {
             sim_slot variable = fixed_local(d, &access, &leaves[i]);
             vkml_sim_move(d, variable, slots[i], leaves[i].size_bytes == 8, NULL);
-            remember_copy(d, variable, slots[i], true);
+            remember_copy(d, variable, slots[i]);
         }
         return;
     }

@@ -229,12 +229,8 @@ const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *ke
     *program = (vkml_sim_program){.kernel = kernel,
                                   .lanes = target.lanes,
                                   .width = (uint32_t)vkml_max(target.lanes, SIM_CHUNK)};
-    sim_decoder d = {.arena = arena,
-                     .err = err,
-                     .target = target,
-                     .program = program,
-                     .stretch = 1,
-                     .straight = 1};
+    sim_decoder d = {
+        .arena = arena, .err = err, .target = target, .program = program, .stretch = 1};
     bool ok = try_to_decode(&d);
     vkml_arena_release(&d.scratch);
     return ok ? program : NULL;

@@ -152,11 +152,10 @@ static void declare_local(sim_decoder *d, sim_pointer *pointer)
         return;
     }
     for (uint32_t i = 0; i < pointer->type->scalars; i++) {
-        sim_slot_info *info = &d->slots.items[scalars.slots[i]];
-        info->declared = d->straight;
-        vkml_sim_emit(
-            d,
-            (sim_op){.code = SIM_OP_DECLARE, .wide = info->size == 2, .result = scalars.slots[i]});
+
+        vkml_sim_emit(d, (sim_op){.code = SIM_OP_DECLARE,
+                                  .wide = sim_about(d, scalars.slots[i])->size == 2,
+                                  .result = scalars.slots[i]});
     }
 }
 

@@ -53,17 +53,33 @@ static uint64_t preset_value(const sim_run *run, const sim_preset *preset)
     }
 }
 
+SIM_VECTORIZED static void fill_row(sim_u32 *row, size_t width, bool wide, uint64_t bits)
+{
+    if (wide) {
+        SIM_EACH_OF_WIDTH(lane, width) {
+            ((sim_u64 *)row)[lane] = bits;
+        }
+    } else {
+        SIM_EACH_OF_WIDTH(lane, width) {
+            row[lane] = (uint32_t)bits;
+        }
+    }
+}
+
 static void fill_preset(sim_subgroup *s, const sim_preset *preset, uint64_t bits)
 {
     bool wide = preset->size_bytes == 8;
-    const uint32_t *table = preset->kind == SIM_PRESET_TABLE ? preset->detail : NULL;
-    for (size_t lane = 0; lane < s->run->program->lanes; lane++) {
-        sim_set(s, preset->slot, wide, lane,
-                table ? table[(s->first_thread + (uint32_t)lane) % (uint32_t)preset->value] : bits);
-        if (preset->kind == SIM_PRESET_UNDEFINED && s->run->checks) {
-            sim_set_causes(s, preset->slot, wide, lane,
-                           sim_all_bytes(SIM_CAUSE_UNDEF, preset->size_bytes));
-        }
+    if (preset->kind == SIM_PRESET_TABLE) {
+        uint64_t first = s->first_thread % preset->value;
+        memcpy(sim_row(s, preset->slot), (const uint32_t *)preset->detail + first,
+               vkml_min(preset->value - first, s->run->program->lanes) * sizeof(uint32_t));
+    } else {
+        fill_row(sim_row(s, preset->slot), s->width, wide, bits);
+    }
+    if (preset->kind == SIM_PRESET_UNDEFINED && s->run->checks) {
+        fill_row(sim_cause_row(s, preset->slot), s->width, wide,
+                 sim_all_bytes(SIM_CAUSE_UNDEF, preset->size_bytes));
+        s->is_tainted[preset->slot] = true;
     }
 }
 
@@ -166,10 +182,7 @@ static void start(sim_group *group, uint64_t position)
         memset(s->polls, 0, sizeof s->polls);
         vkml_sim_activate(s, s->existing);
         for (uint32_t axis = 0; axis < 3; axis++) {
-            sim_u32 *row = sim_row(s, program->group_id + axis);
-            SIM_EACH_OF_WIDTH(lane, program->width) {
-                row[lane] = id[axis];
-            }
+            fill_row(sim_row(s, program->group_id + axis), s->width, false, id[axis]);
         }
     }
     memset(group->shared_buffer.bytes, 0, program->shared_bytes);

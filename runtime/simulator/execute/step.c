@@ -5,19 +5,26 @@ enum {
     PASSES_BETWEEN_LOOKS = 1 << 10 /* at whether the run stops */
 };
 
+SIM_VECTORIZED static void expand(uint32_t *enabled, uint32_t word)
+{
+    for (uint32_t bit = 0; bit < 32; bit++) {
+        enabled[bit] = -(word >> bit & 1);
+    }
+}
+
 void vkml_sim_activate(sim_subgroup *s, sim_mask lanes)
 {
     if (lanes == s->active) {
         return;
     }
     s->active = lanes;
-    memset(s->enabled, 0, s->width * sizeof *s->enabled);
+    const uint32_t words[] = {(uint32_t)lanes, (uint32_t)(lanes >> 32), (uint32_t)(lanes >> 64),
+                              (uint32_t)(lanes >> 96)};
     uint32_t count = 0;
-    for (uint32_t first = 0; lanes; first += 64, lanes >>= 64) {
-        for (uint64_t bits = (uint64_t)lanes; bits; bits &= bits - 1) {
-            uint32_t lane = first + (uint32_t)__builtin_ctzll(bits);
-            s->enabled[lane] = UINT32_MAX;
-            s->lanes[count++] = (uint8_t)lane;
+    for (uint32_t first = 0; first < s->width; first += 32) {
+        expand(s->enabled + first, words[first / 32]);
+        for (uint32_t bits = words[first / 32]; bits; bits &= bits - 1) {
+            s->lanes[count++] = (uint8_t)(first + (uint32_t)__builtin_ctz(bits));
         }
     }
     s->lane_count = count;
@@ -59,26 +66,30 @@ static inline uint32_t go_to(sim_subgroup *s, uint32_t op)
     return resume(s);
 }
 
-SIM_VECTORIZED static uint32_t branch(sim_subgroup *s, const sim_op *op)
+/* A bit for each of up to 32 values that is not zero. */
+SIM_VECTORIZED static uint32_t compress(const sim_u32 *values, size_t count)
+{
+    uint32_t word = 0, bit = 0;
+    SIM_EACH_OF_WIDTH(lane, count) {
+        word |= (uint32_t)(values[lane] != 0) << bit++;
+    }
+    return word;
+}
+
+static uint32_t branch(sim_subgroup *s, const sim_op *op)
 {
     if (s->is_tainted[op->a]) {
         vkml_sim_require_defined(s, op, op->a, false, "branches on");
     }
     const sim_u32 *condition = sim_row(s, op->a);
-    uint32_t any_true = 0, any_false = 0;
-    SIM_EACH_OF_WIDTH(lane, s->width) {
-        uint32_t is_false = condition[lane] ? 0 : UINT32_MAX;
-        any_true |= s->enabled[lane] & ~is_false;
-        any_false |= s->enabled[lane] & is_false;
+    sim_mask taken = compress(condition, vkml_min(s->width, 32));
+    for (size_t first = 32; first < s->width; first += 32) {
+        taken |= (sim_mask)compress(condition + first, 32) << first;
     }
-    if (!any_true || !any_false) {
-        return go_to(s, any_true ? op->b : op->c);
+    taken &= s->active;
+    if (!taken || taken == s->active) {
+        return go_to(s, taken ? op->b : op->c);
     }
-    uint64_t halves[2] = {0, 0};
-    SIM_EACH_LANE(lane, s) {
-        halves[lane / 64] |= (uint64_t)(condition[lane] != 0) << lane % 64;
-    }
-    sim_mask taken = (sim_mask)halves[1] << 64 | halves[0];
     postpone(s, op->b, taken);
     postpone(s, op->c, s->active & ~taken);
     return resume(s);
