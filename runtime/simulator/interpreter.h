@@ -26,9 +26,6 @@ typedef struct vkml_sim_program vkml_sim_program;
 const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *kernel,
                                         vkml_sim_target target, vkml_error *err);
 
-/* Whether the kernel can tell how many lanes a subgroup has. */
-bool vkml_sim_uses_subgroups(const vkml_sim_program *program);
-
 /* ---- Memory */
 
 /* In `undefined`: a byte that nothing has written. Higher values stand for other causes. */

@@ -308,7 +308,6 @@ struct vkml_sim_program {
     uint64_t largest_matrix; /* in elements */
     uint64_t most_arguments; /* of a printf */
 
-    bool uses_subgroups;
     bool writes_by_address;
     bool has_atomics;  /* or volatile accesses */
     bool has_coherent; /* accesses, which see what others released with no fence of their own */

@@ -19,12 +19,14 @@ KERNEL = """
     groupshared float floats[512];
     void sync() { GroupMemoryBarrierWithGroupSync(); }
     [numthreads(64, 1, 1)]
-    void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID, uint g: SV_GroupID, uniform bool fault,
+    void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID, uint g: SV_GroupID, uniform uint which, uniform bool fault,
               uniform uint* p, uniform uint* q, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y,
               RWStructuredBuffer<uint> data, RWStructuredBuffer<Atomic<uint>> flags)
     {
         uint r = 0;
-        BODY
+        switch (which) {
+        CASES
+        }
         y[i] = r;
     }
 """
@@ -131,14 +133,17 @@ BOUNDS = {
     ),
     "below zero": ("r = x[int(i) - int(fault)];", r"reads 'x' out of bounds.*x\[-1\]"),
     "an offset that wraps": ("r = x[fault ? 1 << 30 : 0];", r"x\[1073741824\]"),
-    "into the next slice": ("r = p[i + uint(fault)] + q[0];", r"reads 'p' out of bounds.*p\[192\]"),
+    "into the next slice": (
+        "r = p[i + uint(fault)] + q[0];",
+        r"reads 'both' out of bounds.*p\[192\]",
+    ),
     "a pointer that is carried": (
         "uint* at = q + 192; for (uint k = 0; k < 192 + uint(fault); k++) r += *--at;",
-        r"reads 'q' out of bounds.*q\[-1\]",
+        r"reads 'both' out of bounds: at byte -4 .*both\[191\]",
     ),
     "an address that is not aligned": (
         "r = loadAligned<16>((uint4*)(p + (fault ? 2 : 4))).y;",
-        "reads 'p' at byte 8, whose address is no multiple of the 16",
+        "reads 'both' at byte 8, whose address is no multiple of the 16",
     ),
     "an atomic": ("flags[fault ? 9 : 0].add(1);", "updates 'flags' out of bounds"),
 }
@@ -221,17 +226,22 @@ DIVERGENCE = {
     ),
 }
 
-CASES = RACES | BOUNDS | UNDEFINED | DIVERGENCE
+TABLES = [RACES, BOUNDS, UNDEFINED, DIVERGENCE]
+CASES = {name: table for table in TABLES for name in table}
 
 
-def run(vkml, body, *options, fault=False, code):
+def run(vkml, name, *options, fault=False, code):
+    """The cases of a table share one kernel, which is then compiled once."""
     count = THREADS * GROUPS
-    vkml.write("k.slang", KERNEL.replace("BODY", body))
+    table = CASES[name]
+    cases = [f"case {i}: {{ {body} }} break;" for i, (body, _) in enumerate(table.values())]
+    vkml.write("k.slang", KERNEL.replace("CASES", "\n".join(cases)))
     job = {
         "kernel": "k.slang",
         "groups": GROUPS,
         "buffers": {"both": {"dtype": "u32", "shape": 2 * count, "fill": 0}},
         "args": {
+            "which": list(table).index(name),
             "fault": fault,
             "p": f"both[0:{count}]",
             "q": f"both[{count}:{2 * count}]",
@@ -246,17 +256,17 @@ def run(vkml, body, *options, fault=False, code):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_finds_the_fault_and_only_that(vkml, name):
-    body, pattern = CASES[name]
-    run(vkml, body, "--check", code=0)
-    text = run(vkml, body, "--check", fault=True, code=1).text
-    assert re.search(pattern, text), text
+def test_finds_the_fault_and_only_that(module_vkml, name):
+    run(module_vkml, name, "--check", code=0)
+    text = run(module_vkml, name, "--check", fault=True, code=1).text
+    assert re.search(CASES[name][name][1], text), text
 
 
-def test_groups_wait_for_later_ones(vkml):
-    run(vkml, RACES["a barrier of all groups"][0], code=0)
+def test_groups_wait_for_later_ones(module_vkml):
+    run(module_vkml, "a barrier of all groups", code=0)
     count = THREADS * GROUPS
-    np.testing.assert_array_equal(np.load(vkml.dir / "y.npy"), (np.arange(count) + 64) % count + 1)
+    want = (np.arange(count) + 64) % count + 1
+    np.testing.assert_array_equal(np.load(module_vkml.dir / "y.npy"), want)
 
 
 @pytest.mark.parametrize("distance", [0, 1], ids=["apart", "racing"])

@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+from conftest import DEVICE_IS_PINNED
 
 SEEDS = range(int(os.environ.get("VKML_RANDOM_KERNELS", "3")))
 THREADS, GROUPS, VARIABLES = 48, 3, 6
@@ -160,8 +161,12 @@ class Writer:
 def lanes(request, module_vkml):
     """lavapipe's environment for that many lanes, and a profile of it."""
     env = {"LP_NATIVE_VECTOR_WIDTH": 32 * request.param}
-    listing = module_vkml("devices", "--json", env=env, code=0)
-    return env, module_vkml.write(f"lanes{request.param}.json", listing.out)
+    listing = module_vkml("devices", "--json", env=env, code=0).json()
+    lavapipe = next(it for it in listing["devices"] if "llvmpipe" in it["name"])
+    if lavapipe["subgroup_size"] != request.param:
+        assert not DEVICE_IS_PINNED
+        pytest.skip("this lavapipe has no such subgroups")
+    return env, module_vkml.write(f"lanes{request.param}.json", listing | {"devices": [lavapipe]})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -66,7 +66,6 @@ const sim_layout *vkml_sim_layout(sim_decoder *d, uint32_t rows, uint32_t column
         coordinates[i] = places[i] / columns;
         coordinates[count + i] = places[i] % columns;
     }
-    d->program->uses_subgroups = true;
     d->program->largest_matrix = vkml_max(d->program->largest_matrix, count);
     return layout;
 }

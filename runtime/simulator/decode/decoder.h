@@ -97,6 +97,7 @@ typedef struct {
 typedef struct {
     uint64_t value;
     bool is_constant, is_uniform, is_preset;
+    const char *name; /* of a pointer: that of the parameter that it was loaded from */
 
     /* Slots that must stay neighbours are a *unit*: a scalar, or a variable that `is_pinned`
      * because it is indexed at run time. The first has its size, and says whether it must never be

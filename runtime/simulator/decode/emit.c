@@ -90,7 +90,8 @@ void vkml_sim_set_site(sim_decoder *d, const char *file, uint32_t line, uint32_t
         sim_must(
             d, VKML_APPEND(d->arena, &d->program->sites, ((sim_site){file, line, column}), d->err));
     }
-    d->site = *site;
+    d->site =
+        line ? *site : d->site; /* code that the compiler made up belongs to what it follows */
 }
 
 void vkml_sim_emit(sim_decoder *d, sim_op op)

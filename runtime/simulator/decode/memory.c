@@ -142,6 +142,9 @@ void vkml_sim_load_leaves(sim_decoder *d, const sim_pointer *pointer, const sim_
                              .size_bytes = leaves[i].size_bytes,
                              .value = access.offset + leaves[i].offset};
         slots[i] = preset.size_bytes ? vkml_sim_preset(d, preset) : slots[i + 1];
+        if (pointer->type->kind == SIM_TYPE_POINTER) {
+            d->slots.items[slots[i]].name = pointer->path->name;
+        }
     }
     for (uint32_t i = 0; is_local && i < count; i++) {
         slots[i] = load_local(d, fixed_local(d, &access, &leaves[i]), leaves[i].size_bytes == 8,
@@ -378,7 +381,6 @@ bool vkml_sim_decode_memory(sim_decoder *d)
         vkml_sim_store(d, &to, vkml_sim_load(d, &from));
     } else if (opcode == SpvOpControlBarrier) {
         bool is_subgroup = vkml_sim_constant_at(d, 1) == SpvScopeSubgroup;
-        d->program->uses_subgroups |= is_subgroup;
         vkml_sim_emit(d,
                       (sim_op){.code = is_subgroup ? SIM_OP_SUBGROUP_BARRIER : SIM_OP_GROUP_BARRIER,
                                .variant = order_at(d, 3)});

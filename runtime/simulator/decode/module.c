@@ -235,8 +235,3 @@ const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *ke
     vkml_arena_release(&d.scratch);
     return ok ? program : NULL;
 }
-
-bool vkml_sim_uses_subgroups(const vkml_sim_program *program)
-{
-    return program->uses_subgroups;
-}

@@ -85,6 +85,11 @@ sim_pointer vkml_sim_pointer_at(sim_decoder *d, uint32_t word)
                            .base = space_of(value.type->storage) == SIM_LOCAL ? SIM_ZERO
                                                                               : value.slots[0],
                            .address = value.slots[1]};
+    if (sim_about(d, pointer.base)->name) {
+        sim_step *root = SIM_KEEP(d, sim_step, 1);
+        root->name = sim_about(d, pointer.base)->name;
+        pointer.path = root;
+    }
     if (pointer.space == SIM_SHARED || pointer.space == SIM_BOUND) {
         sim_slot start =
             sim_compute64(d, SIM_AND, pointer.base, constant64(d, UINT64_MAX << SIM_REGION_SHIFT));

@@ -330,9 +330,7 @@ bool vkml_sim_decode_subgroup(sim_decoder *d)
     }
     if (opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformLogicalXor) {
         arithmetic(d);
-    } else if (!decode_vote(d) && !decode_shuffle(d)) {
-        return false;
+        return true;
     }
-    d->program->uses_subgroups = true;
-    return true;
+    return decode_vote(d) || decode_shuffle(d);
 }

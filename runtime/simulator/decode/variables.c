@@ -76,7 +76,6 @@ static sim_slot local_index(sim_decoder *d)
 static sim_slot subgroup_built_in(sim_decoder *d, uint32_t built_in, uint32_t word)
 {
     vkml_sim_program *program = d->program;
-    program->uses_subgroups = true;
     switch (built_in) {
     case SpvBuiltInSubgroupSize:
         return sim_u32_constant(d, program->lanes);

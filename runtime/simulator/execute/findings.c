@@ -92,45 +92,77 @@ static size_t list_steps(const sim_access *access, const sim_step *steps[SIM_MAX
     return count;
 }
 
-static const char *variable_of(const sim_part *part)
+/* What the kernel calls the variable or the pointer that an access starts from, or "". */
+static const char *own_name(const sim_access *access)
 {
-    const sim_step *root = part->access->path;
+    const sim_step *root = access->path;
     while (root && root->before) {
         root = root->before;
     }
-    const char *own = root && root->name ? root->name : "";
+    return root && root->name ? root->name : "";
+}
+
+/* What the job calls it, if that is known. */
+static const char *variable_of(const sim_part *part)
+{
+    const char *own = own_name(part->access);
     const char *given = part->region && part->region->name ? part->region->name : "";
     return *given ? given : *own ? own : "(unnamed)";
 }
 
-/* As the source would write it, with the values that the lane's indices have. */
+/* As the source writes it, with the values that the lane's indices have. False if it cannot tell.
+ */
+static bool append_path(vkml_text *text, const sim_subgroup *s, sim_touch touch)
+{
+    const sim_step *steps[SIM_MAX_PATH_STEPS];
+    size_t count = list_steps(touch.part->access, steps), start = text->length;
+    if (!count || !steps[0]->name || touch.part->access->address != SIM_ZERO) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *name = steps[i]->name;
+        if (!name) {
+            vkml_text_printf(text, "%s[%" PRId64 "]",
+                             text->length > start ? "" : variable_of(touch.part),
+                             sim_index(s, steps[i], touch.lane));
+        } else if (*name && !vkml_starts_with(name, "__")) { /* Slang's own wrappers */
+            vkml_text_printf(text, "%s%s", text->length > start ? "." : "", name);
+        }
+    }
+    return text->length > start;
+}
+
+/* The stride of the last index with no count, as a pointer's own is; or else the scalar's size. */
+static uint64_t element_bytes(sim_touch touch)
+{
+    const sim_step *step = touch.part->access->path;
+    while (step && (step->name || step->count || step->is_hidden || !step->stride)) {
+        step = step->before;
+    }
+    return step ? step->stride : touch.leaf->size_bytes;
+}
+
+/* Where there is no path, it counts elements: from the parameter, or else from the buffer's start.
+ */
 static void append_element(vkml_text *text, const sim_subgroup *s, sim_touch touch)
 {
     const sim_access *access = touch.part->access;
-    const sim_step *steps[SIM_MAX_PATH_STEPS];
-    size_t count = list_steps(access, steps), start = text->length;
-    if (count && steps[0]->name && access->address == SIM_ZERO) {
-        for (size_t i = 0; i < count; i++) {
-            const char *name = steps[i]->name;
-            if (!name) {
-                vkml_text_printf(text, "%s[%" PRId64 "]",
-                                 text->length > start ? "" : variable_of(touch.part),
-                                 sim_index(s, steps[i], touch.lane));
-            } else if (*name && !vkml_starts_with(name, "__")) { /* Slang's own wrappers */
-                vkml_text_printf(text, "%s%s", text->length > start ? "." : "", name);
-            }
-        }
-    }
-    if (text->length > start) {
+    const sim_region *region = touch.part->region;
+    if (append_path(text, s, touch)) {
         return;
     }
-    vkml_text_printf(text, "%s", variable_of(touch.part));
-    if (access->space != SIM_LOCAL && touch.part->region) {
-        int64_t unit =
-            (int64_t)(count && steps[0]->stride ? steps[0]->stride : touch.leaf->size_bytes);
-        int64_t offset = (int64_t)(sim_offset(touch.part, touch.lane) + touch.leaf->offset);
-        vkml_text_printf(text, "[%" PRId64 "]", offset / unit - (offset % unit < 0));
+    const char *own = own_name(access);
+    vkml_text_printf(text, "%s", *own ? own : variable_of(touch.part));
+    if (access->space == SIM_LOCAL || !region) {
+        return;
     }
+    uint64_t offset = sim_offset(touch.part, touch.lane) + touch.leaf->offset;
+    if (access->space == SIM_PHYSICAL) {
+        offset += *own ? region->address - sim_get(s, access->base, true, touch.lane)
+                       : region->offset_bytes;
+    }
+    int64_t unit = (int64_t)element_bytes(touch);
+    vkml_text_printf(text, "[%" PRId64 "]", (int64_t)offset / unit - ((int64_t)offset % unit < 0));
 }
 
 /* ---- Keeping them */
