@@ -77,7 +77,15 @@ def read_includes(root: Path) -> Iterator[Include]:
     for path in (path for top in tops for path in sorted((root / top).rglob("*.[ch]"))):
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if found := re.match(r'#\s*include ([<"])(.*?)[>"]', line):
-                yield Include(path.relative_to(root), number, PurePath(found[2]), found[1] == "<")
+                source, header, is_system = (
+                    path.relative_to(root),
+                    PurePath(found[2]),
+                    found[1] == "<",
+                )
+                # The public headers are installed side by side, and name each other so.
+                if source.parts[0] == "include" and not is_system:
+                    header = source.parent / header
+                yield Include(source, number, header, is_system)
 
 
 def layer_of(path: PurePath) -> PurePath | None:
