@@ -256,6 +256,10 @@ typedef struct {
     size_t arg_count;
     const vkml_param *params;
     size_t param_count;
+
+    /* Simulates each dispatch before it runs, as `--check` does, which is slow. A race, an access
+     * out of bounds or a divergent barrier then fails vkml_program_submit with VKML_ERR_CHECK. */
+    bool check;
 } vkml_program_desc;
 
 VKML_API vkml_program *vkml_program_create_sized(vkml_device *device, const vkml_job *job,

@@ -99,7 +99,8 @@ bench: all $(bench_programs) $(bench_stamp)
 
 # ---- Lint
 
-source_folders := include base compiler runtime cli tests bench examples scripts testdata kernels docs
+source_folders := include base compiler runtime cli python tests bench examples scripts testdata \
+                  kernels docs
 FILES ?= $(call files_under,$(source_folders),%.c %.cpp %.h %.py)
 c_files = $(filter %.c %.cpp %.h,$(FILES))
 python_files = $(filter %.py,$(FILES))

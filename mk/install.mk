@@ -1,4 +1,4 @@
-# The installed tree and the archive: see scripts/install.
+# The installed tree, the archive and the wheel: see scripts/install.
 
 PREFIX ?= /usr/local
 SOFTWARE_DEVICE ?= 1
@@ -12,7 +12,7 @@ prefix = $(if $(filter ~ ~/%,$(PREFIX)),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX)
 destination = $(call quote,$(DESTDIR)$(prefix))
 install_env = BUILD=$(BUILD) VERSION=$(version) SONAME=$(soname) SOFTWARE_DEVICE=$(SOFTWARE_DEVICE)
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall dist wheel
 install: all
 	@$(install_env) scripts/install add $(destination)
 
@@ -21,3 +21,6 @@ uninstall:
 
 dist: all
 	@$(install_env) scripts/install pack $(archive)
+
+wheel: all need-fetch
+	@$(install_env) scripts/install wheel

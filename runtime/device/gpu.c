@@ -1,6 +1,9 @@
 /* Hands each call to the device's back end. */
+#include "base/file.h"
 #include "runtime/device/backend.h"
 #include "runtime/device/profile.h"
+
+#define STAND_IN "sim:nvidia"
 
 bool vkml_gpu_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos *infos,
                    vkml_error *err)
@@ -8,10 +11,30 @@ bool vkml_gpu_list(vkml_arena *arena, const vkml_events *events, vkml_gpu_infos 
     return vkml_vulkan_list(arena, events, infos, err);
 }
 
+/* The Python package has no room for a software device, and marks its home with this file. */
+static bool may_simulate(void)
+{
+    vkml_arena arena = {0};
+    vkml_error ignored;
+    const char *mark = vkml_path_home(&arena, "simulate-without-driver", &ignored);
+    bool is_marked = mark && vkml_file_exists(mark);
+    vkml_arena_release(&arena);
+    return is_marked;
+}
+
 vkml_gpu *vkml_gpu_choose(const char *choice, const vkml_events *events, vkml_error *err)
 {
-    return vkml_profile_is_meant(choice) ? vkml_simulator_choose(choice, events, err)
-                                         : vkml_vulkan_choose(choice, events, err);
+    if (vkml_profile_is_meant(choice)) {
+        return vkml_simulator_choose(choice, events, err);
+    }
+    vkml_gpu *gpu = vkml_vulkan_choose(choice, events, err);
+    if (gpu || (choice && *choice) || err->status != VKML_ERR_ENVIRONMENT || !may_simulate()) {
+        return gpu;
+    }
+    vkml_emit(events, VKML_EVENT_WARNING,
+              "this runs on the simulator, as " STAND_IN ", which is far slower than a GPU: %s",
+              err->message);
+    return vkml_simulator_choose(STAND_IN, events, err);
 }
 
 void vkml_gpu_destroy(vkml_gpu *gpu)

@@ -196,7 +196,8 @@ vkml_program *vkml_program_create_sized(vkml_device *device, const vkml_job *job
         !vkml_desc_read(&whole, sizeof whole, desc, desc_bytes, err)) {
         return NULL;
     }
-    vkml_program *program = allocate(device, job, &(vkml_program_options){0}, err);
+    vkml_program_options options = {.mode = whole.check ? VKML_PLAN_CHECKED : VKML_PLAN_SAFE};
+    vkml_program *program = allocate(device, job, &options, err);
     if (program && !(add_host_state(program, err) && read_desc(program, &whole, err) &&
                      bind_call(program, err))) {
         vkml_program_destroy(program);
@@ -290,9 +291,12 @@ bool vkml_program_update(vkml_program *program, vkml_error *err)
 bool vkml_program_submit(vkml_program *program, vkml_error *err)
 {
     VKML_IN_C_LOCALE;
-    return vkml_program_update(program, err) &&
-           vkml_judge_run(&program->judge, &(vkml_run_options){.bare = true}, err) &&
-           vkml_stream_submit(vkml_device_gpu(program->bound.device, err), err);
+    bool ok = vkml_program_update(program, err) &&
+              vkml_judge_run(&program->judge, &(vkml_run_options){.bare = true}, err) &&
+              vkml_stream_submit(vkml_device_gpu(program->bound.device, err), err);
+    /* A checked plan keeps its finding, so the next submission needs another. */
+    program->host->is_bound &= ok || program->options.mode != VKML_PLAN_CHECKED;
+    return ok;
 }
 
 /* ---- The host's jobs */
