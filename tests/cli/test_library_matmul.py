@@ -94,7 +94,7 @@ def in_place(call):
     return call
 
 
-def check(vkml, calls, **params):
+def check(vkml, calls, *flags, **params):
     """Sums are in f32, so an element may be off by their error and one rounding to its type."""
     job = {"buffers": {}, "steps": [], "save": {}}
     for i, call in enumerate(calls):
@@ -108,7 +108,7 @@ def check(vkml, calls, **params):
             {"job": "vkml/matmul.json", "params": params | call.params, "args": args}
         )
         job["save"][f"c{i}"] = f"got{i}.npy"
-    vkml.run_job(job, code=0, timeout=600)
+    vkml.run_job(job, *flags, code=0, timeout=600)
     for i, call in enumerate(calls):
         got = np.load(vkml.dir / f"got{i}.npy")
         typical = np.abs(call.want[np.isfinite(call.want)]).mean() if call.want.size else 0
@@ -205,6 +205,11 @@ def test_an_outer_batch_axis(vkml, k):
     check(vkml, calls, outer_batch=sequences)
 
 
+def test_an_outer_batch_axis_with_splits(vkml):
+    call = dense(5, 5, 21, a_batch=(2, 3), b_batch=(2, 1), transpose_b=1)
+    check(vkml, [call], outer_batch=2, splits=3)
+
+
 def test_a_decoder_with_bf16_weights(vkml):
     options = {"dtype": F32, "weights": "bf16", "transpose_b": 1}
     swiglu = [
@@ -222,13 +227,15 @@ def test_a_decoder_with_bf16_weights(vkml):
         ("thin", F32, "i8", 0),
     ],
 )
-def test_all_that_a_layer_adds(vkml, request, method, dtype, weights, transposed):
-    if method in ("cooperative", "direct"):
-        request.getfixturevalue("coopmat")
+def test_all_that_a_layer_adds(vkml, method, dtype, weights, transposed):
+    """Matrices of 16 x 16 are simulated, since the software device has only 8 x 8."""
+    flags = ["--device", "sim:nvidia"] if method in ("cooperative", "direct") else []
     options = {"gated": True, "residual": True, "bias": True, "activation": "gelu", "scale": -1.5}
     sizes = [(2, 40, 72), (2, 8, 5)] if method == "thin" else RAGGED
+    if flags:
+        sizes = [(70, 40, 136)]  # on a GPU, each size is a kernel
     calls = [layer(*each, dtype, weights, transpose_b=transposed, **options) for each in sizes]
-    check(vkml, [in_place(calls[0]), *calls[1:]], method=method)
+    check(vkml, [in_place(calls[0]), *calls[1:]], *flags, method=method)
 
 
 def test_a_gated_product_that_is_split(vkml):
