@@ -140,7 +140,8 @@ def test_a_result_from_outside_a_function_s_domain_is_a_finding(module_vkml, ind
     cases = "".join(f"case {n}: y[0] = {row[0]}; break;\n" for n, row in enumerate(DOMAINS))
     module_vkml.write(
         "domains.slang",
-        "[numthreads(1, 1, 1)] void main(uniform int f, uniform float x, RWStructuredBuffer<float> y)"
+        "[numthreads(1, 1, 1)] "
+        "void main(uniform int f, uniform float x, RWStructuredBuffer<float> y)"
         f" {{ switch (f) {{\n{cases}}} }}",
     )
     _, inside, outside = DOMAINS[index]
