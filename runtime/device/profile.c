@@ -44,7 +44,7 @@
 #define NATIVE                                                                                     \
     COMMON                                                                                         \
     "shaderBufferInt64Atomics shaderSubgroupClock mutableDescriptorType nullDescriptor "           \
-    "shaderReplicatedComposites shaderDenormPreserveFloat16 VK_GOOGLE_decorate_string "            \
+    "shaderReplicatedComposites shaderDenormPreserveFloat16 "                                      \
     "VK_GOOGLE_hlsl_functionality1 VK_GOOGLE_user_type "
 
 #define FLOAT_ATOMICS                                                                              \
@@ -82,8 +82,6 @@ static const vkml_coopmat nvidia_shapes[] = {
     SUBGROUP(16, 16, 32, U8, U32), SUBGROUP(16, 16, 32, I8, I32),
     SUBGROUP(16, 8, 32, U8, U32), SUBGROUP(16, 8, 32, I8, I32),
     SUBGROUP(16, 16, 16, BF16, F32),
-    SUBGROUP(16, 16, 32, F8E4M3, F16), SUBGROUP(16, 16, 32, F8E4M3, F32),
-    SUBGROUP(16, 16, 32, F8E5M2, F16), SUBGROUP(16, 16, 32, F8E5M2, F32),
     {0},
 };
 
@@ -123,10 +121,11 @@ typedef struct {
 } profile;
 
 static const profile profiles[] = {
-    /* Source: `vkml devices --json` on the card itself. */
+    /* Source: `vkml devices --json` on the card itself. The fp8 types, which that driver lacks, are
+     * added so that their kernels can be tested. */
     {{.name = "sim:nvidia", .driver = "simulator, as an H100 with NVIDIA's driver 580",
       .vulkan = "1.4.312", .vendor_id = 0x10DE, .type = VKML_GPU_DISCRETE, .multiprocessors = 132,
-      .limits = {.memory_bytes = 80 * GIB, .buffer_bytes = 1024 * GIB,
+      .limits = {.memory_bytes = 85520809984, .buffer_bytes = 4292870144,
                  .storage_range_bytes = UINT32_MAX, .storage_alignment = 16,
                  .uniform_range_bytes = 65536, .texel_count = 1 << 27, .texel_alignment = 16,
                  .shared_bytes = 49152, .push_bytes = 256, .threads = 1024,
@@ -134,7 +133,7 @@ static const profile profiles[] = {
                  .subgroup_size = 32, .min_subgroup_size = 32, .max_subgroup_size = 32,
                  .subgroups = 32, .sets = 32, DESCRIPTORS(1 << 20),
                  .image_extent = {32768, 32768, 16384, 32768}, .image_layers = 2048}},
-     DESKTOP "shaderFloat64 shaderFloat8 shaderFloat8CooperativeMatrix shaderBFloat16DotProduct "
+     DESKTOP "shaderFloat64 shaderFloat8 "
      "shaderSharedInt64Atomics shaderSharedFloat32AtomicAdd shaderImageFloat32AtomicAdd "
      "shaderBufferFloat64Atomics shaderBufferFloat64AtomicAdd shaderSharedFloat64Atomics "
      "shaderSharedFloat64AtomicAdd shaderFloat16VectorAtomics shaderDeviceClock "
@@ -161,7 +160,8 @@ static const profile profiles[] = {
      "shaderBufferFloat32AtomicMinMax shaderBufferFloat64Atomics shaderSharedFloat64Atomics "
      "shaderSharedFloat32AtomicMinMax shaderSharedFloat64AtomicMinMax "
      "shaderImageFloat32AtomicMinMax "
-     "shaderDeviceClock shaderStorageImageMultisample shaderDenormFlushToZeroFloat16 ",
+     "shaderDeviceClock shaderStorageImageMultisample shaderDenormFlushToZeroFloat16 "
+     "VK_KHR_maintenance8 VK_GOOGLE_decorate_string ",
      .shapes = amd_shapes},
 
     /* Sources: the card's report, and Mesa's intel_device_info.c. */
@@ -177,7 +177,7 @@ static const profile profiles[] = {
                  .image_extent = {16384, 16384, 2048, 16384}, .image_layers = 2048}},
      DESKTOP DENORMALS "shaderBufferFloat16Atomics shaderBufferFloat16AtomicMinMax "
      "shaderSharedFloat16Atomics shaderSharedFloat16AtomicMinMax "
-     "shaderBufferFloat32AtomicMinMax shaderSharedFloat32AtomicMinMax ",
+     "shaderBufferFloat32AtomicMinMax shaderSharedFloat32AtomicMinMax VK_GOOGLE_decorate_string ",
      .shapes = intel_shapes},
 
     /* Sources: the chip's report, and MoltenVK's MVKExtensions.def. */
@@ -205,7 +205,8 @@ static const profile profiles[] = {
                  .subgroup_size = 16, .min_subgroup_size = 16, .max_subgroup_size = 16,
                  .subgroups = 64, .sets = 7, DESCRIPTORS(1 << 20),
                  .image_extent = {65536, 16383, 512, 16383}, .image_layers = 65536}},
-     .supported = NATIVE DENORMALS "shaderSharedInt64Atomics shaderDenormFlushToZeroFloat16 "},
+     .supported = NATIVE DENORMALS "shaderSharedInt64Atomics shaderDenormFlushToZeroFloat16 "
+     "VK_KHR_maintenance8 VK_GOOGLE_decorate_string "},
 
     /* Source: the profile VP_LUNARG_minimum_requirements_1_3. It allows subgroups of one lane, and
      * the simulator's have at least four. Profiles from files start from this one, the last. */

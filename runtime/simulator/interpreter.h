@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     uint32_t lanes; /* a power of two from 4 to 128 */
     vkml_sim_matrix_layout matrix_layout;
+    bool has_signed_remainders; /* which Vulkan leaves undefined without VK_KHR_maintenance8 */
 } vkml_sim_target;
 
 /* Constant once made, so threads may share it. */

@@ -27,7 +27,9 @@ void vkml_sim_fill(uint8_t *bytes, uint64_t size_bytes, const void *pattern, uin
 const vkml_sim_program *vkml_sim_decode_for(vkml_arena *arena, const vkml_gpu_info *info,
                                             const vkml_kernel *kernel, vkml_error *err)
 {
-    vkml_sim_target target = {.lanes = vkml_gpu_subgroup_size(info, kernel)};
+    vkml_sim_target target = {.lanes = vkml_gpu_subgroup_size(info, kernel),
+                              .has_signed_remainders =
+                                  vkml_gpu_supports(info, "VK_KHR_maintenance8")};
     if (info->vendor_id == vkml_gpu_vendor_id("nvidia") && target.lanes == 32) {
         target.matrix_layout = VKML_SIM_MATRIX_NVIDIA;
     }

@@ -100,6 +100,8 @@ static const struct {
                       .type = TYPE(FRAGMENT_SHADING_RATE_FEATURES_KHR), NEVER},
     [MESH] = {"VK_EXT_mesh_shader", .type = TYPE(MESH_SHADER_FEATURES_EXT), NEVER},
     [FIRST_UNNAMED] = {"VK_KHR_deferred_host_operations", .when = FOR_RAY_QUERY},
+    /* Without it % is undefined for a negative integer, and NVIDIA takes that as unsigned. */
+    {"VK_KHR_maintenance8", .type = 1000574000},
     {"VK_KHR_shader_maximal_reconvergence", .type = 1000434000},
     {"VK_KHR_shader_relaxed_extended_instruction", .type = 1000558000},
     {"VK_KHR_shader_subgroup_uniform_control_flow",

@@ -83,6 +83,9 @@ KERNELS = """\
     [shader("compute")] [numthreads(1, 1, 1)]
     void root(uniform float x, RWStructuredBuffer<float> y) { y[0] = sqrt(x); }
 
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void rest(uniform int a, uniform int b, RWStructuredBuffer<int> y) { y[0] = a % b; }
+
     [shader("compute")] [numthreads(4, 1, 1)]
     void paint(uint i: SV_GroupIndex, RWTexture1D<float> image) { image[i] = 2 * i; }
 
@@ -233,6 +236,16 @@ def test_an_undefined_result_is_traced_unless_a_reference_holds_it(tool, where, 
     job = step("root", x=x, y={"shape": 1}) | {"expect": {"y": expect}}
     text = tool.run_job(job, "--check", *where, code=code).text
     assert ("y[0] depends on the square root of a negative number" in text) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("profile", "a", "b", "code"),
+    [("minimal", 7, 3, 0), ("minimal", -7, 3, 1), ("minimal", 7, -3, 1), ("amd", -7, 3, 0)],
+)
+def test_the_remainder_of_a_negative_number_needs_its_extension(tool, profile, a, b, code):
+    job = step("rest", a=a, b=b, y={"shape": 1}) | {"expect": {"y": [1 if a > 0 else -1]}}
+    text = tool.run_job(job, "--check", "--device", f"sim:{profile}", code=code).text
+    assert ("VK_KHR_maintenance8" in text) == bool(code)
 
 
 def test_a_directive_s_outputs_must_be_defined(vkml):

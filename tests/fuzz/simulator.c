@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
                           .spirv_words = size_bytes / sizeof(uint32_t)};
     if (kernel.spirv && kernel.spirv_words > GENERATOR_WORD) {
         uint32_t choice = kernel.spirv[GENERATOR_WORD];
-        vkml_sim_target target = {4u << (choice + 3) % 8, choice >> 3 & 1};
+        vkml_sim_target target = {4u << (choice + 3) % 8, choice >> 3 & 1, choice >> 4 & 1};
         memcpy(kernel.group_size, (uint32_t[]){32 - (choice >> 4 & 15), 2, 1},
                sizeof kernel.group_size);
         const vkml_sim_program *program = vkml_sim_decode(&arena, &kernel, target, &err);

@@ -171,6 +171,17 @@ static sim_slot guard_division(sim_decoder *d, sim_slot result, vkml_dtype dtype
         (sim_hazard){SIM_OVERFLOWS, dtype, a, b, least, "a division of the least integer by -1"});
 }
 
+static sim_slot guard_remainder(sim_decoder *d, sim_slot result, vkml_dtype dtype, sim_slot a,
+                                sim_slot b)
+{
+    sim_slot either = vkml_sim_apply3(d, SIM_OR, dtype, a, b, SIM_ZERO);
+    return vkml_sim_guard(
+        d, result, sim_is_wide(dtype),
+        (sim_hazard){
+            SIM_SLESS, dtype, either, SIM_ZERO, SIM_ZERO,
+            "the remainder of a negative integer, on a device without VK_KHR_maintenance8"});
+}
+
 static void apply_row(sim_decoder *d, sim_operation operation, uint32_t count, uint32_t traits)
 {
     sim_value operands[3];
@@ -196,6 +207,9 @@ static void apply_row(sim_decoder *d, sim_operation operation, uint32_t count, u
         }
         if (traits & DIVIDES) {
             slots[i] = guard_division(d, slots[i], dtype, traits, in[0], in[1]);
+        }
+        if ((operation == SIM_SREM || operation == SIM_SMOD) && !d->target.has_signed_remainders) {
+            slots[i] = guard_remainder(d, slots[i], dtype, in[0], in[1]);
         }
     }
 }
