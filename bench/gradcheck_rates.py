@@ -44,7 +44,10 @@ def job_passes(path: Path, params: str, seed: int) -> bool:
     )
     if done.returncode > 1:
         sys.exit(done.stderr)
-    return done.returncode == 0
+    doubted = done.returncode == 0 and "looks wrong" in done.stderr
+    if doubted:
+        print(f"{path.name}: {params} passed with seed {seed}, but a warning names an element")
+    return done.returncode == 0 and not doubted
 
 
 def check_jobs(path: Path, seeds: int) -> Iterator[tuple[str, str, int]]:

@@ -170,6 +170,17 @@ def test_one_wrong_lane_shows_with_any_seed(vkml, seed):
     assert int(re.search(r"by x\[(\d+)\] is wrong", text)[1]) % 64 == 1234 % 64
 
 
+@pytest.mark.parametrize(
+    ("seed", "at", "code", "words"),
+    [(19, 439, 1, "x[439] is wrong"), (5, 1130, 0, "x[1130] looks wrong")],
+)
+def test_a_wrong_element_beside_a_kink_is_named(vkml, seed, at, code, words):
+    params = [
+        word for each in ("fault=1", "curve=1", f"seed={seed}", f"at={at}") for word in ("-p", each)
+    ]
+    assert words in vkml("gradcheck", LAYER, *params, "--seed", seed, code=code).text
+
+
 def test_a_pass_says_how_finely_the_other_elements_were_checked(vkml):
     text = vkml("gradcheck", LAYER, code=0).text
     assert figure(text.replace("%", ""), "would show if off by") < 1

@@ -154,6 +154,10 @@ static vkml_judgement judge_windows(const pairing *p, const vkml_analytic *analy
     if (stairs.valid) {
         /* A derivative that fits the tread alone may be right, as in a narrow dead zone. */
         vkml_judgement overall = judge_by(p, analytic, stairs);
+        if (overall.kind == VKML_SAMPLE_ROUGH && judgement.failed &&
+            fabs(analytic->derivatives[0] - stairs.slope) > VKML_KINK_BOUNDS * overall.allowance) {
+            return judgement; /* however rough the wide view, the derivative fits neither */
+        }
         return overall.failed && !judgement.failed ? aside : overall;
     }
     for (size_t i = 0; judgement.failed && i < count; i++) {

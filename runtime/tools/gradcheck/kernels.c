@@ -320,13 +320,15 @@ static bool spread_samples(const job *j, variable *v, uint64_t seed, vkml_error 
     return true;
 }
 
+/* The suspects come last, even those that were samples already. */
 static bool add_suspect(const job *j, variable *v, uint64_t suspect, vkml_error *err)
 {
+    size_t kept = 0;
     VKML_EACH(const uint64_t, element, &v->elements) {
-        if (*element == suspect) {
-            return true;
-        }
+        v->elements.items[kept] = *element;
+        kept += *element != suspect;
     }
+    v->elements.count = kept;
     return VKML_APPEND(j->arena, &v->elements, suspect, err);
 }
 

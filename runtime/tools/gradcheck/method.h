@@ -30,7 +30,7 @@ typedef struct {
     double range_width; /* over which the subject is taken to vary */
     uint64_t samples;
     vkml_dtype derivative_dtype;
-    vkml_screening screening;
+    vkml_screening screening; /* its suspects are the last of the samples */
 } vkml_gradient_input;
 
 typedef struct {

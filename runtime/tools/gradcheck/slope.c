@@ -18,9 +18,6 @@ static const double narrowing = 3;
  * is for estimating the noise from eight degrees of freedom. */
 static const double confidence = 8;
 
-/* A kink at the centre of a window moves its slope by up to this many bounds. */
-static const double kink_bounds = 4;
-
 /* The standard deviation of an error of rounding, in quanta. */
 static const double rounding = 0.29;
 
@@ -145,7 +142,7 @@ vkml_slope vkml_slope_choose(const vkml_slope *slopes, size_t count)
     double low = -INFINITY, high = INFINITY; /* what the narrower windows all allow */
     for (size_t i = count; i-- > 0;) {
         vkml_slope window = slopes[i];
-        window.bound *= may_have_kink(slopes, count, i) ? kink_bounds : 1;
+        window.bound *= may_have_kink(slopes, count, i) ? VKML_KINK_BOUNDS : 1;
         if (!window.valid || window.slope + window.bound < low ||
             window.slope - window.bound > high) {
             continue;

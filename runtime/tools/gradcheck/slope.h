@@ -11,7 +11,8 @@
 enum {
     VKML_WINDOW_POINTS = 12,
     VKML_FIT_TERMS = 5,
-    VKML_MAX_WINDOWS = 10
+    VKML_MAX_WINDOWS = 10,
+    VKML_KINK_BOUNDS = 4 /* by which a kink at the centre of a window may move its slope */
 };
 
 /* A value of the function, and how much rounding it to its type may have moved it. */

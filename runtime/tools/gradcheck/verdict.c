@@ -29,6 +29,9 @@ typedef struct {
     vkml_probe probe;
     size_t output;
     vkml_judgement fault;
+
+    bool has_doubt; /* a suspect was set aside */
+    vkml_probe doubted;
 } input_tally;
 
 typedef struct {
@@ -196,6 +199,21 @@ static void describe_screening(const vkml_gradient_subject *subject, vkml_text *
     }
 }
 
+static void warn_of_doubts(const vkml_gradient_subject *subject, const input_tally *tallies,
+                           vkml_arena *arena)
+{
+    for (size_t i = 0; i < subject->inputs.count; i++) {
+        vkml_text name = {.arena = arena};
+        if (tallies[i].has_doubt) {
+            subject->name(subject->context, tallies[i].doubted, &name);
+            vkml_emit(subject->events, VKML_EVENT_WARNING,
+                      "%s: warning: the derivative by %s looks wrong along a random direction, but "
+                      "lies too near a kink to tell; try other inputs",
+                      subject->at.path, name.failed ? subject->inputs.items[i].name : name.data);
+        }
+    }
+}
+
 static void describe_success(const vkml_gradient_subject *subject, const input_tally *tallies,
                              vkml_text *text)
 {
@@ -214,6 +232,7 @@ static void describe_success(const vkml_gradient_subject *subject, const input_t
         kinds[VKML_SAMPLE_ROUGH], kinds[VKML_SAMPLE_OUTSIDE]);
     describe_resolution(subject, tallies, text);
     describe_screening(subject, text);
+    warn_of_doubts(subject, tallies, text->arena);
 }
 
 static bool give_verdict(const vkml_gradient_subject *subject, const input_tally *tallies,
@@ -308,6 +327,12 @@ static bool count_probe(checker *c, vkml_probe probe, vkml_judgement *judgements
         tally->probe = probe;
         tally->output = failure;
         tally->fault = judgements[failure];
+    }
+    const vkml_gradient_input *input = &c->judge.subject->inputs.items[probe.input];
+    if (!tally->has_doubt && judgements->kind == VKML_SAMPLE_ROUGH &&
+        probe.sample >= input->samples - input->screening.suspect_count) {
+        tally->has_doubt = true;
+        tally->doubted = probe;
     }
     for (size_t output = 0; output < outputs; output++) {
         count_judgement(tally, output, &judgements[output]);
