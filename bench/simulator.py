@@ -118,7 +118,7 @@ def weigh_shadow(folder: Path, scalar: str, size: int) -> float:
         )
         return 1024 * (checked - plain)
 
-    count = 1 << 20
+    count = 1 << 22
     return (added_bytes(2 * count) - added_bytes(count)) / (count * size)
 
 

@@ -1,5 +1,5 @@
-"""What the simulator finds under --check. Each kernel has its fault only if `fault` is set, and must
-draw no finding without it."""
+"""What the simulator finds under --check. Each kernel has its fault only if `fault` is set, and
+must draw no finding without it."""
 
 import re
 
@@ -10,7 +10,8 @@ THREADS, GROUPS = 64, 3
 KERNEL = """
     using namespace linalg;
     typealias Tile<let USE : CoopMatMatrixUse> = CoopMat<half, MemoryScope.Subgroup, 16, 16, USE>;
-    typealias Sums = CoopMat<float, MemoryScope.Subgroup, 16, 16, CoopMatMatrixUse.MatrixAccumulator>;
+    typealias Sums = CoopMat<float, MemoryScope.Subgroup, 16, 16,
+        CoopMatMatrixUse.MatrixAccumulator>;
     static const let ROWS = CoopMatMatrixLayout.RowMajor;
     struct Pair { uint used, padding; };
     struct Bits { uint low : 3; uint high : 29; };
@@ -19,8 +20,10 @@ KERNEL = """
     groupshared float floats[512];
     void sync() { GroupMemoryBarrierWithGroupSync(); }
     [numthreads(64, 1, 1)]
-    void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID, uint g: SV_GroupID, uniform uint which, uniform bool fault,
-              uniform uint* p, uniform uint* q, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y,
+    void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID, uint g: SV_GroupID,
+        uniform uint which, uniform bool fault,
+              uniform uint* p, uniform uint* q, StructuredBuffer<uint> x,
+                  RWStructuredBuffer<uint> y,
               RWStructuredBuffer<uint> data, RWStructuredBuffer<Atomic<uint>> flags)
     {
         uint r = 0;
@@ -46,11 +49,13 @@ RACES = {
         "within a group",
     ),
     "a subgroup barrier that some lanes skip": (
-        "tile[t] = t; if (t % 4 < 2) { GroupMemoryBarrierWithWaveSync(); r = tile[t ^ (fault ? 2 : 1)]; }",
+        """tile[t] = t; if (t % 4 < 2) { GroupMemoryBarrierWithWaveSync();
+           r = tile[t ^ (fault ? 2 : 1)]; }""",
         "within a subgroup",
     ),
     "overwritten while others read": (
-        "if (t == 63) tile[0] = 1; sync(); r = tile[0]; if (!fault) sync(); if (t == 63) tile[0] = 2;",
+        """if (t == 63) tile[0] = 1; sync(); r = tile[0]; if (!fault) sync();
+           if (t == 63) tile[0] = 2;""",
         r"race on 'tile\[0\]'",
     ),
     "only an early subgroup still reads": (
@@ -71,21 +76,34 @@ RACES = {
         "((uint8_t*)p)[i] = uint8_t(i + 1); r = fault ? p[i / 4] : ((uint8_t*)p)[i];",
         r"race on 'p\[0\]'",
     ),
+    "bytes that are stored again and again": (
+        """uint8_t* own = (uint8_t*)p + 256 * g;
+           for (uint k = 1; k < 99; k++) {
+               if (k == 50 || t % 4 == k % 4) own[k * 37 % 4 * 64 + t] = uint8_t(k);
+               if (k < 50 || !fault) AllMemoryBarrierWithGroupSync();
+           }
+           r = own[128 + (t + 3) % 64];""",
+        r"written at .*thread \(3, 0, 0\)\n.*read at .*thread \(0, 0, 0\)",
+    ),
     "a barrier for the wrong memory": (
-        "data[i] = t + 1; if (fault) sync(); else AllMemoryBarrierWithGroupSync(); r = data[i ^ 33];",
+        """data[i] = t + 1; if (fault) sync(); else AllMemoryBarrierWithGroupSync();
+           r = data[i ^ 33];""",
         "does not order this kind of memory",
     ),
     "a counter that one group clears": (
-        "if (fault && i == 0) data[0] = 5; AllMemoryBarrierWithGroupSync(); InterlockedAdd(data[0], 1);",
+        """if (fault && i == 0) data[0] = 5; AllMemoryBarrierWithGroupSync();
+           InterlockedAdd(data[0], 1);""",
         r"between groups\n.*written.*\n.*updated atomically",
     ),
     "a sum that is read too early": (
-        "if (t == 0) tile[0] = 0; sync(); InterlockedAdd(tile[0], 1); if (!fault) sync(); r = tile[0];",
+        """if (t == 0) tile[0] = 0; sync(); InterlockedAdd(tile[0], 1); if (!fault) sync();
+           r = tile[0];""",
         "updated atomically",
     ),
     "look-back without a release": (
         """if (t == 0) {
-               if (g > 0) { while (flags[g - 1].load(MemoryOrder.Acquire) == 0) {} r = data[g - 1]; }
+               if (g > 0) { while (flags[g - 1].load(MemoryOrder.Acquire) == 0) {} r =
+                   data[g - 1]; }
                if (g > 1) r += data[g - 2];
                data[g] = r + 1;
                if (fault) flags[g].store(1); else flags[g].store(1, MemoryOrder.Release);
@@ -94,7 +112,9 @@ RACES = {
     ),
     "look-back without a fence": (
         """if (t == 0) {
-               if (g > 0) { while (flags[g - 1].load() == 0) {} if (!fault) DeviceMemoryBarrier(); r = data[g - 1]; }
+               while (g > 0 && flags[g - 1].load() == 0) {}
+               if (!fault) DeviceMemoryBarrier();
+               if (g > 0) r = data[g - 1];
                data[g] = r + 1; DeviceMemoryBarrier(); flags[g].exchange(1);
            }""",
         r"race on 'data\[0\]', between groups",
@@ -158,7 +178,8 @@ UNDEFINED = {
         r"takes an index from 'own\[1\]', which nothing wrote",
     ),
     "padding": (
-        "Pair pairs[2]; pairs[t % 2].used = t; Pair a = pairs[t % 2]; r = fault ? a.padding : a.used;",
+        """Pair pairs[2]; pairs[t % 2].used = t; Pair a = pairs[t % 2];
+           r = fault ? a.padding : a.used;""",
         "nothing wrote",
     ),
     "a value that is not selected": (
@@ -180,14 +201,16 @@ UNDEFINED = {
         "nothing wrote",
     ),
     "through a subgroup's sum": (
-        "if (t < 20) tile[t] = t; uint sum = WavePrefixSum(tile[t]); if (t <= 20 + uint(fault)) r = sum;",
+        """if (t < 20) tile[t] = t; uint sum = WavePrefixSum(tile[t]);
+           if (t <= 20 + uint(fault)) r = sum;""",
         r"'tile\[20\]', which nothing wrote",
     ),
     "rows of a product": (
         """for (uint k = t; k < 512; k += 64) if (k < 48 || k >= 256) halves[k] = 1; sync();
            let a = Tile<CoopMatMatrixUse.MatrixA>.Load<ROWS>(halves, 0, 16);
            let b = Tile<CoopMatMatrixUse.MatrixB>.Load<ROWS>(halves, 256, 16);
-           coopMatMulAdd<float, false>(a, b, Sums(0.0)).Store<ROWS>(floats, t / 32 * 256, 16); sync();
+           coopMatMulAdd<float, false>(a, b, Sums(0.0)).Store<ROWS>(floats, t / 32 * 256, 16);
+           sync();
            r = uint(floats[t % 48 + uint(fault)]);""",
         "'halves.*nothing wrote",
     ),
@@ -274,7 +297,8 @@ def test_many_groups_give_what_they_would_in_order(vkml, distance):
     """Enough work for several cores, and a buffer that only the last group writes."""
     groups, passes = 300, 500
     source = """
-        [numthreads(32, 1, 1)] void main(uint i: SV_DispatchThreadID, uint g: SV_GroupID, uniform uint distance,
+        [numthreads(32, 1, 1)]
+        void main(uint i: SV_DispatchThreadID, uint g: SV_GroupID, uniform uint distance,
             uniform uint passes, RWStructuredBuffer<uint> y, RWStructuredBuffer<uint> last)
         {
             uint v = y[i + 32 - 32 * distance] + i;

@@ -1,5 +1,5 @@
-"""The simulator's cooperative matrices and vectors against NumPy, under --check. Small whole numbers
-keep every sum exact."""
+"""The simulator's cooperative matrices and vectors against NumPy, under --check. Small whole
+numbers keep every sum exact."""
 
 import numpy as np
 import pytest
@@ -10,11 +10,13 @@ PRELUDE = """
     static const let COLUMNS = CoopMatMatrixLayout.ColumnMajor;
     static const let A = CoopMatMatrixUse.MatrixA;
     static const let B = CoopMatMatrixUse.MatrixB;
+    static const let HALF = CoopVecComponentType.Float16;
     static const let SUMS = CoopMatMatrixUse.MatrixAccumulator;
-    typealias Tile<T : ICoopElement, int M, int N, CoopMatMatrixUse USE> = CoopMat<T, MemoryScope.SCOPE, M, N, USE>;
+    typealias Tile<T : ICoopElement, int M, int N, CoopMatMatrixUse USE> =
+        CoopMat<T, MemoryScope.SCOPE, M, N, USE>;
     typealias Sums = Tile<float, 16, 16, SUMS>;
     float larger(float a, float b) { return max(a, b); }
-    float decode(uint* word, uint block[2], uint within[2]) { return *word >> 8 * within[1] & 0xFF; }
+    float decode(uint* word, uint block[2], uint at[2]) { return *word >> 8 * at[1] & 0xFF; }
     [numthreads(THREADS, 1, 1)]
     void main(uint t: SV_GroupIndex, uniform half* h, uniform float* f, uniform int8_t* bytes,
               ByteAddressBuffer raw, RWByteAddressBuffer sums, RWStructuredBuffer<float> y)
@@ -79,7 +81,8 @@ def test_reductions_maps_and_transposes(vkml):
         m.ReduceColumn<16>(larger).Store<ROWS>(y, 256, 16);
         m.MapElement((uint row, uint column, float x) => x * row + column).Store<ROWS>(y, 512, 16);
         let turned = Tile<half, 16, 16, SUMS>(m).Transpose();
-        coopMatMulAdd<float, false>(Tile<half, 16, 16, A>.Load<ROWS>(h, 0, 16), turned, m).Store<ROWS>(y, 768, 16);"""
+        coopMatMulAdd<float, false>(Tile<half, 16, 16, A>.Load<ROWS>(h, 0, 16), turned, m)
+            .Store<ROWS>(y, 768, 16);"""
     row, column = np.indices((16, 16))
     want = [
         SQUARE.max(1)[row],
@@ -98,10 +101,13 @@ def test_tensors(vkml):
         TensorView<2, false, 1, 0> turned;
         typealias Halves = Tile<half, 16, 16, SUMS>;
         let window = mirrored.Dimension(9, 7).Slice(-2, 16, 1, 16);
-        Sums(Halves.Load(raw, 0, padded.Dimension(9, 7).Slice(-2, 16, 1, 16))).Store<ROWS>(y, 0, 16);
+        Sums(Halves.Load(raw, 0, padded.Dimension(9, 7).Slice(-2, 16, 1, 16)))
+            .Store<ROWS>(y, 0, 16);
         Sums(Halves.Load(raw, 0, window, turned)).Store<ROWS>(y, 256, 16);
-        Sums.Load<uint>(raw, 0, plain.BlockSize(1, 4).Dimension(16, 16), decode).Store<ROWS>(y, 512, 16);
-        Sums.Load<ROWS>(f, 0, 16).Store(y, 768, padded.Dimension(16, 12).Stride(16, 1).Slice(0, 16, 0, 16));"""
+        Sums.Load<uint>(raw, 0, plain.BlockSize(1, 4).Dimension(16, 16), decode)
+            .Store<ROWS>(y, 512, 16);
+        let narrow = padded.Dimension(16, 12).Stride(16, 1).Slice(0, 16, 0, 16);
+        Sums.Load<ROWS>(f, 0, 16).Store(y, 768, narrow);"""
     tensor = DATA[:63].reshape(9, 7)
     padded, mirrored = (
         np.pad(tensor, [(2, 5), (0, 10)], mode)[:, 1:] for mode in ("constant", "reflect")
@@ -114,8 +120,8 @@ def test_tensors(vkml):
 def test_vector_product(vkml, layout):
     body = f"""
         let x = coopVecLoad<8, half>(raw, 1024 + 16 * t);
-        let r = coopVecMatMulAdd<half, 4, 8>(x, CoopVecComponentType.Float16, raw, 0, CoopVecComponentType.Float16,
-            raw, 512, CoopVecComponentType.Float16, CoopVecMatrixLayout.{layout}, false, 32);
+        let r = coopVecMatMulAdd<half, 4, 8>(x, HALF, raw, 0, HALF, raw, 512, HALF,
+            CoopVecMatrixLayout.{layout}, false, 32);
         for (int i = 0; i < 4; i++) y[4 * t + i] = r[i];"""
     weights = SQUARE[:4, :8] if layout == "RowMajor" else SQUARE[:8, :4].T
     run(vkml, body, DATA[512:768].reshape(32, 8) @ weights.T + DATA[256:260])
@@ -123,6 +129,7 @@ def test_vector_product(vkml, layout):
 
 def test_outer_products_add_up(vkml):
     body = """
-        coopVecOuterProductAccumulate(coopVecLoad<4, half>(raw, 16 * t), coopVecLoad<8, half>(raw, 512 + 16 * t),
-            sums, 0, 16, CoopVecMatrixLayout.RowMajor, CoopVecComponentType.Float16);"""
+        let a = coopVecLoad<4, half>(raw, 16 * t);
+        let b = coopVecLoad<8, half>(raw, 512 + 16 * t);
+        coopVecOuterProductAccumulate(a, b, sums, 0, 16, CoopVecMatrixLayout.RowMajor, HALF);"""
     run(vkml, body, DATA[:256].reshape(32, 8)[:, :4].T @ DATA[256:512].reshape(32, 8), into="sums")

@@ -146,7 +146,8 @@ class Writer:
             RWStructuredBuffer<State> y;
             groupshared uint tile[{THREADS}];
             {"".join(self.functions)}
-            [numthreads({THREADS}, 1, 1)] void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID)
+            [numthreads({THREADS}, 1, 1)]
+            void main(uint t: SV_GroupIndex, uint i: SV_DispatchThreadID)
             {{
                 State s;
                 for (uint k = 0; k < {VARIABLES}; k++) s.v[k] = x[(i + k * 7) % 64] * (i + k);

@@ -181,7 +181,7 @@ static uint8_t *entry_for(sim_subgroup *s, const sim_op *op, const char *kind, c
     uint8_t *entry =
         key ? vkml_map_make(checker->arena, &checker->known, key, strlen(key), 1, &worker->err)
             : NULL;
-    vkml_sim_go_on(worker, entry);
+    sim_go_on(worker, entry);
     return entry;
 }
 
@@ -205,8 +205,8 @@ static void finish(sim_subgroup *s, vkml_sim_finding_kind kind, vkml_text *text)
     vkml_sim_checker *checker = s->run->checks->checker;
     sim_worker *worker = s->group->worker;
     vkml_sim_finding finding = {kind, vkml_text_finish(text, &worker->err)};
-    vkml_sim_go_on(worker, finding.message && VKML_APPEND(checker->arena, &checker->findings,
-                                                          finding, &worker->err));
+    sim_go_on(worker, finding.message &&
+                          VKML_APPEND(checker->arena, &checker->findings, finding, &worker->err));
 }
 
 static void finish_here(sim_subgroup *s, const sim_op *op, size_t lane, vkml_sim_finding_kind kind,
@@ -448,7 +448,7 @@ static uint8_t make_cause(sim_subgroup *s, const sim_op *op, size_t lane, const 
     }
     append_own_place(&text, s, op, lane);
     checker->causes[checker->cause_count] = vkml_text_finish(&text, &s->group->worker->err);
-    vkml_sim_go_on(s->group->worker, checker->causes[checker->cause_count]);
+    sim_go_on(s->group->worker, checker->causes[checker->cause_count]);
     return *entry = (uint8_t)checker->cause_count++;
 }
 

@@ -12,15 +12,6 @@ enum {
 
 #define MAX_RESIDENT_BYTES (UINT64_C(2) << 30)
 
-bool vkml_sim_go_on(sim_worker *worker, bool succeeded)
-{
-    if (!succeeded) {
-        worker->failed = true;
-        atomic_store(&worker->run->stops, true);
-    }
-    return succeeded;
-}
-
 void vkml_sim_group_id(const sim_run *run, uint64_t index, uint32_t id[3])
 {
     for (size_t axis = 0; axis < 3; axis++) {
@@ -287,7 +278,7 @@ void vkml_sim_run_groups(sim_worker *worker, uint64_t first, uint64_t end)
         size_t wanted = idle ? vkml_min(2 * resident, most_resident(run)) : 1;
         bool is_alone = !resident;
         for (; resident < wanted && first < end; resident++, idle = 0) {
-            if (resident == worker->groups.count && !vkml_sim_go_on(worker, add_group(worker))) {
+            if (resident == worker->groups.count && !sim_go_on(worker, add_group(worker))) {
                 return;
             }
             start(worker->groups.items[resident], first++);

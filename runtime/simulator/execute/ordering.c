@@ -30,8 +30,8 @@ static uint32_t tick(sim_worker *worker)
 {
     sim_checks *checks = worker->run->checks;
     if (checks->clock == UINT32_MAX) {
-        vkml_sim_go_on(worker, vkml_fail(&worker->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                                         "runs too long to be checked for races"));
+        sim_go_on(worker, vkml_fail(&worker->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+                                    "runs too long to be checked for races"));
         return checks->clock;
     }
     return ++checks->clock;
@@ -42,7 +42,7 @@ void vkml_sim_order_turn(sim_group *group, bool is_first)
     sim_worker *worker = group->worker;
     sim_checks *checks = worker->run->checks;
     sim_turn turn = {tick(worker), group->index};
-    vkml_sim_go_on(worker, VKML_APPEND(&worker->arena, &checks->turns, turn, &worker->err));
+    sim_go_on(worker, VKML_APPEND(&worker->arena, &checks->turns, turn, &worker->err));
     if (is_first) {
         group->reads.count = 0;
         group->order = (sim_group_order){.met = turn.time, .synced = {turn.time, turn.time}};
@@ -73,7 +73,7 @@ static uint32_t add_release(sim_worker *worker, sim_release release)
     bool ok =
         (checks->releases.count || VKML_PUSH(&worker->arena, &checks->releases, &worker->err)) &&
         VKML_APPEND(&worker->arena, &checks->releases, release, &worker->err);
-    return vkml_sim_go_on(worker, ok) ? (uint32_t)checks->releases.count - 1 : 0;
+    return sim_go_on(worker, ok) ? (uint32_t)checks->releases.count - 1 : 0;
 }
 
 static uint32_t join(sim_worker *worker, uint32_t a, uint32_t b)
@@ -136,9 +136,8 @@ static bool is_acquired(const sim_subgroup *s, uint64_t group, sim_stamp stamp, 
                 return true;
             }
             for (size_t i = 0; i < 2; i++) {
-                vkml_sim_go_on(worker,
-                               !it->earlier[i] || VKML_APPEND(&worker->arena, &checks->stack,
-                                                              it->earlier[i], &worker->err));
+                sim_go_on(worker, !it->earlier[i] || VKML_APPEND(&worker->arena, &checks->stack,
+                                                                 it->earlier[i], &worker->err));
             }
         }
         at = checks->stack.count ? checks->stack.items[--checks->stack.count] : 0;
@@ -269,7 +268,7 @@ void vkml_sim_order_write(sim_subgroup *s, const sim_region *region, uint64_t of
     uint32_t *released = own ? vkml_map_make(&worker->arena, places, &key, sizeof key,
                                              sizeof *released, &worker->err)
                              : vkml_map_get(places, &key, sizeof key);
-    if (vkml_sim_go_on(worker, released || !own) && released) {
+    if (sim_go_on(worker, released || !own) && released) {
         *released = keeps_earlier ? join(worker, *released, own) : own;
     }
 }

@@ -7,30 +7,15 @@
  *
  * Most reads of shared memory lie between two barriers with no store. Until there is one they are
  * only listed, and the next barrier drops the list. */
-#include "runtime/simulator/execute/checks.h"
+#include "runtime/simulator/execute/shadow.h"
 
 enum {
-    MAX_LISTED_READS = 1 << 12,
-    PAGE_SHIFT = 8,
-    PAGE_BYTES = 1 << PAGE_SHIFT,
-    COARSEST = 2 /* a cell has 4 bytes, unless a page's accesses are smaller */
-};
-
-typedef enum {
-    STORES,
-    LATEST,
-    DISTANT,
-    PLANES
-} plane;
-
-/* A plane is made when its first stamp is. */
-struct sim_page {
-    sim_stamp *planes[PLANES];
-    uint32_t fineness; /* a cell has 4 >> this bytes */
+    MAX_LISTED_READS = 1 << 12
 };
 
 /* What one op's accesses have in common. */
 typedef struct {
+    sim_worker *worker;
     sim_subgroup *s;
     const sim_op *op;
     sim_storage *storage;
@@ -63,10 +48,11 @@ static inline bool begin(context *c, sim_subgroup *s, const sim_op *op, const si
     if (!storage->shadow) {
         storage->shadow =
             VKML_NEW(&worker->arena, sim_page,
-                     vkml_divide_up(storage->buffer->size_bytes, PAGE_BYTES), &worker->err);
+                     vkml_divide_up(storage->buffer->size_bytes, SIM_PAGE_BYTES), &worker->err);
     }
     const sim_group_order *order = &s->group->order;
-    *c = (context){s,
+    *c = (context){worker,
+                   s,
                    op,
                    storage,
                    stamp_at(s->run->checks->clock) | op->site << SIM_STAMP_SITE_SHIFT |
@@ -76,71 +62,18 @@ static inline bool begin(context *c, sim_subgroup *s, const sim_op *op, const si
                    stamp_at(order->met),
                    s->run->program->lanes,
                    s->first_thread};
-    return storage->shadow || vkml_sim_go_on(worker, false);
+    return storage->shadow || sim_go_on(worker, false);
 }
 
-/* ---- Pages */
-
-static uint32_t cells_of(uint32_t fineness)
-{
-    return PAGE_BYTES >> COARSEST << fineness;
-}
-
-static sim_stamp *make_plane(const context *c, uint32_t fineness)
-{
-    sim_worker *worker = c->s->group->worker;
-    sim_stamp *stamps = VKML_NEW(&worker->arena, sim_stamp, cells_of(fineness), &worker->err);
-    vkml_sim_go_on(worker, stamps);
-    return stamps;
-}
-
-static void refine(const context *c, sim_page *page, uint32_t fineness)
-{
-    for (plane p = 0; p < PLANES; p++) {
-        const sim_stamp *coarse = page->planes[p];
-        page->planes[p] = coarse ? make_plane(c, fineness) : NULL;
-        for (uint32_t i = 0; page->planes[p] && i < cells_of(fineness); i++) {
-            page->planes[p][i] = coarse[i >> (fineness - page->fineness)];
-        }
-    }
-    page->fineness = fineness;
-}
-
-typedef struct {
-    sim_page *page;
-    uint32_t index, size_bytes;
-} cell;
-
-/* The cell that starts at `offset`, and is no larger than `size_bytes`. */
-static inline cell cell_at(const context *c, uint64_t offset, uint32_t size_bytes)
-{
-    sim_page *page = &c->storage->shadow[offset >> PAGE_SHIFT];
-    uint32_t fineness =
-        COARSEST - (uint32_t)__builtin_ctz((uint32_t)offset | size_bytes | 1 << COARSEST);
-    if (fineness > page->fineness) {
-        refine(c, page, fineness);
-    }
-    uint32_t shift = COARSEST - page->fineness;
-    return (cell){page, (uint32_t)(offset % PAGE_BYTES) >> shift, 1u << shift};
-}
-
-static inline sim_stamp get(cell at, plane p)
-{
-    return at.page->planes[p] ? at.page->planes[p][at.index] : 0;
-}
-
-static inline void set(const context *c, cell at, plane p, sim_stamp stamp)
-{
-    if (at.page->planes[p] || (at.page->planes[p] = make_plane(c, at.page->fineness))) {
-        at.page->planes[p][at.index] = stamp;
-    }
-}
+/* ---- Cells */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 #define SIM_EACH_CELL(at, c, first, count)                                                         \
-    for (cell at = {.size_bytes = 0}, done_ = at;                                                  \
+    for (sim_cell at = {.size_bytes = 0}, done_ = at;                                              \
          done_.size_bytes < (count) &&                                                             \
-         (at = cell_at(c, (first) + done_.size_bytes, (count)-done_.size_bytes), true);            \
+         (at = sim_cell_at((c)->worker, (c)->storage->shadow, (first) + done_.size_bytes,          \
+                           (count)-done_.size_bytes),                                              \
+         true);                                                                                    \
          done_.size_bytes += at.size_bytes)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -176,29 +109,29 @@ static inline uint32_t distance(const context *c, size_t lane, sim_stamp stamp)
     return stamp < c->resumed ? (stamp ? 3 : 0) : stamp < c->met ? 0 : within_group;
 }
 
-static inline void remember(const context *c, cell at, size_t lane, sim_stamp latest,
+static inline void remember(const context *c, sim_cell at, size_t lane, sim_stamp latest,
                             sim_stamp distant, uint32_t flags)
 {
     uint32_t far = distance(c, lane, latest);
     if (far && far >= distance(c, lane, distant)) {
-        set(c, at, DISTANT, latest);
+        sim_set_stamp(c->worker, at, SIM_DISTANT, latest);
     }
-    set(c, at, LATEST, own_stamp(c, lane) | flags);
+    sim_set_stamp(c->worker, at, SIM_LATEST, own_stamp(c, lane) | flags);
 }
 
-static uint64_t bloom_bit(const context *c, cell at)
+static uint64_t bloom_bit(const context *c, sim_cell at)
 {
-    uint64_t key =
-        (uint64_t)(at.page - c->storage->shadow) * PAGE_BYTES + (uint64_t)at.index * at.size_bytes;
+    uint64_t key = (uint64_t)(at.page - c->storage->shadow) * SIM_PAGE_BYTES +
+                   (uint64_t)at.index * at.size_bytes;
     return UINT64_C(1) << (key * UINT64_C(0x9E3779B97F4A7C15) >> 58);
 }
 
 /* ---- Accesses */
 
 /* A thread that stored the same value itself cannot tell whose it reads. */
-static void check_store_before(const context *c, sim_touch touch, cell at, const char *verb)
+static void check_store_before(const context *c, sim_touch touch, sim_cell at, const char *verb)
 {
-    sim_stamp store = get(at, STORES);
+    sim_stamp store = sim_stamp_of(at, SIM_STORES);
     if (!is_before(c, touch.lane, store, true) &&
         !(store & SIM_STAMP_AGREED && c->s->order.agreed[touch.lane] & bloom_bit(c, at))) {
         vkml_sim_report_race(c->s, c->op, touch, verb, store, true);
@@ -206,20 +139,21 @@ static void check_store_before(const context *c, sim_touch touch, cell at, const
 }
 
 /* Of the accesses that are no plain stores, those whose flags under `mask` are `flags`. */
-static void check_others_before(const context *c, sim_touch touch, cell at, const char *verb,
+static void check_others_before(const context *c, sim_touch touch, sim_cell at, const char *verb,
                                 uint32_t mask, uint32_t flags)
 {
-    for (plane p = LATEST; p <= DISTANT; p++) {
-        sim_stamp stamp = get(at, p);
+    for (sim_plane p = SIM_LATEST; p <= SIM_DISTANT; p++) {
+        sim_stamp stamp = sim_stamp_of(at, p);
         if ((stamp & mask) == flags && !is_before(c, touch.lane, stamp, false)) {
             vkml_sim_report_race(c->s, c->op, touch, verb, stamp, false);
         }
     }
 }
 
-static inline void check_read(const context *c, sim_touch touch, cell at)
+static inline void check_read(const context *c, sim_touch touch, sim_cell at)
 {
-    sim_stamp store = get(at, STORES), latest = get(at, LATEST), distant = get(at, DISTANT);
+    sim_stamp store = sim_stamp_of(at, SIM_STORES), latest = sim_stamp_of(at, SIM_LATEST),
+              distant = sim_stamp_of(at, SIM_DISTANT);
     if (store && (store < c->resumed || store >= c->synced)) {
         check_store_before(c, touch, at, "read");
     }
@@ -249,25 +183,26 @@ static uint32_t check_plain_reads(context c, const sim_part *part, const sim_lea
         if (repeats > 1) {
             continue; /* two readers of one subgroup stand for all */
         }
-        const sim_page *page = &pages[offset >> PAGE_SHIFT];
-        size_t index = offset % PAGE_BYTES >> shift;
-        if (page->fineness + shift != COARSEST || size_bytes != 1u << shift ||
-            offset & (size_bytes - 1) || !page->planes[LATEST]) {
+        const sim_page *page = &pages[offset / SIM_PAGE_BYTES];
+        size_t index = offset % SIM_PAGE_BYTES >> shift;
+        if (page->fineness + shift != SIM_COARSEST || size_bytes != 1u << shift ||
+            offset & (size_bytes - 1) || !page->planes[SIM_LATEST]) {
             break;
         }
-        sim_stamp store = page->planes[STORES] ? page->planes[STORES][index] : 0;
-        sim_stamp latest = page->planes[LATEST][index];
-        sim_stamp distant = page->planes[DISTANT] ? page->planes[DISTANT][index] : 0;
+        sim_stamp store = page->planes[SIM_STORES] ? page->planes[SIM_STORES][index] : 0;
+        sim_stamp latest = page->planes[SIM_LATEST][index];
+        sim_stamp distant = page->planes[SIM_DISTANT] ? page->planes[SIM_DISTANT][index] : 0;
         uint32_t far = distance(&c, lane, latest);
         if ((store && (store < c.resumed || store >= c.synced) &&
              (store < c.resumed || sim_stamp_thread(store) != c.first_thread + lane)) ||
-            (latest | distant) & SIM_STAMP_UPDATES || (far && !page->planes[DISTANT])) {
+            (latest | distant) & SIM_STAMP_UPDATES || (far && !page->planes[SIM_DISTANT])) {
             break;
         }
         if (far) {
-            page->planes[DISTANT][index] = far >= distance(&c, lane, distant) ? latest : distant;
+            page->planes[SIM_DISTANT][index] =
+                far >= distance(&c, lane, distant) ? latest : distant;
         }
-        page->planes[LATEST][index] = own_stamp(&c, lane);
+        page->planes[SIM_LATEST][index] = own_stamp(&c, lane);
     }
     return done;
 }
@@ -291,7 +226,7 @@ static void list_read(const context *c, const sim_part *part)
     sim_read *read = group->reads.count < group->reads.capacity
                          ? &group->reads.items[group->reads.count++]
                          : VKML_PUSH(&group->worker->arena, &group->reads, &group->worker->err);
-    if (vkml_sim_go_on(group->worker, read)) {
+    if (sim_go_on(group->worker, read)) {
         read->c = *c;
         read->part = *part;
         memcpy(read->lanes, part->lanes, part->lane_count);
@@ -337,7 +272,7 @@ static inline bool begin_change(context *c, sim_subgroup *s, const sim_op *op,
 }
 
 /* Notes that this lane, and the thread of `store` if it is still there, stored the same. */
-static void agree(const context *c, cell at, size_t lane, sim_stamp store)
+static void agree(const context *c, sim_cell at, size_t lane, sim_stamp store)
 {
     sim_group *group = c->s->group;
     uint32_t other = sim_stamp_thread(store);
@@ -345,12 +280,13 @@ static void agree(const context *c, cell at, size_t lane, sim_stamp store)
     if (store >= c->resumed) {
         group->subgroups[other / c->lanes].order.agreed[other % c->lanes] |= bloom_bit(c, at);
     }
-    set(c, at, STORES, own_stamp(c, lane) | SIM_STAMP_AGREED);
+    sim_set_stamp(c->worker, at, SIM_STORES, own_stamp(c, lane) | SIM_STAMP_AGREED);
 }
 
-static void check_write(const context *c, sim_touch touch, cell at, bool changes)
+static void check_write(const context *c, sim_touch touch, sim_cell at, bool changes)
 {
-    sim_stamp store = get(at, STORES), latest = get(at, LATEST), distant = get(at, DISTANT);
+    sim_stamp store = sim_stamp_of(at, SIM_STORES), latest = sim_stamp_of(at, SIM_LATEST),
+              distant = sim_stamp_of(at, SIM_DISTANT);
     bool is_ordered = is_before(c, touch.lane, store, true);
     if (!changes && !((latest | distant) & SIM_STAMP_UPDATES) &&
         (!is_ordered || store & SIM_STAMP_AGREED)) {
@@ -360,13 +296,14 @@ static void check_write(const context *c, sim_touch touch, cell at, bool changes
     if (!is_ordered) {
         vkml_sim_report_race(c->s, c->op, touch, "written", store, true);
     }
-    set(c, at, STORES, own_stamp(c, touch.lane));
+    sim_set_stamp(c->worker, at, SIM_STORES, own_stamp(c, touch.lane));
     if (latest) {
         check_others_before(c, touch, at, "written", 0, 0);
-        set(c, at, LATEST, 0); /* what comes after this store comes after those */
+        sim_set_stamp(c->worker, at, SIM_LATEST,
+                      0); /* what comes after this store comes after those */
     }
     if (distant) {
-        set(c, at, DISTANT, 0);
+        sim_set_stamp(c->worker, at, SIM_DISTANT, 0);
     }
 }
 
@@ -394,7 +331,7 @@ void vkml_sim_check_atomic(sim_subgroup *s, const sim_op *op, sim_touch touch, b
     const char *verb = updates ? "updated atomically" : "read atomically";
     uint64_t offset = offset_of(touch);
     SIM_EACH_CELL(at, &c, offset, touch.leaf->size_bytes) {
-        sim_stamp store = get(at, STORES);
+        sim_stamp store = sim_stamp_of(at, SIM_STORES);
         if (updates && !is_before(&c, touch.lane, store, true)) {
             vkml_sim_report_race(s, op, touch, verb, store, true);
         } else {
@@ -403,7 +340,7 @@ void vkml_sim_check_atomic(sim_subgroup *s, const sim_op *op, sim_touch touch, b
         if (updates) {
             check_others_before(&c, touch, at, verb, SIM_STAMP_ATOMIC, 0);
         }
-        remember(&c, at, touch.lane, get(at, LATEST), get(at, DISTANT),
+        remember(&c, at, touch.lane, sim_stamp_of(at, SIM_LATEST), sim_stamp_of(at, SIM_DISTANT),
                  SIM_STAMP_ATOMIC | (updates ? SIM_STAMP_UPDATES : 0));
     }
 }

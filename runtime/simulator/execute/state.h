@@ -296,7 +296,14 @@ bool vkml_sim_run_in_parallel(sim_worker *worker, uint64_t first);
 void vkml_sim_run_groups(sim_worker *worker, uint64_t first, uint64_t end);
 
 /* Stops the run if something has failed, and is `succeeded`. The worker's `err` must be set. */
-bool vkml_sim_go_on(sim_worker *worker, bool succeeded);
+static inline bool sim_go_on(sim_worker *worker, bool succeeded)
+{
+    if (!succeeded) {
+        worker->failed = true;
+        atomic_store(&worker->run->stops, true);
+    }
+    return succeeded;
+}
 
 void vkml_sim_group_id(const sim_run *run, uint64_t index, uint32_t id[3]);
 

@@ -100,9 +100,8 @@ static bool may_loop(sim_worker *worker)
 {
     uint64_t limit = worker->run->dispatch->max_passes;
     if (++worker->passes == limit) {
-        return vkml_sim_go_on(worker,
-                              vkml_fail(&worker->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
-                                        "needs more passes of its loops than are simulated"));
+        return sim_go_on(worker, vkml_fail(&worker->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+                                           "needs more passes of its loops than are simulated"));
     }
     return worker->passes % PASSES_BETWEEN_LOOKS || !atomic_load(&worker->run->stops);
 }
