@@ -57,28 +57,13 @@ const vkml_dtype_info *vkml_dtype_about(vkml_dtype dtype)
     return &dtypes[dtype];
 }
 
-static bool spells(const char *spelling, vkml_suggestion *suggestion)
-{
-    vkml_suggestion_offer(suggestion, spelling);
-    return strcasecmp(spelling, suggestion->wrong) == 0;
-}
-
-bool vkml_dtype_parse(const char *name, vkml_dtype *dtype, vkml_error *err)
+static bool refuse_name(const char *name, vkml_error *err)
 {
     vkml_suggestion suggestion = {.wrong = name};
     for (vkml_dtype each = VKML_DTYPE_NONE + 1; each < VKML_DTYPE_COUNT; each++) {
-        const vkml_dtype_info *info = &dtypes[each];
-        if (spells(info->name, &suggestion) || spells(info->slang_name, &suggestion) ||
-            spells(info->numpy_name, &suggestion)) {
-            *dtype = each;
-            return true;
-        }
-    }
-    for (size_t i = 0; i < VKML_COUNT(aliases); i++) {
-        if (strcasecmp(aliases[i].name, name) == 0) {
-            *dtype = aliases[i].dtype;
-            return true;
-        }
+        vkml_suggestion_offer(&suggestion, dtypes[each].name);
+        vkml_suggestion_offer(&suggestion, dtypes[each].slang_name);
+        vkml_suggestion_offer(&suggestion, dtypes[each].numpy_name);
     }
     vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "unknown dtype '%s'", name);
     vkml_suggestion_append(&suggestion, err);
@@ -89,6 +74,25 @@ bool vkml_dtype_parse(const char *name, vkml_dtype *dtype, vkml_error *err)
         }
     }
     return false;
+}
+
+bool vkml_dtype_parse(const char *name, vkml_dtype *dtype, vkml_error *err)
+{
+    for (vkml_dtype each = VKML_DTYPE_NONE + 1; each < VKML_DTYPE_COUNT; each++) {
+        const vkml_dtype_info *info = &dtypes[each];
+        if (strcasecmp(info->name, name) == 0 || strcasecmp(info->slang_name, name) == 0 ||
+            strcasecmp(info->numpy_name, name) == 0) {
+            *dtype = each;
+            return true;
+        }
+    }
+    for (size_t i = 0; i < VKML_COUNT(aliases); i++) {
+        if (strcasecmp(aliases[i].name, name) == 0) {
+            *dtype = aliases[i].dtype;
+            return true;
+        }
+    }
+    return refuse_name(name, err);
 }
 
 SPECIALIZED uint64_t bits_of(double value)
