@@ -19,9 +19,8 @@
  *     vkml_buffer *y = vkml_buffer_create(device, &rows, &err);
  *     vkml_job *job = vkml_job_load("vkml/softmax.json", &err);
  *     vkml_arg args[] = {{"x", x}, {"y", y}};
- *     vkml_program *softmax =
- *         vkml_program_create(device, job, &(vkml_program_desc){.args = args, .arg_count = 2},
- * &err);
+ *     vkml_program_desc call = {.args = args, .arg_count = 2};
+ *     vkml_program *softmax = vkml_program_create(device, job, &call, &err);
  *
  *     vkml_buffer_write(x, 0, logits, sizeof logits, &err);
  *     vkml_program_submit(softmax, &err);

@@ -163,7 +163,9 @@ def test_the_schema_has_the_readers_keys():
         return set()
 
     rules = "".join(path.read_text() for path in (ROOT / "runtime/job/syntax").glob("*.c"))
-    assert keys(SCHEMA) == set(re.findall(r'\{[\s\\]*"([\w$]+)", (?:\.kinds|VKML_(?!EXPR|OP)|1 <<)', rules))
+    assert keys(SCHEMA) == set(
+        re.findall(r'\{[\s\\]*"([\w$]+)", (?:\.kinds|VKML_(?!EXPR|OP)|1 <<)', rules)
+    )
 
 
 def test_the_schema_takes_the_projects_jobs():
