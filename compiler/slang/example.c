@@ -96,10 +96,26 @@ static const char *example_type(vkml_session *session, const char *bound, vkml_e
     return found ? found : "";
 }
 
-const char *vkml_specializable_example(vkml_session *session, const vkml_specializable *parameter,
-                                       vkml_error *err)
+static const char *example_of(vkml_session *session, const vkml_specializable *parameter,
+                              vkml_error *err)
 {
     return parameter->about.is_type
                ? example_type(session, parameter->about.bound, err)
                : example_value(session, session->api->var_type(parameter->variable), err);
+}
+
+bool vkml_specializables_list_unset(vkml_session *session, const vkml_specializables *parameters,
+                                    vkml_parameter_infos *unset, vkml_error *err)
+{
+    VKML_EACH(const vkml_specializable, parameter, parameters) {
+        if (parameter->fallback || vkml_specializable_setting(parameter, session->request)) {
+            continue;
+        }
+        vkml_parameter_info info = parameter->about;
+        info.example = example_of(session, parameter, err);
+        if (!info.example || !VKML_APPEND(session->arena, unset, info, err)) {
+            return false;
+        }
+    }
+    return true;
 }

@@ -30,15 +30,14 @@ static const char *type_name(const reflector *r, sl_type *type)
 static const char *argument_for(const reflector *r, const vkml_specializables *specializables,
                                 vkml_specializable specializable)
 {
-    if (r->unset && !specializable.fallback &&
-        !vkml_specializable_setting(&specializable, r->session->request)) {
-        specializable.about.example =
-            vkml_specializable_example(r->session, &specializable, r->err);
-        if (!specializable.about.example ||
-            !VKML_APPEND(r->arena, r->unset, specializable.about, r->err)) {
-            return NULL;
-        }
-        specializable.fallback = *specializable.about.example ? specializable.about.example : NULL;
+    size_t known = r->unset ? r->unset->count : 0;
+    if (r->unset &&
+        !vkml_specializables_list_unset(r->session, &(vkml_specializables){&specializable, 1, 1},
+                                        r->unset, r->err)) {
+        return NULL;
+    }
+    if (r->unset && r->unset->count > known && *r->unset->items[known].example) {
+        specializable.fallback = r->unset->items[known].example;
     }
     return VKML_APPEND(r->arena, &r->signature->specializable, specializable.about.name, r->err)
                ? vkml_specialize_argument(r->session, specializables, &specializable, r->err)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "compiler/slang/function.h"
+#include "compiler/slang/specialize.h"
 
 #define ENTRY "vkml_harness"
 
@@ -357,8 +358,11 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
 {
     vkml_session session;
     vkml_signature signature;
+    vkml_specializables externs = {0};
     return open_file(unit, &session, err) &&
-           vkml_function_reflect(&session, &signature, &found->unset, err);
+           vkml_function_reflect(&session, &signature, &found->unset, err) &&
+           vkml_specializables_of_modules(&session, &externs, err) &&
+           vkml_specializables_list_unset(&session, &externs, &found->unset, err);
 }
 
 static bool accepts(vkml_unit *unit)

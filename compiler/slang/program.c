@@ -242,20 +242,8 @@ static bool list_outline(vkml_session *session, vkml_outline *outline, vkml_erro
     const char *name = choose_entry(session, &outline->entries, err);
     sl_component *entry = find_entry(session, &outline->entries, name, err);
     vkml_specializables parameters = {0};
-    if (!entry || !find_specializables(session, entry, &parameters, err)) {
-        return false;
-    }
-    VKML_EACH(const vkml_specializable, parameter, &parameters) {
-        if (parameter->fallback || vkml_specializable_setting(parameter, session->request)) {
-            continue;
-        }
-        vkml_parameter_info info = parameter->about;
-        info.example = vkml_specializable_example(session, parameter, err);
-        if (!info.example || !VKML_APPEND(session->arena, &outline->unset, info, err)) {
-            return false;
-        }
-    }
-    return true;
+    return entry && find_specializables(session, entry, &parameters, err) &&
+           vkml_specializables_list_unset(session, &parameters, &outline->unset, err);
 }
 
 static bool accepts(vkml_unit *unit)

@@ -37,10 +37,10 @@ bool vkml_specializables_have(const vkml_specializables *parameters, const char 
 const char *vkml_specializable_setting(const vkml_specializable *parameter,
                                        const vkml_request *request);
 
-/* A setting that suits the parameter's declaration: a small number, an enum's first case, or the
- * first type that has the interfaces. "" if there is none to be found. */
-const char *vkml_specializable_example(vkml_session *session, const vkml_specializable *parameter,
-                                       vkml_error *err);
+/* Adds those that have no value and no default, each with an example that suits it: a small number,
+ * an enum's first case, or the first type that has the interfaces; or "" if there is none. */
+bool vkml_specializables_list_unset(vkml_session *session, const vkml_specializables *parameters,
+                                    vkml_parameter_infos *unset, vkml_error *err);
 
 /* The value of one generic parameter among `parameters`, as Slang text. */
 const char *vkml_specialize_argument(const vkml_session *session,

@@ -223,6 +223,12 @@ def test_init_writes_a_job_that_runs(vkml, args):
     vkml.run_job(vkml("init", KERNEL, "-f", *args, code=0).json(), code=0)
 
 
+def test_init_chooses_generic_arguments_and_link_time_constants(vkml):
+    vkml.write("k.slang", "extern static const int N;\nT f<T : IFloat>(T x) { return x * T(N); }")
+    job = vkml("init", "k.slang", "-f", "f", code=0).json()
+    assert job["steps"][0]["specialize"] == {"T": "float", "N": 4}
+
+
 def test_every_command_takes_a_function_and_a_warm_one_compiles_nothing(vkml):
     keys = {"tune": {"rounds": [1, 2]}, "specialize": {"ROUNDS": "rounds"}}
     vkml.write("job.json", call("polish", {"result": abs(X)}, keys, x=X))
