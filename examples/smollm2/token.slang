@@ -36,6 +36,12 @@ struct Normed<W : IElement>
     }
 }
 
+void storePair<T : IElement>(T* first, uint apart, float2 pair)
+{
+    first[0] = T.fromFloat(pair.x);
+    first[apart] = T.fromFloat(pair.y);
+}
+
 // Makes the token's query, and adds its key and value to the cache. A team makes two elements, half
 // a head apart, which RoPE turns together.
 [shader("compute")]
@@ -57,12 +63,14 @@ void project<W : IElement, T : IElement, int SIZE>(
     let weights = (isQuery ? q_proj : isValue ? v_proj : k_proj) + at * hidden;
     let angle = isValue ? 0 : position * frequency(pair, SIZE, theta);
     let both = rotate(input.times(row, weights, weights + SIZE / 2 * hidden), angle);
-    let target = isQuery ? q : (isValue ? values : keys) + position * key_width;
-    if (row.leads())
-    {
-        target[at] = T.fromFloat(both.x);
-        target[at + SIZE / 2] = T.fromFloat(both.y);
-    }
+    if (!row.leads())
+        return;
+    if (isQuery)
+        storePair(q + at, SIZE / 2, both);
+    else if (isValue)
+        storePair(values + (position * key_width + at), SIZE / 2, both);
+    else
+        storePair(keys + (position * key_width + at), SIZE / 2, both);
 }
 
 // SwiGLU. A team makes one element.

@@ -8,9 +8,8 @@ import plain;
 import formulas;
 
 // A row's peak may lag this far behind its greatest score, so that the sums seldom need scaling.
-// Weights then reach 2^SLACK, which f16 still holds. On an H100 the test costs more than it saves
-// for long heads, and in the loop without other tests.
-static const int SLACK = DEPTH <= 64 && (CAUSAL || MASKED) ? 8 : 0;
+// Weights then reach 2^SLACK, which f16 still holds.
+static const int SLACK = 8;
 
 groupshared float penalties[TILE]; // of the tile's keys: 0, or minus infinity where masked
 
@@ -57,7 +56,7 @@ struct Attention<T : IOperand>
                 peaks[r] = max(peaks[r], scores[r][c]);
             outgrown |= fma(peaks[r], scale, -rows[r].peak) > SLACK;
         }
-        if (SLACK == 0 || inTeam(outgrown))
+        if (inTeam(outgrown))
         {
             float fades[OWN_ROWS];
             [ForceUnroll] for (int r = 0; r < OWN_ROWS; r++)
@@ -93,9 +92,9 @@ struct Attention<T : IOperand>
     }
 }
 
-// Takes in the tile from `key` on, whose keys `next` holds, and leaves those of the following tile
+// Takes in the tile from `key` on, whose keys `next` holds, and leaves those of the tile before it
 // there. The values travel while the scores are made, and the next keys while those are applied.
-// `whole` promises that both tiles are whole, and seen by all the group's queries.
+// `whole` promises that all the group's queries see all the tile's keys.
 [ForceInline]
 void takeTile<T : IOperand, M : IInteger>(
     inout Attention<T> attention, Held<T> queries, inout Stage next, Inputs<T, M> inputs,
@@ -110,7 +109,7 @@ void takeTile<T : IOperand, M : IInteger>(
     values.share(SECOND, thread);
     if (MASKED && thread < TILE)
         penalties[thread] = kept ? 0 : hidden();
-    next = Stage.fetch(inputs.k, key + TILE, thread, whole);
+    next = Stage.fetch(inputs.k, max(key, TILE) - TILE, thread, whole);
     GroupMemoryBarrierWithGroupSync();
     if (!whole)
         hide(scores, inputs.keys, key, place);
@@ -136,7 +135,8 @@ void main<T : IOperand, U : IElement, M : IInteger, L : IInteger>(
     let range = inputs.keys.share(inputs.keys.end(first + GROUP_ROWS - 1), work.split, TILE);
     let results = Results<U>(o, lse, work);
 
-    var nextKeys = Stage.fetch(inputs.k, range.x, thread);
+    int key = int(range.x + (range.y - range.x + TILE - 1) / TILE * TILE) - TILE;
+    var nextKeys = Stage.fetch(inputs.k, max(key, 0), thread);
     let queries = Held<T>(inputs.q, place);
     if (!layoutHolds<T>(thread))
     {
@@ -145,14 +145,14 @@ void main<T : IOperand, U : IElement, M : IInteger, L : IInteger>(
         return;
     }
 
-    // DIRECT gains from a loop without tests, for the tiles that are far from any edge. [loop]
-    // keeps the driver from unrolling until its registers spill.
+    // The tiles are taken from the last to the first, so those at an edge come first. For the rest
+    // DIRECT gains from a loop without tests. [loop] keeps the driver from unrolling until it spills.
     var attention = Attention<T>();
-    var key = range.x;
-    if (DIRECT && !MASKED)
-        [loop] for (; key < range.y && key + 2 * TILE <= inputs.keys.end(first); key += TILE)
-            takeTile(attention, queries, nextKeys, inputs, key, true, thread, place);
-    [loop] for (; key < range.y; key += TILE)
+    let edge = int(DIRECT && !MASKED ? max(inputs.keys.end(first) / TILE * TILE, range.x) : range.x);
+    [loop] for (; key >= edge; key -= TILE)
         takeTile(attention, queries, nextKeys, inputs, key, false, thread, place);
+    if (DIRECT && !MASKED)
+        [loop] for (; key >= int(range.x); key -= TILE)
+            takeTile(attention, queries, nextKeys, inputs, key, true, thread, place);
     attention.store(results, place);
 }

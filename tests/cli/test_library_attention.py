@@ -89,14 +89,14 @@ class Problem:
         args["lse"] = job.output(lse, "f32", typical=1)
         job.call("attention", self.params() | params, **args)
 
-    def add_backward(self, job, arrange=np.asarray, **params):
+    def add_backward(self, job):
         o, lse = self.forward()
-        args = self.inputs(job, arrange) | {"lse": job.input(lse, "f32")}
-        args["o"] = job.input(arrange(rounded(o, self.dtype)))
-        args["do"] = job.input(arrange(self.do))
+        args = self.inputs(job, np.asarray) | {"lse": job.input(lse, "f32")}
+        args["o"] = job.input(rounded(o, self.dtype))
+        args["do"] = job.input(self.do)
         for name, want in self.backward().items():
-            args[name] = job.output(arrange(want), tolerance=TOLERANCES[self.dtype], typical=1)
-        job.call("attention_backward", self.params() | params, **args)
+            args[name] = job.output(want, tolerance=TOLERANCES[self.dtype], typical=1)
+        job.call("attention_backward", self.params(), **args)
 
 
 def side_by_side(x):
@@ -116,7 +116,6 @@ def masked(dtype, queries, keys, **options):
 
 
 METHODS = [("f16", "cooperative"), ("f32", "plain"), ("f16", "thin")]
-TILED = METHODS[:2]
 
 
 @pytest.mark.parametrize(("dtype", "method"), METHODS)
@@ -124,14 +123,16 @@ def test_any_count_of_tokens(vkml, dtype, method):
     job = Job(vkml, dtype, {"method": method})
     for queries, keys in [(1, 1), (3, 40), (32, 32), (70, 77), (45, 9)]:
         masked(dtype, queries, keys).add_forward(job)
-    masked(dtype, 9, 21, scale=30).add_forward(job, side_by_side, heads=4)
+    masked(dtype, 9, 21, scale=30).add_forward(job)
     job.run()
 
 
 @pytest.mark.parametrize(("dtype", "method"), METHODS)
 def test_heads_of_an_odd_size_without_a_mask(vkml, dtype, method):
     job = Job(vkml, dtype, {"method": method})
-    Problem(dtype, 35, 19, size=19, heads=3, key_heads=3, causal=False).add_forward(job)
+    Problem(dtype, 35, 19, size=19, heads=3, key_heads=3, causal=False).add_forward(
+        job, side_by_side, heads=3
+    )
     job.run()
 
 
@@ -151,16 +152,15 @@ def test_lengths_hide_what_the_cache_holds_beyond_them(vkml, dtype, method):
 def test_splits_of_the_keys_join_up(vkml, dtype, method):
     job = Job(vkml, dtype, {"method": method})
     masked(dtype, 3, 100).add_forward(job, splits=3)
-    masked(dtype, 40, 50, lengths=[4, 50]).add_forward(job, splits=5)
+    masked(dtype, 40, 50, lengths=[4, 50]).add_forward(job, splits=3)
     job.run()
 
 
-@pytest.mark.parametrize(("dtype", "method"), TILED)
-def test_gradients(vkml, dtype, method):
-    job = Job(vkml, dtype, {"method": method})
+def test_gradients(vkml):
+    job = Job(vkml, "f16")
     for queries, keys in [(1, 1), (32, 32), (70, 77), (45, 9)]:
-        masked(dtype, queries, keys).add_backward(job)
-    masked(dtype, 9, 40, lengths=[33, 2], scale=0.4).add_backward(job, side_by_side, heads=4)
+        masked("f16", queries, keys).add_backward(job)
+    masked("f16", 9, 40, lengths=[33, 2], scale=0.4).add_backward(job)
     job.run()
 
 

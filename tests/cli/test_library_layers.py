@@ -127,6 +127,13 @@ def test_a_users_function_and_its_gradients(vkml, columns):
     job.run()
 
 
+def test_a_result_may_be_an_operand_but_not_overlap_one(vkml):
+    job = Job(vkml, "f32")
+    x = job.input(np.arange(8))
+    job.call("elementwise", {"formula": "a + b"}, a=x, b=f"{x}[:4]", y=x)
+    assert "y must be b itself, or not overlap it" in job.run(code=2).text
+
+
 def test_a_formula_cannot_read_an_operand_that_is_left_out(vkml):
     job = Job(vkml, "f32")
     job.call("elementwise", {"formula": "a + b"}, a=job.input([1]), y=job.output([1]))
