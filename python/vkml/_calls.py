@@ -7,6 +7,7 @@ are kept by their form, so a later call only copies its arrays and sets its numb
 import ctypes
 import json
 import os
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -189,7 +190,10 @@ class Step:
             path = os.path.join(folder, "call.json")
             with open(path, "wb") as file:
                 file.write(encode(job))
-            timed = report("bench", path, device=self._device_for(call.buffers), quiet=True)
+            try:
+                timed = report("bench", path, device=self._device_for(call.buffers), quiet=True)
+            except Error as error:
+                raise type(error)(re.sub(rf"{re.escape(path)}[:\d]* ", "", str(error))) from None
         return float(timed["cases"][0]["total"]["seconds"])
 
 

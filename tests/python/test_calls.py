@@ -164,6 +164,8 @@ def test_timing_leaves_the_arguments_alone(saxpy):
     y = np.ones(1000, np.float32)
     assert 0 < saxpy.bench(threads=1000, n=1000, a=1, x=vkml.Buffer(y), y=y) < 1
     assert (y == 1).all()
+    with pytest.raises(vkml.Error, match="^args: parameter 'a'"):
+        saxpy.bench(threads=1000, n=1000, x=y, y=y)
 
 
 def test_test_returns_its_report_or_raises(tmp_path):
