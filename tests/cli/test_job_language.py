@@ -38,6 +38,15 @@ def test_a_let_is_private(vkml):
     vkml.run_job(top | {"expect": {"total": [2]}}, code=0)
 
 
+def test_an_explicit_param_leaves_a_callers_own_alone(vkml):
+    callee = {"takes": ["total"], "params": {"n": 2}, "explicit": ["n"], "steps": [add("n")]}
+    vkml.write("callee.json", callee)
+    top = {"job": "callee.json", "params": {"n": 9}}
+    vkml.run_job(top | {"args": {"total": [100]}, "expect": {"total": [109]}}, code=0)
+    own = top | {"args": {"total": ["n"]}, "expect": {"total": [11]}}
+    assert "'n' is not passed" in vkml.run_job(own, code=0).err
+
+
 def test_a_kernel_takes_a_let_by_name(vkml):
     job = adding(0, 6, let={"amount": "2 * 3"})
     del job["steps"][0]["args"]["amount"]

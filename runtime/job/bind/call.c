@@ -103,6 +103,26 @@ static bool mentions(const vkml_json *json, const char *name)
     return json->kind == VKML_JSON_STRING && strstr(json->string, name);
 }
 
+/* NULL if the caller has no param that it means for this one. */
+static const vkml_definition *find_shared(const vkml_scope *scope, const vkml_job *callee,
+                                          const vkml_definition *param)
+{
+    const char *name = param->symbol->name;
+    const vkml_definition *own =
+        param->is_param ? vkml_job_find_param(scope->frame->job, name) : NULL;
+    VKML_JSON_EACH(listed, own && own->symbol->mentioned ? callee->explicit_params : NULL) {
+        if (strcmp(listed->string, name) == 0) {
+            vkml_tell(
+                scope->binder->bound, VKML_EVENT_WARNING,
+                "%s:%u:%u: warning: '%s' is not passed to the param of that name in %s, since "
+                "this job uses it too; write the call in 'steps' to say which is meant",
+                own->json->path, own->json->line, own->json->column, name, callee->root->path);
+            return NULL;
+        }
+    }
+    return own;
+}
+
 /* A call at a job's top level shares `params` with the job, which may use some itself. */
 static bool share_params(const vkml_scope *scope, vkml_frame *frame, vkml_error *err)
 {
@@ -115,8 +135,7 @@ static bool share_params(const vkml_scope *scope, vkml_frame *frame, vkml_error 
         }
     }
     VKML_EACH(vkml_definition *const, param, &frame->job->definitions) {
-        const vkml_definition *own =
-            (*param)->is_param ? vkml_job_find_param(caller, (*param)->symbol->name) : NULL;
+        const vkml_definition *own = find_shared(scope, frame->job, *param);
         vkml_value value;
         if (own && !vkml_placed(vkml_look_up(scope, own->symbol, &value, err), caller->root, err)) {
             return false;

@@ -195,7 +195,7 @@ static bool check_pattern(const matcher *m)
         return refuse_shape(m);
     }
     VKML_EACH(const vkml_axis_pattern, axis, &m->take->pattern) {
-        vkml_amount length, wanted = {0};
+        vkml_amount length = {0}, wanted = {0};
         if (!measure(m, axis, &length) ||
             !vkml_evaluate_count(m->scope, axis->expr, &wanted, m->err)) {
             return false;
@@ -241,7 +241,7 @@ static bool check_dtypes(const matcher *m)
 {
     const vkml_expr *dtypes = m->take->dtypes;
     bool is_list = dtypes->json->kind == VKML_JSON_ARRAY, listed[VKML_DTYPE_COUNT] = {0};
-    vkml_dtype allowed[VKML_DTYPE_COUNT];
+    vkml_dtype allowed[VKML_DTYPE_COUNT] = {0};
     size_t count = 0;
     for (size_t i = 0; i < (is_list ? dtypes->operands.count : 1); i++) {
         vkml_dtype dtype = VKML_DTYPE_NONE;

@@ -121,7 +121,7 @@ static bool define_for_variant(vkml_reader *r, vkml_job *job, const vkml_definit
 {
     const vkml_json *json = member->json;
     vkml_definition *it = vkml_define(r, job, json->key, json);
-    if (!it || it->is_param || (it->chooser && it->chooser != chooser)) {
+    if (!it || it->is_param || it->variants.count || (it->chooser && it->chooser != chooser)) {
         return it && vkml_refuse_clash(json, json->key, it->json, r->err);
     }
     it->chooser = chooser;
@@ -173,7 +173,7 @@ bool vkml_read_variants(vkml_reader *r, vkml_job *job, const vkml_json *variants
             (chooser->json != group && (!chooser->is_param || chooser->variants.count))) {
             return chooser && vkml_refuse_clash(group, group->key, chooser->json, r->err);
         }
-        chooser->is_param = true;
+        chooser->is_param |= group->count > 1;
         VKML_JSON_EACH(variant, group) {
             if (!read_variant(r, job, chooser, variant)) {
                 return false;

@@ -67,8 +67,9 @@ static const vkml_key source_keys[] = {
     {0},
 };
 
-/* An example has all but the first two. */
+/* An example has all but the first three. */
 static const vkml_key job_keys[] = {
+    {"explicit", VKML_ARRAY, VKML_TEXT, vkml_read_json, JOB(explicit_params)},
     {"requires", VKML_FLAG | VKML_INERT, 0, vkml_read_number, JOB(requirement)},
     {"compile", VKML_OBJECT, 0, vkml_read_compile, JOB(compile)},
     {"reference", VKML_ARRAY | VKML_INERT, 0, vkml_read_steps, JOB(reference)},
@@ -211,7 +212,7 @@ static bool add_example(composer *c, const vkml_json *name)
     c->r.names.steers = false;
     const vkml_json *root = vkml_read_part(&c->r, name);
     return root &&
-           vkml_read_object(&c->r, root, VKML_FORMS({source_keys, &it}, {job_keys + 2, c->job})) &&
+           vkml_read_object(&c->r, root, VKML_FORMS({source_keys, &it}, {job_keys + 3, c->job})) &&
            (!it.example || vkml_json_fail(c->r.err, it.example, "an example has no example")) &&
            add_source(c, it);
 }
@@ -382,6 +383,12 @@ static bool check_steps(const vkml_steps *steps, vkml_error *err)
 
 static bool check_names(const vkml_job *job, vkml_error *err)
 {
+    VKML_JSON_EACH(name, job->explicit_params) {
+        if (!vkml_job_need_param(job, name->string, err)) {
+            vkml_json_locate(name, err);
+            return false;
+        }
+    }
     VKML_EACH(const vkml_symbol *const, slot, &job->slots) {
         const vkml_symbol *it = *slot;
         if (it->definition) {

@@ -193,6 +193,7 @@ struct vkml_job {
     VKML_LIST(const vkml_symbol *) slots;      /* the names in `takes` and `buffers` */
     VKML_LIST(vkml_take *) takes;
 
+    const vkml_json *explicit_params; /* a list of names */
     const vkml_expr *requirement;
     vkml_compile_expr compile;
     vkml_steps asserts, steps, reference;
