@@ -132,9 +132,9 @@ VKML_API void vkml_vulkan_pool_destroy(vkml_vulkan_pool *pool);
  * times. Its compute pipeline, descriptor sets and push constants are left undefined.
  *
  * This first waits for any work that vkml itself has submitted. A job that has to wait for the
- * device, as one with `until` or a print step does, is VKML_ERR_UNSUPPORTED. After any failure
- * `commands` may hold a part of the program. Keeping a submission short of the driver's watchdog
- * is then up to you. */
+ * device, as one with `until`, a print step or `check` does, is VKML_ERR_UNSUPPORTED. After any
+ * failure `commands` may hold a part of the program. Keeping a submission short of the driver's
+ * watchdog is then up to you. */
 VKML_API bool vkml_vulkan_record(vkml_program *program, vkml_vulkan_pool *pool,
                                  VkCommandBuffer commands, vkml_error *err);
 

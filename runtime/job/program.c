@@ -291,12 +291,10 @@ bool vkml_program_update(vkml_program *program, vkml_error *err)
 bool vkml_program_submit(vkml_program *program, vkml_error *err)
 {
     VKML_IN_C_LOCALE;
-    bool ok = vkml_program_update(program, err) &&
-              vkml_judge_run(&program->judge, &(vkml_run_options){.bare = true}, err) &&
-              vkml_stream_submit(vkml_device_gpu(program->bound.device, err), err);
-    /* A checked plan keeps its finding, so the next submission needs another. */
-    program->host->is_bound &= ok || program->options.mode != VKML_PLAN_CHECKED;
-    return ok;
+    return vkml_program_update(program, err) &&
+           vkml_plan_restart_checks(program->judge.plan, err) &&
+           vkml_judge_run(&program->judge, &(vkml_run_options){.bare = true}, err) &&
+           vkml_stream_submit(vkml_device_gpu(program->bound.device, err), err);
 }
 
 /* ---- The host's jobs */

@@ -59,6 +59,11 @@ bool vkml_vulkan_record(vkml_program *program, vkml_vulkan_pool *pool, VkCommand
                         vkml_error *err)
 {
     VKML_IN_C_LOCALE;
+    if (program->options.mode == VKML_PLAN_CHECKED) {
+        return vkml_fail(err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+                         "a program created with `check` cannot be recorded, because checking "
+                         "reads its buffers; use vkml_program_submit");
+    }
     if (!vkml_program_update(program, err) ||
         !vkml_host_begin(vkml_device_gpu(program->bound.device, err), pool, commands, err)) {
         return false;

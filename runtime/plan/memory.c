@@ -120,10 +120,7 @@ static bool allocate_buffer(vkml_plan *plan, size_t index, vkml_gpu_buffer *stac
     } else {
         buffer->gpu = vkml_gpu_buffer_create(plan->gpu, &plan->arena, desc->size_bytes, err);
     }
-    if (!buffer->gpu) {
-        return fail_to_allocate(desc, err);
-    }
-    return !plan->monitor || vkml_monitor_name(plan->monitor, buffer->gpu, desc->name, err);
+    return buffer->gpu || fail_to_allocate(desc, err);
 }
 
 static bool allocate_image(vkml_plan *plan, size_t index, vkml_error *err)

@@ -112,11 +112,22 @@ const vkml_gpu_info *vkml_plan_info(const vkml_plan *plan)
     return vkml_gpu_about(plan->gpu);
 }
 
+bool vkml_plan_restart_checks(vkml_plan *plan, vkml_error *err)
+{
+    bool watches = plan->monitor && !plan->unwatched;
+    bool ok = !plan->monitor || vkml_monitor_restart(plan->monitor, watches, err);
+    for (size_t i = 0; ok && watches && i < plan->desc->buffers.count; i++) {
+        ok = vkml_monitor_add_buffer(plan->monitor, plan->buffers[i].gpu,
+                                     plan->desc->buffers.items[i].name, err);
+    }
+    return ok;
+}
+
 bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
 {
     vkml_plan_announce(plan, "filling the buffers");
     plan->poison = poison;
-    bool ok = !plan->monitor || vkml_monitor_watch(plan->monitor, !plan->unwatched, err);
+    bool ok = vkml_plan_restart_checks(plan, err);
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
         ok = plan->buffers[i].shared || plan->desc->buffers.items[i].external ||
              vkml_plan_reset_buffer(plan, i, err);

@@ -44,6 +44,10 @@ bool vkml_plan_writes(const vkml_plan *plan, uint32_t buffer);
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err);
 bool vkml_plan_read(vkml_plan *plan, vkml_span span, void *bytes, vkml_error *err);
 
+/* For a run with no reset before it: a checked plan forgets its findings, and all that it knew of
+ * buffers, which the host may have written or replaced. */
+bool vkml_plan_restart_checks(vkml_plan *plan, vkml_error *err);
+
 /* From the next reset on, a checked plan runs as a safe one does. */
 void vkml_plan_stop_watching(vkml_plan *plan);
 

@@ -43,8 +43,8 @@ static bool finish(vkml_plan *plan, vkml_error *err)
 
 static bool record(vkml_plan *plan, vkml_command *command, vkml_error *err)
 {
-    return vkml_plan_blame(plan, vkml_plan_record(plan, command, !plan->run.options.bare, err),
-                           err);
+    return vkml_plan_blame(
+        plan, vkml_plan_record(plan, command, !plan->run.options.bare || plan->monitor, err), err);
 }
 
 /* Names all that may be running once `command`, a dispatch or a loop, is under way too. */

@@ -32,48 +32,43 @@ typedef struct {
     const vkml_sim_program *program; /* NULL if the simulator cannot run it */
     const char *obstacle;            /* why it cannot, or could not go on */
 
-    uint64_t watch; /* that the counts belong to */
+    bool is_listed; /* among those seen */
     uint64_t work, groups, simulated_groups;
 } twin_pipeline;
+
+/* What it has seen since it last started afresh. */
+typedef struct {
+    vkml_arena arena;
+    vkml_sim_checker *checker; /* NULL while it is not watching */
+    vkml_map buffers_by_handle;
+    VKML_LIST(twin_buffer *) buffers;
+    VKML_LIST(twin_pipeline *) pipelines; /* that have been dispatched */
+} watch;
 
 struct vkml_monitor {
     vkml_gpu base;
     vkml_gpu *gpu;
-    vkml_arena *arena;
-    vkml_map buffers_by_handle;
-    VKML_LIST(twin_buffer *) buffers;
-
-    bool watching;
-    uint64_t watch;         /* counts the fresh starts */
-    vkml_arena watch_arena; /* lasts until the next */
-    vkml_sim_checker *checker;
-    VKML_LIST(twin_pipeline *) pipelines; /* that have been dispatched */
-    vkml_arena scratch;                   /* of one dispatch */
+    watch seen;
+    vkml_arena scratch; /* of one dispatch */
 };
 
 /* ---- Buffers and images */
 
 static twin_buffer *find_twin(vkml_monitor *it, vkml_gpu_buffer *buffer, vkml_error *err)
 {
-    twin_buffer *twin =
-        vkml_map_make(it->arena, &it->buffers_by_handle, &buffer, sizeof buffer, sizeof *twin, err);
+    twin_buffer *twin = vkml_map_make(&it->seen.arena, &it->seen.buffers_by_handle, &buffer,
+                                      sizeof buffer, sizeof *twin, err);
     if (!twin || twin->buffer) {
         return twin;
     }
     twin->memory =
         (vkml_sim_buffer){"", .size_bytes = buffer->size_bytes, .address = buffer->address};
-    twin->memory.undefined = VKML_NEW(it->arena, uint8_t, buffer->size_bytes, err);
-    if (!twin->memory.undefined || !VKML_APPEND(it->arena, &it->buffers, twin, err)) {
+    twin->memory.undefined = VKML_NEW(&it->seen.arena, uint8_t, buffer->size_bytes, err);
+    if (!twin->memory.undefined || !VKML_APPEND(&it->seen.arena, &it->seen.buffers, twin, err)) {
         return NULL;
     }
     twin->buffer = buffer;
     return twin;
-}
-
-static uint8_t *find_undefined(vkml_monitor *it, vkml_gpu_range range, vkml_error *err)
-{
-    twin_buffer *twin = find_twin(it, range.buffer, err);
-    return twin ? twin->memory.undefined + range.offset_bytes : NULL;
 }
 
 /* Pages that are only ever read take no memory, so it writes none that are right already. */
@@ -84,21 +79,35 @@ static void set_bytes(uint8_t *bytes, uint8_t value, uint64_t size_bytes)
     }
 }
 
+/* Gives NULL for a null range, and while it is not watching. */
+static bool find_undefined(vkml_monitor *it, vkml_gpu_range range, uint8_t **undefined,
+                           vkml_error *err)
+{
+    bool is_kept = it->seen.checker && range.buffer;
+    const twin_buffer *twin = is_kept ? find_twin(it, range.buffer, err) : NULL;
+    *undefined = twin ? twin->memory.undefined + range.offset_bytes : NULL;
+    return twin || !is_kept;
+}
+
 static bool mark(vkml_monitor *it, vkml_gpu_range range, uint8_t cause, vkml_error *err)
 {
-    uint8_t *undefined = range.buffer ? find_undefined(it, range, err) : NULL;
-    if (undefined) {
-        set_bytes(undefined, cause, range.size_bytes);
+    uint8_t *undefined = NULL;
+    bool ok = find_undefined(it, range, &undefined, err);
+    set_bytes(undefined, cause, undefined ? range.size_bytes : 0);
+    return ok;
+}
+
+static void copy_marks(uint8_t *to, const uint8_t *from, uint64_t size_bytes)
+{
+    if (to && from) {
+        memcpy(to, from, size_bytes);
     }
-    return undefined || !range.buffer;
 }
 
 static vkml_gpu_buffer *create_buffer(vkml_gpu *gpu, vkml_arena *arena, uint64_t size_bytes,
                                       vkml_error *err)
 {
-    vkml_monitor *it = (vkml_monitor *)gpu;
-    vkml_gpu_buffer *buffer = vkml_gpu_buffer_create(it->gpu, arena, size_bytes, err);
-    return buffer && find_twin(it, buffer, err) ? buffer : NULL;
+    return vkml_gpu_buffer_create(((vkml_monitor *)gpu)->gpu, arena, size_bytes, err);
 }
 
 static vkml_gpu_image *create_image(vkml_gpu *gpu, vkml_arena *arena, const vkml_image_shape *shape,
@@ -158,25 +167,28 @@ static bool fill(vkml_gpu *gpu, vkml_gpu_range to, const void *pattern, uint64_t
 static bool copy(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err)
 {
     vkml_monitor *it = (vkml_monitor *)gpu;
-    uint8_t *source = find_undefined(it, from, err), *target = find_undefined(it, to, err);
-    return source && target && memcpy(target, source, to.size_bytes) &&
-           vkml_stream_copy(it->gpu, from, to, err);
+    uint8_t *source = NULL, *target = NULL;
+    bool ok = find_undefined(it, from, &source, err) && find_undefined(it, to, &target, err);
+    copy_marks(target, source, to.size_bytes);
+    return ok && vkml_stream_copy(it->gpu, from, to, err);
 }
 
 static bool load_image(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err)
 {
     const twin_image *twin = (twin_image *)image;
-    const uint8_t *source = find_undefined((vkml_monitor *)image->gpu, texels, err);
-    return source && memcpy(twin->host.memory.undefined, source, stored_bytes(twin)) &&
-           vkml_gpu_image_load(twin->image, texels, err);
+    uint8_t *source = NULL;
+    bool ok = find_undefined((vkml_monitor *)image->gpu, texels, &source, err);
+    copy_marks(twin->host.memory.undefined, source, stored_bytes(twin));
+    return ok && vkml_gpu_image_load(twin->image, texels, err);
 }
 
 static bool store_image(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err)
 {
     const twin_image *twin = (twin_image *)image;
-    uint8_t *target = find_undefined((vkml_monitor *)image->gpu, texels, err);
-    return target && memcpy(target, twin->host.memory.undefined, stored_bytes(twin)) &&
-           vkml_gpu_image_store(twin->image, texels, err);
+    uint8_t *target = NULL;
+    bool ok = find_undefined((vkml_monitor *)image->gpu, texels, &target, err);
+    copy_marks(target, twin->host.memory.undefined, stored_bytes(twin));
+    return ok && vkml_gpu_image_store(twin->image, texels, err);
 }
 
 static bool clear_image(vkml_gpu_image *image, const void *texel, vkml_error *err)
@@ -253,10 +265,10 @@ static bool fetch_pointees(vkml_monitor *it, const vkml_launch *launch, vkml_sim
         ok = slices[i].buffer;
     }
     const vkml_sim_buffer **buffers =
-        ok ? VKML_NEW(&it->scratch, const vkml_sim_buffer *, it->buffers.count, err) : NULL;
+        ok ? VKML_NEW(&it->scratch, const vkml_sim_buffer *, it->seen.buffers.count, err) : NULL;
     work->buffer_count = 0;
-    for (size_t i = 0; buffers && i < it->buffers.count; i++) {
-        const twin_buffer *twin = it->buffers.items[i];
+    for (size_t i = 0; buffers && i < it->seen.buffers.count; i++) {
+        const twin_buffer *twin = it->seen.buffers.items[i];
         if (reaches_everything(launch) && !fetch_range(it, whole(twin), err)) {
             return false;
         }
@@ -299,8 +311,8 @@ static bool trust_outputs(vkml_monitor *it, const vkml_launch *launch, vkml_erro
     for (size_t i = 0; ok && i < launch->pointee_count; i++) {
         ok = !launch->pointees[i].writes || mark(it, launch->pointees[i].range, 0, err);
     }
-    for (size_t i = 0; ok && reaches_everything(launch) && i < it->buffers.count; i++) {
-        ok = mark(it, whole(it->buffers.items[i]), 0, err);
+    for (size_t i = 0; ok && reaches_everything(launch) && i < it->seen.buffers.count; i++) {
+        ok = mark(it, whole(it->seen.buffers.items[i]), 0, err);
     }
     return ok;
 }
@@ -387,7 +399,7 @@ static bool simulate(vkml_monitor *it, const vkml_launch *launch, vkml_sim_outpu
         return false;
     }
     work.step = launch->name;
-    work.checker = it->checker;
+    work.checker = it->seen.checker;
     work.work = &work_done;
     work.print = it->base.muted ? NULL : vkml_sim_output_add;
     work.print_context = output;
@@ -395,17 +407,6 @@ static bool simulate(vkml_monitor *it, const vkml_launch *launch, vkml_sim_outpu
     code->work += work_done;
     code->simulated_groups += !ok ? 0 : work.sample ? work.sample_count : total;
     return ok;
-}
-
-static bool note_dispatch(vkml_monitor *it, twin_pipeline *code, vkml_error *err)
-{
-    if (code->watch == it->watch) {
-        return true;
-    }
-    code->watch = it->watch;
-    code->work = code->groups = code->simulated_groups = 0;
-    code->obstacle = code->program ? NULL : code->obstacle;
-    return VKML_APPEND(&it->watch_arena, &it->pipelines, code, err);
 }
 
 static bool fail_with_findings(const vkml_sim_findings *findings, const char *step, vkml_error *err)
@@ -421,20 +422,21 @@ static bool fail_with_findings(const vkml_sim_findings *findings, const char *st
 static bool check_launch(vkml_monitor *it, const vkml_launch *launch, vkml_error *err)
 {
     twin_pipeline *code = (twin_pipeline *)launch->pipeline;
-    if (!note_dispatch(it, code, err)) {
+    if (!code->is_listed && !VKML_APPEND(&it->seen.arena, &it->seen.pipelines, code, err)) {
         return false;
     }
+    code->is_listed = true;
     if (code->obstacle) {
         return trust_outputs(it, launch, err);
     }
     uint64_t start_ns = vkml_now_ns();
     vkml_sim_output output = {.text.arena = &it->scratch};
     bool ok = simulate(it, launch, &output, err), real = !it->gpu->info->simulated;
-    const vkml_sim_findings *findings = vkml_sim_checker_findings(it->checker);
+    const vkml_sim_findings *findings = vkml_sim_checker_findings(it->seen.checker);
     if (findings->count || !real) {
         vkml_sim_output_emit(&output, it->gpu->events);
     }
-    VKML_EACH(twin_buffer *, twin, &it->buffers) {
+    VKML_EACH(twin_buffer *, twin, &it->seen.buffers) {
         (*twin)->memory.bytes = NULL;
     }
     vkml_arena_clear(&it->scratch);
@@ -443,7 +445,7 @@ static bool check_launch(vkml_monitor *it, const vkml_launch *launch, vkml_error
         return fail_with_findings(findings, launch->name, err);
     }
     if (!ok && real && err->status == VKML_ERR_UNSUPPORTED) {
-        code->obstacle = vkml_format(&it->watch_arena, err, "%s", err->message);
+        code->obstacle = vkml_format(&it->seen.arena, err, "%s", err->message);
         return code->obstacle && trust_outputs(it, launch, err);
     }
     return ok;
@@ -469,7 +471,7 @@ static bool pass_on(vkml_monitor *it, const vkml_launch *launch, vkml_error *err
 static bool dispatch(vkml_gpu *gpu, const vkml_launch *launch, vkml_error *err)
 {
     vkml_monitor *it = (vkml_monitor *)gpu;
-    if (!it->watching) {
+    if (!it->seen.checker) {
         return pass_on(it, launch, err);
     }
     return check_launch(it, launch, err) && (gpu->info->simulated || pass_on(it, launch, err));
@@ -496,21 +498,16 @@ static const vkml_gpu_ops ops = {
 static void release(void *monitor)
 {
     vkml_monitor *it = monitor;
-    vkml_arena_release(&it->watch_arena);
+    vkml_arena_release(&it->seen.arena);
     vkml_arena_release(&it->scratch);
 }
 
 vkml_monitor *vkml_monitor_create(vkml_gpu *gpu, vkml_arena *arena, vkml_error *err)
 {
-    vkml_monitor *it = VKML_NEW(arena, vkml_monitor, 1, err);
-    if (!it) {
-        return NULL;
-    }
-    *it = (vkml_monitor){.base = {.ops = &ops, .info = gpu->info, .events = gpu->events},
-                         .gpu = gpu,
-                         .arena = arena};
-    return vkml_arena_defer(arena, release, it, err) && vkml_monitor_watch(it, true, err) ? it
-                                                                                          : NULL;
+    vkml_monitor made = {.base = {.ops = &ops, .info = gpu->info, .events = gpu->events},
+                         .gpu = gpu};
+    vkml_monitor *it = vkml_arena_copy(arena, &made, sizeof made, err);
+    return it && vkml_arena_defer(arena, release, it, err) ? it : NULL;
 }
 
 vkml_gpu *vkml_monitor_gpu(vkml_monitor *monitor)
@@ -518,22 +515,22 @@ vkml_gpu *vkml_monitor_gpu(vkml_monitor *monitor)
     return &monitor->base;
 }
 
-bool vkml_monitor_watch(vkml_monitor *monitor, bool watching, vkml_error *err)
+bool vkml_monitor_restart(vkml_monitor *monitor, bool watching, vkml_error *err)
 {
-    vkml_arena_clear(&monitor->watch_arena);
-    VKML_EACH(twin_buffer *, twin, &monitor->buffers) {
-        set_bytes((*twin)->memory.undefined, 0, (*twin)->memory.size_bytes);
+    watch *seen = &monitor->seen;
+    VKML_EACH(twin_pipeline *, item, &seen->pipelines) {
+        twin_pipeline *code = *item;
+        code->is_listed = false;
+        code->work = code->groups = code->simulated_groups = 0;
+        code->obstacle = code->program ? NULL : code->obstacle;
     }
-    monitor->pipelines.items = NULL;
-    monitor->pipelines.count = monitor->pipelines.capacity = 0;
-    monitor->watch++;
-    monitor->watching = watching;
-    monitor->checker = vkml_sim_checker_create(&monitor->watch_arena, err);
-    return monitor->checker;
+    vkml_arena_release(&seen->arena);
+    *seen = (watch){0};
+    return !watching || (seen->checker = vkml_sim_checker_create(&seen->arena, err));
 }
 
-bool vkml_monitor_name(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const char *name,
-                       vkml_error *err)
+bool vkml_monitor_add_buffer(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const char *name,
+                             vkml_error *err)
 {
     twin_buffer *twin = find_twin(monitor, buffer, err);
     if (twin) {
@@ -544,26 +541,26 @@ bool vkml_monitor_name(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const cha
 
 bool vkml_monitor_discard(vkml_monitor *monitor, vkml_gpu_range range, vkml_error *err)
 {
-    return !monitor->watching || mark(monitor, range, VKML_SIM_UNWRITTEN, err);
+    return mark(monitor, range, VKML_SIM_UNWRITTEN, err);
 }
 
 const uint8_t *vkml_monitor_undefined(const vkml_monitor *monitor, vkml_gpu_range range)
 {
     const twin_buffer *twin =
-        vkml_map_get(&monitor->buffers_by_handle, &range.buffer, sizeof range.buffer);
-    return monitor->watching && twin && twin->buffer ? twin->memory.undefined + range.offset_bytes
-                                                     : NULL;
+        vkml_map_get(&monitor->seen.buffers_by_handle, &range.buffer, sizeof range.buffer);
+    return twin && twin->buffer ? twin->memory.undefined + range.offset_bytes : NULL;
 }
 
 const char *vkml_monitor_cause(const vkml_monitor *monitor, uint8_t undefined)
 {
-    return undefined == VKML_SIM_UNWRITTEN ? NULL
-                                           : vkml_sim_checker_cause(monitor->checker, undefined);
+    return undefined == VKML_SIM_UNWRITTEN
+               ? NULL
+               : vkml_sim_checker_cause(monitor->seen.checker, undefined);
 }
 
 void vkml_monitor_report(const vkml_monitor *monitor)
 {
-    VKML_EACH(twin_pipeline *const, item, &monitor->pipelines) {
+    VKML_EACH(twin_pipeline *const, item, &monitor->seen.pipelines) {
         const twin_pipeline *code = *item;
         const vkml_kernel *kernel = code->kernel;
         if (code->obstacle) {

@@ -11,20 +11,21 @@
 
 typedef struct vkml_monitor vkml_monitor;
 
-/* It belongs to the arena. `gpu` is open. Buffers are that device's own, whichever of the two makes
- * them, and those that the monitor sees must outlive its last use. */
+/* It belongs to the arena, and is not yet watching. `gpu` is open. Buffers are that device's own,
+ * whichever of the two makes them. */
 vkml_monitor *vkml_monitor_create(vkml_gpu *gpu, vkml_arena *arena, vkml_error *err);
 
 /* The device to use in place of the other, which is neither opened nor destroyed. */
 vkml_gpu *vkml_monitor_gpu(vkml_monitor *monitor);
 
-/* Starts afresh: it forgets its findings and what it left out. At first it is watching; while it is
- * not, dispatches go straight to the device. */
-bool vkml_monitor_watch(vkml_monitor *monitor, bool watching, vkml_error *err);
+/* Forgets all buffers, its findings and what it left out. While it is not watching, dispatches go
+ * straight to the device. */
+bool vkml_monitor_restart(vkml_monitor *monitor, bool watching, vkml_error *err);
 
-/* For findings. The name must outlive the monitor. */
-bool vkml_monitor_name(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const char *name,
-                       vkml_error *err);
+/* Tells a watching monitor of a buffer that pointers may reach, and names it for findings. Until
+ * the next restart, it may read the buffer at any dispatch. */
+bool vkml_monitor_add_buffer(vkml_monitor *monitor, vkml_gpu_buffer *buffer, const char *name,
+                             vkml_error *err);
 
 /* Takes a range for memory that nothing has written, whatever it holds. */
 bool vkml_monitor_discard(vkml_monitor *monitor, vkml_gpu_range range, vkml_error *err);

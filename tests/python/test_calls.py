@@ -160,6 +160,21 @@ def test_check_finds_faults_and_passes_a_right_call(device):
     assert y[0] == 13
 
 
+@pytest.mark.parametrize("device", [None, "sim:amd"])
+def test_check_follows_a_call_from_one_buffer_to_the_next(device):
+    saxpy = vkml.kernel(KERNELS, "saxpy", check=True, device=device)
+
+    def call(length):
+        x, y = (vkml.Buffer(np.ones(length, np.float32), device=device) for _ in "xy")
+        saxpy(threads=4, n=4, a=2, x=x, y=y)
+        return y.numpy().tolist()
+
+    assert call(4) == call(4) == [3] * 4
+    with pytest.raises(vkml.Error, match="bounds"):
+        call(3)
+    assert call(5) == [3, 3, 3, 3, 1]
+
+
 def test_timing_leaves_the_arguments_alone(saxpy):
     y = np.ones(1000, np.float32)
     assert 0 < saxpy.bench(threads=1000, n=1000, a=1, x=vkml.Buffer(y), y=y) < 1
