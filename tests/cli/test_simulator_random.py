@@ -179,7 +179,7 @@ def test_agrees_with_lavapipe(module_vkml, lanes, seed):
     job = {
         "kernel": "k.slang",
         "groups": GROUPS,
-        "args": {"x": given, "pointer": given, "y": {"shape": [GROUPS * THREADS, VARIABLES]}},
+        "args": {"x": given, "pointer": given, "y": {"shape": GROUPS * THREADS}},
         "save": {"y": "y.npy"},
     }
     results = []

@@ -236,7 +236,7 @@ void vkml_sim_order_group_barrier(sim_group *group, uint8_t orders)
 /* ---- Atomics */
 
 typedef struct {
-    uint64_t owner, offset;
+    uint64_t storage, offset;
 } place;
 
 static place place_of(const sim_subgroup *s, const sim_region *region, uint64_t offset)

@@ -158,9 +158,9 @@ struct sim_worker {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them. */
 /* Visits the `lanes` of a subgroup or a part. */
-#define SIM_EACH_LANE(lane, owner)                                                                 \
-    for (size_t at_ = 0, end_ = (owner)->lane_count, lane = 0;                                     \
-         at_ < end_ && (lane = (owner)->lanes[at_], true); at_++)
+#define SIM_EACH_LANE(lane, of)                                                                    \
+    for (size_t at_ = 0, end_ = (of)->lane_count, lane = 0;                                        \
+         at_ < end_ && (lane = (of)->lanes[at_], true); at_++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline sim_mask sim_bit(size_t lane)
