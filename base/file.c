@@ -68,3 +68,8 @@ bool vkml_path_has_extension(const char *path, const char *extension)
     return length >= strlen(extension) &&
            strcasecmp(path + length - strlen(extension), extension) == 0;
 }
+
+bool vkml_path_is_json(const char *path)
+{
+    return vkml_path_has_extension(path, ".json") || vkml_path_has_extension(path, ".jsonc");
+}

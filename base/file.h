@@ -26,4 +26,7 @@ const char *vkml_path_name(const char *path);
 /* In any letter case; `extension` includes its dot. */
 bool vkml_path_has_extension(const char *path, const char *extension);
 
+/* Whether the name ends in .json or .jsonc. */
+bool vkml_path_is_json(const char *path);
+
 #endif

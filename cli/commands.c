@@ -64,16 +64,20 @@ const vkml_cli_command vkml_cli_commands[] = {
         .bit = COMPILE,
         .name = "compile",
         .main = vkml_compile_main,
-        .operands = "FILE.slang",
+        .operands = "FILE.slang | JOB.json",
         .min_operands = 1,
         .max_operands = 1,
-        .extensions = "slang",
-        .summary = "compile a kernel to validated SPIR-V",
-        .description = "Needs no Vulkan device. With no output option it prints a table of the "
-                       "entry points, their parameters, and the features that they need.",
+        .extensions = "slang json",
+        .summary = "compile a kernel to validated SPIR-V, or a job to a bundle",
+        .description =
+            "A kernel needs no Vulkan device. With no output option it prints a table of the "
+            "entry points, their parameters, and the features that they need. A job becomes a "
+            ".vkml file, which runs without a compiler; with no output option, or given such a "
+            "file, it lists what that holds.",
         .examples = {{"vkml compile blur.slang", "See how the parameters are laid out"},
                      {"vkml compile matmul.slang -s T=half -o matmul.spv", "Specialize a generic"},
-                     {"vkml compile blur.slang --header blur.h", "Embed a kernel in a C program"}},
+                     {"vkml compile blur.slang --header blur.h", "Embed a kernel in a C program"},
+                     {"vkml compile blur.json --device sim:all -o blur.vkml", "Ship a job"}},
     },
     {
         .bit = INIT,
@@ -172,7 +176,7 @@ const vkml_cli_command vkml_cli_commands[] = {
 #define IN(member, kind) VKML_OPTION_##kind, offsetof(vkml_options, member)
 
 const vkml_cli_option vkml_cli_options[] = {
-    {TAKE_JOBS, 'p', "param", "NAME=VALUE", IN(params, SETTINGS),
+    {TAKE_JOBS | COMPILE, 'p', "param", "NAME=VALUE", IN(params, SETTINGS),
      "override a param, or pin an axis of the matrix"},
     {TAKE_JOBS | TEST, 0, "case", "NAME", IN(case_name, TEXT), "run only the case of this name"},
     {RUN | TEST, 0, "update", NULL, IN(update, FLAG),
@@ -212,13 +216,17 @@ const vkml_cli_option vkml_cli_options[] = {
     {TAKE_KERNELS, 0, "fast-math", NULL, IN(fast_math, FLAG), "allow floating-point short cuts"},
     {TAKE_KERNELS, 'X', "slang-flag", "ARGUMENT", IN(slang_flags, TEXTS),
      "pass on one of slangc's arguments"},
-    {COMPILE, 'o', "output", "FILE", IN(output, TEXT), "write the SPIR-V"},
+    {COMPILE, 'o', "output", "FILE", IN(output, TEXT), "write the SPIR-V, or a job's bundle"},
     {COMPILE, 0, "asm", NULL, IN(assembly, FLAG), "print the SPIR-V as text"},
     {COMPILE, 0, "reflect", "FILE", IN(reflect, TEXT), "write the layout as JSON"},
     {COMPILE, 0, "header", "FILE", IN(header, TEXT),
-     "write a C header with the SPIR-V, the bindings and the structs"},
+     "write a C header with the SPIR-V, the bindings and the structs; or with a job's bundle"},
     {COMPILE, 0, "depfile", "FILE", IN(depfile, TEXT),
      "list every file that was read, for Make and Ninja"},
+    {COMPILE, 0, "device", "DEVICE", IN(devices, TEXTS),
+     "compile a job for this device, real or simulated"},
+    {COMPILE, 0, "embed-data", NULL, IN(embed_data, FLAG),
+     "put a job's data files in its bundle, however large"},
     {INIT, 'o', "output", "FILE", IN(output, TEXT), "write the job to a file"},
 
     {GRADCHECK, 0, "range", "[ARG=]LO:HI", IN(ranges, TEXTS),

@@ -18,6 +18,8 @@ vkml_cli_main vkml_test_main;
 
 vkml_cli_main vkml_compile_main;
 
+vkml_cli_main vkml_bundle_main; /* to which that passes a job or a bundle */
+
 vkml_cli_main vkml_init_main;
 
 vkml_cli_main vkml_gradcheck_main;

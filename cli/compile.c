@@ -1,5 +1,5 @@
-/* `vkml compile`. The worker makes every output, and the parent then writes them: a kernel that
- * fails leaves no file changed. */
+/* `vkml compile` for a kernel. The worker makes every output, and the parent then writes them: a
+ * kernel that fails leaves no file changed. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,11 +20,13 @@ enum {
 
 static const char *const keys[FILE_KINDS] = {"spirv", "header", "reflection", "depfile"};
 
-static const char *path_of(const vkml_options *options, int kind)
+typedef struct {
+    const char *of[FILE_KINDS]; /* NULL where none is wanted */
+} output_paths;
+
+static output_paths paths_in(const vkml_options *options)
 {
-    const char *paths[FILE_KINDS] = {options->output, options->header, options->reflect,
-                                     options->depfile};
-    return paths[kind];
+    return (output_paths){{options->output, options->header, options->reflect, options->depfile}};
 }
 
 static bool has_file(const vkml_options *options)
@@ -32,85 +34,7 @@ static bool has_file(const vkml_options *options)
     return options->output || options->header || options->reflect;
 }
 
-/* Fails with the complaint if `path` leads to the file that `at` names. Neither need exist. */
-static bool check_apart(vkml_arena *arena, vkml_loc at, const char *path, const char *complaint,
-                        vkml_error *err)
-{
-    const char *first = vkml_path_resolve(arena, at.path, err);
-    const char *second = vkml_path_resolve(arena, path, err);
-    return first && second &&
-           (strcmp(first, second) != 0 || vkml_fail(err, VKML_ERR_INPUT, at, "%s", complaint));
-}
-
-/* Any number of outputs may go to a device or a pipe, as to /dev/null. */
-static bool check_path(const vkml_options *options, const vkml_kernel *kernel, int kind,
-                       vkml_arena *arena, vkml_error *err)
-{
-    vkml_loc at = {.path = path_of(options, kind)};
-    vkml_file_kind found = vkml_file_about(at.path).kind;
-    if (found != VKML_FILE_ABSENT && found != VKML_FILE_REGULAR) {
-        return true;
-    }
-    VKML_EACH(const char *const, source, &kernel->files) {
-        if (!check_apart(arena, at, *source, "will not write over a source of the kernel", err)) {
-            return false;
-        }
-    }
-    for (int other = 0; other < kind; other++) {
-        const char *path = path_of(options, other);
-        if (path && !check_apart(arena, at, path, "two outputs name this file", err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* As both Make and Ninja read it. */
-static bool write_make_word(vkml_text *text, const char *path, vkml_error *err)
-{
-    vkml_loc at = {.path = path};
-    const char *special = strpbrk(path, "=;|");
-    if (strpbrk(path, "\n\r\t")) {
-        return vkml_fail(err, VKML_ERR_INPUT, at,
-                         "a depfile cannot name a path with a tab or a line break");
-    }
-    if (special) {
-        return vkml_fail(err, VKML_ERR_INPUT, at,
-                         "a depfile cannot name a path with '%c', which Make and Ninja have no "
-                         "common way to quote; reach the file by another path, or through a link",
-                         *special);
-    }
-    for (const char *c = path; *c; c++) {
-        vkml_text_printf(text, "%s%c", strchr(" #:", *c) ? "\\" : *c == '$' ? "$" : "", *c);
-    }
-    return true;
-}
-
-/* Each import is a target too, so that Make goes on when one is deleted. */
-static bool write_depfile(const vkml_options *options, const vkml_kernel *kernel, vkml_text *text,
-                          vkml_error *err)
-{
-    bool ok = true;
-    for (int kind = 0; kind < DEPFILE; kind++) {
-        if (path_of(options, kind)) {
-            vkml_text_printf(text, "%s", text->length ? " " : "");
-            ok = ok && write_make_word(text, path_of(options, kind), err);
-        }
-    }
-    vkml_text_printf(text, ":");
-    VKML_EACH(const char *const, source, &kernel->files) {
-        vkml_text_printf(text, " \\\n  ");
-        ok = ok && write_make_word(text, *source, err);
-    }
-    vkml_text_printf(text, "\n");
-    for (size_t i = 1; ok && i < kernel->files.count; i++) {
-        ok = write_make_word(text, kernel->files.items[i], err);
-        vkml_text_printf(text, ":\n");
-    }
-    return ok;
-}
-
-static bool write_output(const vkml_options *options, const vkml_kernel *kernel, int kind,
+static bool write_output(const output_paths *paths, const vkml_kernel *kernel, int kind,
                          vkml_text *text, vkml_error *err)
 {
     switch (kind) {
@@ -120,12 +44,12 @@ static bool write_output(const vkml_options *options, const vkml_kernel *kernel,
         }
         return true;
     case HEADER:
-        return vkml_describe_header(kernel, options->header, text, err);
+        return vkml_describe_header(kernel, paths->of[HEADER], text, err);
     case REFLECTION:
         vkml_json_print(text, vkml_describe_json(text->arena, kernel, err));
         return true;
     default:
-        return write_depfile(options, kernel, text, err);
+        return vkml_describe_depfile(paths->of, DEPFILE, &kernel->files, text, err);
     }
 }
 
@@ -168,15 +92,14 @@ static bool make_outputs(vkml_task *task, vkml_error *err)
     vkml_request request = vkml_options_request(options);
     request.path = vkml_source_locate(task->arena, request.path, err);
     const vkml_kernel *kernel = request.path ? compile(task, &request, err) : NULL;
-    if (!kernel) {
+    output_paths paths = paths_in(options);
+    if (!kernel || !vkml_check_outputs(task->arena, paths.of, FILE_KINDS, &kernel->files, err)) {
         return false;
     }
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         vkml_text text = {.arena = task->arena};
-        if (path_of(options, kind) &&
-            !(check_path(options, kernel, kind, task->arena, err) &&
-              write_output(options, kernel, kind, &text, err) &&
-              vkml_field_add_built(task->result, keys[kind], &text, err))) {
+        if (paths.of[kind] && !(write_output(&paths, kernel, kind, &text, err) &&
+                                vkml_field_add_built(task->result, keys[kind], &text, err))) {
             return false;
         }
     }
@@ -255,7 +178,7 @@ static bool write_files(const vkml_options *options, const cJSON *result, vkml_a
                         vkml_error *err)
 {
     for (int kind = 0; kind < FILE_KINDS; kind++) {
-        const char *path = path_of(options, kind);
+        const char *path = paths_in(options).of[kind];
         vkml_bytes bytes = vkml_field_bytes(result, keys[kind]);
         if (path && ((kind == SPIRV && !read_hexadecimal(arena, &bytes, err)) ||
                      !vkml_file_write(path, &bytes, 1, err))) {
@@ -286,6 +209,15 @@ int vkml_compile_main(const vkml_options *options, vkml_arena *arena)
     if (options->depfile && !has_file(options)) {
         vkml_error_set(&outcome.error, VKML_ERR_INPUT, VKML_NOWHERE,
                        "--depfile needs a target: add -o, --header or --reflect");
+        return vkml_print_error(&outcome.error);
+    }
+    const char *path = options->operands.items[0];
+    if (vkml_path_is_json(path) || vkml_path_is_bundle(path)) {
+        return vkml_bundle_main(options, arena);
+    }
+    if (options->devices.count || options->params.count || options->embed_data) {
+        vkml_error_set(&outcome.error, VKML_ERR_INPUT, (vkml_loc){.path = path},
+                       "--device, -p and --embed-data are for a job, and this is a kernel");
         return vkml_print_error(&outcome.error);
     }
     vkml_work_once(options, has_file(options) || options->assembly ? make_outputs : make_tables,

@@ -75,6 +75,61 @@ function(vkml_add_kernel name)
   set_target_properties(${name} PROPERTIES VKML_SPIRV "${stem}.spv")
 endfunction()
 
+# vkml_add_job(<name> SOURCE <job.json> [DEVICES <device>...] [PARAMS <NAME=VALUE>...]
+#              [HEADER] [EMBED_DATA] [OPTIONS <argument>...])
+#
+# Compiles a job to the bundle <name>.vkml, again whenever a file that it reads changes. The property
+# VKML_BUNDLE names that file. With HEADER, a target that links <name> can include <name>.h.
+function(vkml_add_job name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER;EMBED_DATA" "SOURCE" "DEVICES;PARAMS;OPTIONS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "vkml_add_job(${name}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(NOT DEFINED arg_SOURCE)
+    message(FATAL_ERROR "vkml_add_job(${name}): SOURCE must name a .json file")
+  endif()
+
+  set(output_dir "${CMAKE_CURRENT_BINARY_DIR}/vkml/${name}")
+  set(stem "${output_dir}/${name}")
+  set(outputs "${stem}.vkml")
+  set(options -o "${stem}.vkml" --depfile "${stem}.d")
+  if(arg_HEADER)
+    list(APPEND outputs "${stem}.h")
+    list(APPEND options --header "${stem}.h")
+  endif()
+  if(arg_EMBED_DATA)
+    list(APPEND options --embed-data)
+  endif()
+  foreach(device IN LISTS arg_DEVICES)
+    list(APPEND options --device "${device}")
+  endforeach()
+  foreach(value IN LISTS arg_PARAMS)
+    list(APPEND options -p "${value}")
+  endforeach()
+
+  # No depfile can name the tuning files that `vkml tune` has yet to make.
+  cmake_path(ABSOLUTE_PATH arg_SOURCE OUTPUT_VARIABLE source)
+  cmake_path(GET source PARENT_PATH folder)
+  if(NOT EXISTS "${source}" AND arg_SOURCE MATCHES "^vkml/")
+    set(source "${arg_SOURCE}")
+    set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
+  endif()
+  file(GLOB tunings CONFIGURE_DEPENDS "${folder}/*.tuning.json" "${folder}/vkml-tuning/*.json"
+       "${PROJECT_SOURCE_DIR}/vkml-tuning/*.json")
+
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND vkml::vkml compile "${source}" ${options} ${arg_OPTIONS}
+    DEPENDS ${tunings} vkml::vkml
+    DEPFILE "${stem}.d"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Compiling job ${name}"
+    VERBATIM)
+
+  add_library(${name} INTERFACE ${outputs})
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${output_dir}>")
+  set_target_properties(${name} PROPERTIES VKML_BUNDLE "${stem}.vkml")
+endfunction()
+
 # vkml_add_tests(<path>... [PREFIX <text>] [OPTIONS <argument>...])
 #
 # Adds a CTest test for each job, directive file or folder of them, named after its path and

@@ -220,19 +220,12 @@ static void compile_misses(batch *b)
     }
 }
 
-bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, size_t count,
-                       vkml_arena *arena, const vkml_kernel **kernels, size_t *failed,
-                       vkml_error *err)
+static bool compile_all(vkml_lookup lookup, const vkml_request *requests, size_t count,
+                        const vkml_kernel **kernels, size_t *failed, vkml_error *err)
 {
     vkml_arena own = {0};
-    batch b = {.compiler = compiler,
-               .requests = requests,
-               .kernels = kernels,
-               .lookup = {.compiler = compiler,
-                          .arena = arena,
-                          .sources = {.arena = &own, .events = compiler->events}},
-               .failed = count,
-               .err = err};
+    lookup.sources = (vkml_sources){.arena = &own, .events = lookup.compiler->events};
+    batch b = {lookup.compiler, requests, kernels, lookup, .failed = count, .err = err};
     for (size_t i = 0; i < b.failed; i++) {
         vkml_keys keys;
         if (is_miss(&b, i, &keys) && !VKML_APPEND(&own, &b.misses, i, err)) {
@@ -246,6 +239,28 @@ bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, si
     vkml_arena_release(&own);
     *failed = b.failed;
     return b.failed == count;
+}
+
+bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, size_t count,
+                       vkml_arena *arena, const vkml_kernel **kernels, size_t *failed,
+                       vkml_error *err)
+{
+    vkml_lookup lookup = {.compiler = compiler, .arena = arena};
+    return compile_all(lookup, requests, count, kernels, failed, err);
+}
+
+bool vkml_compile_drafts(vkml_compiler *compiler, const vkml_request *requests, size_t count,
+                         vkml_arena *arena, const vkml_draft **drafts, size_t *failed,
+                         vkml_error *err)
+{
+    vkml_lookup lookup = {compiler, arena, .gives_drafts = true};
+    const vkml_kernel **kernels = VKML_NEW(arena, const vkml_kernel *, count, err);
+    *failed = 0;
+    bool ok = kernels && compile_all(lookup, requests, count, kernels, failed, err);
+    for (size_t i = 0; i < *failed; i++) {
+        drafts[i] = (const vkml_draft *)kernels[i]; /* whose first member that is */
+    }
+    return ok;
 }
 
 const vkml_kernel *vkml_compile(vkml_compiler *compiler, const vkml_request *request,

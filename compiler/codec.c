@@ -1,8 +1,18 @@
 /* Each pass_ function both writes and reads its type, so the two cannot drift apart. Writing stores
- * nothing through the pointers that it is given. */
+ * nothing through the pointers that it is given.
+ *
+ * What pass_stored reaches is part of the format of bundles. To change it, give that a new version,
+ * and go on reading the old. */
 #include "compiler/codec.h"
 
+#include <assert.h>
 #include <string.h>
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
+              "numbers are stored as they lie in memory");
+static_assert(VKML_TYPE_BLOCK == 8 && VKML_TYPE_OPAQUE == 13 && VKML_BOOL == 15 &&
+                  VKML_IMAGE_CUBE == 3,
+              "these enums are stored, so a new case goes at the end");
 
 typedef struct {
     vkml_text *output; /* NULL when reading */
@@ -12,7 +22,7 @@ typedef struct {
     vkml_error *err;
     bool failed;                           /* from then on, everything reads as zero */
     VKML_LIST(const vkml_type *) pointers; /* so far; only these can be met a second time */
-    VKML_LIST(vkml_type *) types;          /* so far, for a draft's resources to refer to */
+    vkml_types types;                      /* so far, for a draft's resources to refer to */
 } codec;
 
 static void require(codec *c, bool condition)
@@ -302,14 +312,16 @@ static void pass_function(codec *c, vkml_kernel *kernel)
     }
 }
 
-static void pass_kernel(codec *c, vkml_kernel *kernel)
+static void pass_code(codec *c, vkml_kernel *kernel)
 {
-    pass_string(c, &kernel->path);
     pass_string(c, &kernel->entry);
     size_t words = pass_items(c, (void *)&kernel->spirv, &kernel->spirv_words,
                               sizeof *kernel->spirv, sizeof *kernel->spirv);
     pass_bytes(c, (void *)kernel->spirv, words * sizeof *kernel->spirv);
-    pass_string(c, &kernel->spirv_entry);
+}
+
+static void pass_reflection(codec *c, vkml_kernel *kernel)
+{
     pass_scope(c, &kernel->globals);
     pass_scope(c, &kernel->parameters);
     PASS_EACH(c, vkml_named_type, named, &kernel->types) {
@@ -321,6 +333,14 @@ static void pass_kernel(codec *c, vkml_kernel *kernel)
     PASS(c, kernel->bindless_set);
     pass_constants(c, kernel);
     pass_function(c, kernel);
+}
+
+static void pass_kernel(codec *c, vkml_kernel *kernel)
+{
+    pass_string(c, &kernel->path);
+    pass_code(c, kernel);
+    pass_string(c, &kernel->spirv_entry);
+    pass_reflection(c, kernel);
     pass_pointers(c, kernel);
     pass_needs(c, kernel);
     pass_string(c, &kernel->warnings);
@@ -343,6 +363,14 @@ static void pass_resource(codec *c, vkml_resource *resource)
     if (!c->output && !c->failed) {
         resource->type = c->types.items[number];
         resource->slot = is_counter ? &resource->type->counter : &resource->type->slot;
+    }
+}
+
+static void pass_resources(codec *c, vkml_draft *draft)
+{
+    PASS_SMALL(c, draft->is_bare, true);
+    PASS_EACH(c, vkml_resource, resource, &draft->resources) {
+        pass_resource(c, resource);
     }
 }
 
@@ -373,10 +401,7 @@ static void pass_result(codec *c, vkml_result *result)
         draft ? NULL : pass_optional(c, (const void *)&result->error, sizeof *error);
     if (draft) {
         pass_kernel(c, &draft->kernel);
-        PASS_SMALL(c, draft->is_bare, true);
-        PASS_EACH(c, vkml_resource, resource, &draft->resources) {
-            pass_resource(c, resource);
-        }
+        pass_resources(c, draft);
     } else if (error) {
         pass_error(c, error);
     }
@@ -397,6 +422,51 @@ bool vkml_result_decode(vkml_arena *arena, vkml_bytes bytes, vkml_result *result
     *result = (vkml_result){0};
     pass_result(&c, result);
     return !c.failed;
+}
+
+/* Only the validator can tell that a kernel needs scalar layout. */
+static void pass_stored(codec *c, vkml_draft *draft)
+{
+    vkml_kernel *kernel = &draft->kernel;
+    bool is_scalar = vkml_strings_contain(&kernel->features, VKML_SCALAR_LAYOUT);
+    pass_code(c, kernel);
+    pass_reflection(c, kernel);
+    pass_resources(c, draft);
+    PASS(c, kernel->push_bytes);
+    PASS_SMALL(c, is_scalar, true);
+    require(c, c->left_bytes == 0);
+    if (!c->output && is_scalar &&
+        !VKML_APPEND(c->arena, &kernel->features, VKML_SCALAR_LAYOUT, c->err)) {
+        c->failed = true;
+    }
+}
+
+void vkml_draft_store(const vkml_draft *draft, vkml_text *text)
+{
+    vkml_error ignored;
+    codec c = {.output = text, .arena = text->arena, .err = &ignored};
+    pass_stored(&c, (vkml_draft *)draft);
+    text->failed |= c.failed;
+}
+
+const vkml_kernel *vkml_draft_load(vkml_arena *arena, vkml_bytes bytes, const vkml_request *request,
+                                   vkml_error *err)
+{
+    codec c = {.input = bytes.data, .left_bytes = bytes.size_bytes, .arena = arena, .err = err};
+    const char *path = vkml_format(arena, err, "%s", request->path);
+    vkml_draft *draft = path ? VKML_NEW(arena, vkml_draft, 1, err) : NULL;
+    if (!draft) {
+        return NULL;
+    }
+    draft->kernel =
+        (vkml_kernel){.path = path, .spirv_entry = "", .warnings = "", .link_warnings = ""};
+    pass_stored(&c, draft);
+    if (c.failed && err->status != VKML_ERR_MEMORY) {
+        vkml_draft_refuse(path, err);
+    }
+    return !c.failed && vkml_draft_restore(arena, draft, &c.types, &request->specialize, err)
+               ? &draft->kernel
+               : NULL;
 }
 
 /* From here on, things are only ever written. */

@@ -1,5 +1,6 @@
-/* Requests and results as bytes: the keys and the entries of the cache. Only the build that wrote
- * them reads them, so they are in the machine's own byte order and have no version. */
+/* Requests, results and drafts as bytes. The first two are the keys and the entries of the cache,
+ * which only the build that wrote them reads. Drafts are for bundles, which every later one does.
+ */
 #ifndef VKML_COMPILER_CODEC_H
 #define VKML_COMPILER_CODEC_H
 
@@ -21,5 +22,13 @@ void vkml_result_encode(const vkml_result *result, vkml_text *text);
 
 /* Takes any bytes: what it accepts is a result that can be walked. That belongs to the arena. */
 bool vkml_result_decode(vkml_arena *arena, vkml_bytes bytes, vkml_result *result, vkml_error *err);
+
+/* Writes what vkml_compile_drafts gave, less its paths and all that its SPIR-V tells. */
+void vkml_draft_store(const vkml_draft *draft, vkml_text *text);
+
+/* Takes any bytes, and gives the kernel for the request's path and specialization constants. That
+ * belongs to the arena. */
+const vkml_kernel *vkml_draft_load(vkml_arena *arena, vkml_bytes bytes, const vkml_request *request,
+                                   vkml_error *err);
 
 #endif

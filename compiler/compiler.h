@@ -4,7 +4,7 @@
 
 #include "base/events.h"
 #include "compiler/request.h"
-#include "compiler/spirv/kernel.h"
+#include "compiler/spirv/draft.h"
 
 /* Not thread-safe. Its memory does not grow with the number of requests. */
 typedef struct vkml_compiler vkml_compiler;
@@ -25,6 +25,12 @@ const vkml_kernel *vkml_compile(vkml_compiler *compiler, const vkml_request *req
 bool vkml_compile_many(vkml_compiler *compiler, const vkml_request *requests, size_t count,
                        vkml_arena *arena, const vkml_kernel **kernels, size_t *failed,
                        vkml_error *err);
+
+/* The same for kernels that are to be stored. One that has specialization constants is left
+ * unfinished, so that it can take any values for them. */
+bool vkml_compile_drafts(vkml_compiler *compiler, const vkml_request *requests, size_t count,
+                         vkml_arena *arena, const vkml_draft **drafts, size_t *failed,
+                         vkml_error *err);
 
 /* Without a limit it takes a thread for each core, up to 8. */
 void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count);

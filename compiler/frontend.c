@@ -171,7 +171,7 @@ static bool validate(vkml_unit *unit, const vkml_kernel *finished, vkml_kernel *
         return true;
     }
     if (tools && vkml_spirv_validate(tools, finished, true, err)) {
-        return VKML_APPEND(unit->sources.arena, &kept->features, "scalarBlockLayout", err);
+        return VKML_APPEND(unit->sources.arena, &kept->features, VKML_SCALAR_LAYOUT, err);
     }
     if (tools && !vkml_spirv_tools_outdated(tools)) {
         return false;

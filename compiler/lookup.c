@@ -63,15 +63,11 @@ static bool has_name(const char *lines, const char *name)
 }
 
 /* Those that name a specialization constant and nothing else. */
-static const char *list_names(vkml_lookup *lookup, const vkml_kernel *kernel, vkml_error *err)
+static const char *list_names(vkml_lookup *lookup, const vkml_draft *draft, vkml_error *err)
 {
     vkml_text lines = {.arena = &lookup->scratch};
-    VKML_EACH(const vkml_constant, constant, &kernel->constants) {
-        size_t namesakes = 0;
-        VKML_EACH(const char *const, name, &kernel->specializable) {
-            namesakes += strcmp(*name, constant->name) == 0;
-        }
-        if (namesakes == 1) {
+    VKML_EACH(const vkml_constant, constant, &draft->kernel.constants) {
+        if (vkml_draft_leaves_open(draft, constant->name)) {
             vkml_text_append(&lines, constant->name, strlen(constant->name));
             vkml_text_append(&lines, "\n", 1);
         }
@@ -185,7 +181,7 @@ static const vkml_kernel *deliver(vkml_lookup *lookup, const vkml_request *reque
         *err = *result->error;
         return NULL;
     }
-    return !draft->kernel.constants.count ||
+    return lookup->gives_drafts || !draft->kernel.constants.count ||
                    vkml_draft_finish(lookup->arena, draft, &request->specialize, err)
                ? &draft->kernel
                : NULL;
@@ -196,7 +192,7 @@ static bool is_current(vkml_lookup *lookup, const vkml_request *request, const c
                        const vkml_result *result)
 {
     vkml_error ignored;
-    const char *own = result->draft ? list_names(lookup, &result->draft->kernel, &ignored) : "";
+    const char *own = result->draft ? list_names(lookup, result->draft, &ignored) : "";
     VKML_EACH(const vkml_setting, setting, &request->specialize) {
         if (has_name(constants, setting->name) && !(own && has_name(own, setting->name))) {
             return false;
@@ -236,7 +232,7 @@ const vkml_kernel *vkml_lookup_add(vkml_lookup *lookup, const vkml_request *requ
     if (!vkml_result_decode(lookup->arena, entry, &result, err)) {
         return NULL;
     }
-    const char *constants = result.draft ? list_names(lookup, &result.draft->kernel, err) : "";
+    const char *constants = result.draft ? list_names(lookup, result.draft, err) : "";
     keys.constants = constants;
     bool is_kept = constants && make_family_key(lookup, request, &keys.family, err) &&
                    make_kernel_key(lookup, request, &keys, err) &&

@@ -23,11 +23,18 @@ bool vkml_derivative_parse(const char *name, vkml_derivative *derivative, vkml_e
                      "a derivative is 'forward', 'backward' or 'none', not '%s'", name);
 }
 
+const char *vkml_source_beside(vkml_arena *arena, const char *file, const char *path,
+                               vkml_error *err)
+{
+    if (!vkml_skip_prefix(&path, VKML_LIBRARY_PREFIX)) {
+        return vkml_path_beside(arena, file, path, err);
+    }
+    const char *name = vkml_format(arena, err, "kernels/%s", path);
+    return name ? vkml_path_home(arena, name, err) : NULL;
+}
+
 const char *vkml_source_locate(vkml_arena *arena, const char *path, vkml_error *err)
 {
-    if (!vkml_starts_with(path, VKML_LIBRARY_PREFIX) || vkml_file_exists(path)) {
-        return path;
-    }
-    const char *name = vkml_format(arena, err, "kernels/%s", path + strlen(VKML_LIBRARY_PREFIX));
-    return name ? vkml_path_home(arena, name, err) : NULL;
+    return vkml_file_exists(path) ? vkml_format(arena, err, "%s", path)
+                                  : vkml_source_beside(arena, "", path, err);
 }

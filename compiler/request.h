@@ -54,7 +54,13 @@ typedef struct {
 /* What the paths of the kernel library's files start with, wherever that is installed. */
 #define VKML_LIBRARY_PREFIX "vkml/"
 
-/* `path` itself, unless there is no such file and it names one of the kernel library. */
+/* The file that `file` means by the path of a kernel or of a job: one of the library, or else one
+ * from its own folder. */
+const char *vkml_source_beside(vkml_arena *arena, const char *file, const char *path,
+                               vkml_error *err);
+
+/* For a path from the command line or the host: `path` itself, unless there is no such file and it
+ * names one of the kernel library. */
 const char *vkml_source_locate(vkml_arena *arena, const char *path, vkml_error *err);
 
 /* A generic parameter, or a link-time constant or type. */

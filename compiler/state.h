@@ -27,6 +27,7 @@ struct vkml_compiler {
 typedef struct {
     vkml_compiler *compiler;
     vkml_arena *arena; /* for the kernels */
+    bool gives_drafts; /* leaves specialization constants unset */
     vkml_sources sources;
     vkml_map entries, real_paths;
     vkml_arena scratch;

@@ -220,12 +220,22 @@ typedef struct vkml_job vkml_job;
 
 /* Reads a job and the files that it includes, and checks their form. A path that starts with
  * "vkml/" names the kernel library, unless there is such a file. Kernels, data and the jobs that it
- * calls are read when a program is created. */
+ * calls are read when a program is created.
+ *
+ * A path that ends in ".vkml" names a bundle, which `vkml compile` makes of a job. That has the
+ * kernels compiled, and needs no compiler, cache or kernel library. One that is damaged is
+ * VKML_ERR_INPUT; and so is creating a program whose device, params or buffers lead to a kernel
+ * that it lacks. The file is mapped: replace it by renaming, and never write into it. */
 VKML_API vkml_job *vkml_job_load(const char *path, vkml_error *err);
 
 /* The same from JSON text. `path` need not exist: it names the job in messages, and the job's own
  * paths start from its folder. */
 VKML_API vkml_job *vkml_job_parse(const char *text, const char *path, vkml_error *err);
+
+/* The same from the bytes of a bundle, which are copied. `path` need not exist: it names the bundle
+ * in messages, and data files that stay outside are found from its folder. */
+VKML_API vkml_job *vkml_job_load_memory(const void *bytes, size_t size_bytes, const char *path,
+                                        vkml_error *err);
 
 VKML_API void vkml_job_destroy(vkml_job *job);
 

@@ -21,7 +21,7 @@ ROWS = [
     ["base/tensor"],
     ["compiler/spirv"],
     ["compiler"],
-    ["runtime/device"],
+    ["runtime/device", "runtime/bundle"],
     ["runtime/vulkan", "runtime/simulator"],
     ["runtime/plan"],
     ["runtime/job", "runtime/directives"],

@@ -139,16 +139,20 @@ struct vkml_tensor_file {
     const char *path;
     const vkml_tensor_format *format;
     vkml_file_info info;
+    vkml_file_mapper mapper;
     vkml_tensor_entry whole;
     vkml_tensor_index index;
     VKML_LIST(vkml_tensor_file *) shards; /* those that are open */
 };
 
-vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err)
+vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_file_mapper mapper,
+                                   vkml_error *err)
 {
     vkml_tensor_file file = {arena, vkml_format(arena, err, "%s", path), require_format(path, err),
-                             .info = vkml_file_about(path)};
-    if (!file.path || !file.format || !vkml_file_map(arena, path, &file.whole.bytes, err)) {
+                             .info = vkml_file_about(path), .mapper = mapper};
+    if (!file.path || !file.format ||
+        !(mapper.map ? mapper.map(mapper.context, arena, path, &file.whole.bytes, err)
+                     : vkml_file_map(arena, path, &file.whole.bytes, err))) {
         return NULL;
     }
     if (file.format->read_index &&
@@ -182,7 +186,7 @@ static vkml_tensor_file *open_shard(vkml_arena *scratch, vkml_tensor_file *file,
             return file->shards.items[i];
         }
     }
-    vkml_tensor_file *shard = path ? vkml_tensor_open(file->arena, path, err) : NULL;
+    vkml_tensor_file *shard = path ? vkml_tensor_open(file->arena, path, file->mapper, err) : NULL;
     return shard && VKML_APPEND(file->arena, &file->shards, shard, err) ? shard : NULL;
 }
 

@@ -68,7 +68,8 @@ bool vkml_encoding_add(vkml_arena *arena, vkml_encoding *encoding, const void *d
 typedef struct vkml_tensor_file vkml_tensor_file;
 
 /* The file is mapped, and belongs to the arena; so do its shards, which open as they are read. */
-vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_error *err);
+vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_file_mapper mapper,
+                                   vkml_error *err);
 
 /* Whether its path still leads to the contents that were opened. */
 bool vkml_tensor_file_is_current(const vkml_tensor_file *file);

@@ -58,6 +58,7 @@ typedef struct {
 struct vkml_store {
     open_file *open[MOST_OPEN_FILES]; /* the latest first; NULL past the last */
     vkml_spool *journal;              /* or NULL */
+    vkml_file_mapper mapper;
     journal_view view;
     vkml_arena scratch; /* for one call */
     vkml_store_role role;
@@ -65,6 +66,11 @@ struct vkml_store {
 };
 
 /* ---- Open files */
+
+void vkml_store_set_mapper(vkml_store *store, vkml_file_mapper mapper)
+{
+    store->mapper = mapper;
+}
 
 static void let_go(void *object)
 {
@@ -75,7 +81,7 @@ static void let_go(void *object)
     }
 }
 
-static open_file *open_anew(const char *path, vkml_error *err)
+static open_file *open_anew(const vkml_store *store, const char *path, vkml_error *err)
 {
     vkml_arena arena = {0};
     open_file *made = VKML_NEW(&arena, open_file, 1, err);
@@ -84,7 +90,7 @@ static open_file *open_anew(const char *path, vkml_error *err)
     }
     *made = (open_file){arena, .holders = 1};
     made->path = vkml_format(&made->arena, err, "%s", path);
-    made->file = made->path ? vkml_tensor_open(&made->arena, path, err) : NULL;
+    made->file = made->path ? vkml_tensor_open(&made->arena, path, store->mapper, err) : NULL;
     if (!made->file) {
         let_go(made);
         return NULL;
@@ -102,7 +108,7 @@ static vkml_tensor_file *hold(vkml_store *store, vkml_arena *arena, const char *
     }
     open_file *held = *slot;
     if (!held || strcmp(held->path, path) != 0 || !vkml_tensor_file_is_current(held->file)) {
-        held = open_anew(path, err);
+        held = open_anew(store, path, err);
         if (!held) {
             return NULL;
         }

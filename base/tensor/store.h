@@ -16,6 +16,9 @@ typedef struct vkml_store vkml_store;
 /* It belongs to the arena. One that is not `writable` has no journal, and serves only to read. */
 vkml_store *vkml_store_create(vkml_arena *arena, bool writable, vkml_error *err);
 
+/* Has a new store get the bytes of its files from `mapper`. */
+void vkml_store_set_mapper(vkml_store *store, vkml_file_mapper mapper);
+
 /* ---- For a case. In a file of one tensor, a `name` is NULL. */
 
 /* The file's format goes by its extension. The tensor lasts until the arena is cleared. `name` may

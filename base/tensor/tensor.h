@@ -56,4 +56,11 @@ bool vkml_picture_round_trip(vkml_arena *arena, vkml_tensor *tensor, vkml_dtype 
 /* Whether vkml_tensor_save would take this path, type and shape; `data` is not read. */
 bool vkml_tensor_can_save(const char *path, const vkml_tensor *tensor, vkml_error *err);
 
+/* Stands in for vkml_file_map, for files that need not be on the disk. Zero does not. */
+typedef struct {
+    bool (*map)(void *context, vkml_arena *arena, const char *path, vkml_bytes *bytes,
+                vkml_error *err);
+    void *context;
+} vkml_file_mapper;
+
 #endif

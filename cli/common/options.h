@@ -39,6 +39,10 @@ typedef struct {
     const char *output, *reflect, *header, *depfile;
     bool assembly;
 
+    /* compile, for a job */
+    vkml_strings devices;
+    bool embed_data;
+
     /* test */
     uint64_t workers; /* -j, of tune too; by default one for each processor, up to 16 */
     const char *junit, *expected_failures;

@@ -1,9 +1,10 @@
-/* A kernel as text, in the forms that `compile` and `init` give. Each form appends to `text`. */
+/* A kernel or a bundle as text, in the forms that `compile` and `init` give. Each form appends to
+ * `text`. */
 #ifndef VKML_CLI_DESCRIBE_DESCRIBE_H
 #define VKML_CLI_DESCRIBE_DESCRIBE_H
 
 #include "cli/common/fields.h"
-#include "compiler/compiler.h"
+#include "runtime/bundle/bundle.h"
 
 /* NULL if the SPIR-V has no binding for the slot. */
 const vkml_descriptor *vkml_kernel_descriptor(const vkml_kernel *kernel, vkml_slot slot);
@@ -28,6 +29,10 @@ cJSON *vkml_describe_json(vkml_arena *arena, const vkml_kernel *kernel, vkml_err
 /* Adds the product to a JSON array. False for a lack of memory. */
 bool vkml_describe_coopmat(cJSON *list, const vkml_coopmat *product);
 
+/* What the symbols of the header at `path` start with, as vkml_unique_name makes it. */
+const char *vkml_header_prefix(vkml_arena *arena, vkml_strings *taken, const char *path,
+                               vkml_error *err);
+
 /* A C header, whose symbols are named after its `path`. */
 bool vkml_describe_header(const vkml_kernel *kernel, const char *path, vkml_text *text,
                           vkml_error *err);
@@ -35,6 +40,26 @@ bool vkml_describe_header(const vkml_kernel *kernel, const char *path, vkml_text
 /* A job that runs the kernel. The request's paths must be as the job's file sees them. */
 bool vkml_describe_job(const vkml_kernel *kernel, const vkml_request *request, vkml_text *text,
                        vkml_error *err);
+
+/* ---- bundle.c */
+
+void vkml_describe_bundle_table(const vkml_entries *entries, vkml_text *text);
+
+/* The caller owns the result, which is NULL for a lack of memory. */
+cJSON *vkml_describe_bundle_json(const vkml_entries *entries);
+
+/* A C header with the bytes, in an array that is named after its `path`. */
+bool vkml_describe_bundle_header(const vkml_pieces *pieces, const char *path, vkml_text *text,
+                                 vkml_error *err);
+
+/* ---- depfile.c. `paths` are those of the outputs, or NULL for one that is not wanted. */
+
+/* Fails if one would replace a source, or another. */
+bool vkml_check_outputs(vkml_arena *arena, const char *const *paths, size_t count,
+                        const vkml_strings *sources, vkml_error *err);
+
+bool vkml_describe_depfile(const char *const *paths, size_t count, const vkml_strings *sources,
+                           vkml_text *text, vkml_error *err);
 
 /* ---- For the header: C structs whose members lie where a kernel has them */
 

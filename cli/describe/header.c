@@ -292,14 +292,19 @@ static bool write_preamble(writer *w, const vkml_kernel *kernel, vkml_text *text
     return true;
 }
 
+const char *vkml_header_prefix(vkml_arena *arena, vkml_strings *taken, const char *path,
+                               vkml_error *err)
+{
+    const char *file = vkml_path_name(path);
+    const char *dot = strrchr(file, '.');
+    const char *stem = vkml_arena_copy(arena, file, dot ? (size_t)(dot - file) : strlen(file), err);
+    return stem ? vkml_unique_name(arena, taken, stem, err) : NULL;
+}
+
 static bool choose_prefix(writer *w, const char *path)
 {
     static const char *const own_names[] = {"spirv", "binding", "bindings"};
-    const char *file = vkml_path_name(path);
-    const char *dot = strrchr(file, '.');
-    const char *stem =
-        vkml_arena_copy(w->arena, file, dot ? (size_t)(dot - file) : strlen(file), w->err);
-    w->prefix = stem ? vkml_unique_name(w->arena, &w->symbols, stem, w->err) : NULL;
+    w->prefix = vkml_header_prefix(w->arena, &w->symbols, path, w->err);
     for (size_t i = 0; w->prefix && i < VKML_COUNT(own_names); i++) {
         const char *symbol = vkml_format(w->arena, w->err, "%s_%s", w->prefix, own_names[i]);
         if (!symbol || !VKML_APPEND(w->arena, &w->symbols, symbol, w->err)) {

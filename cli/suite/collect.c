@@ -104,6 +104,11 @@ static void drop_parts(const collector *c)
 static bool list_job(collector *c, const char *path, vkml_arena *scratch, vkml_strings *names,
                      vkml_error *err)
 {
+    if (vkml_path_is_bundle(path)) {
+        const vkml_job *job =
+            vkml_job_read_file(scratch, path, VKML_JOB_ALONE, &(vkml_events){0}, err);
+        return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
+    }
     const vkml_json *root = vkml_json_load(scratch, path, err);
     if (!root || !(vkml_job_recognize(root) || resembles_job(root))) {
         return root;
@@ -143,7 +148,8 @@ static bool add_tests_of(collector *c, const char *path, vkml_arena *scratch, vk
 {
     vkml_suite *suite = c->suite;
     vkml_emit(&suite->files, VKML_EVENT_FILE_READ, "%s", path);
-    vkml_suite_file *file = vkml_suite_add_file(suite, path, vkml_path_is_json(path), err);
+    vkml_suite_file *file =
+        vkml_suite_add_file(suite, path, vkml_path_is_json(path) || vkml_path_is_bundle(path), err);
     if (!file) {
         return false;
     }

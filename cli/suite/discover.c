@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "cli/suite/private.h"
+#include "runtime/bundle/bundle.h"
 
 typedef struct {
     vkml_arena *arena;
@@ -14,11 +15,6 @@ typedef struct {
     vkml_file_info output;
     vkml_error *err;
 } folder_walk;
-
-bool vkml_path_is_json(const char *path)
-{
-    return vkml_path_has_extension(path, ".json") || vkml_path_has_extension(path, ".jsonc");
-}
 
 static bool may_hold_tests(const char *path)
 {
@@ -110,7 +106,8 @@ static bool visit_root(folder_walk *walk, const char *path)
     if (file.kind == VKML_FILE_FOLDER) {
         return visit_folder(walk, path, file);
     }
-    if (!may_hold_tests(path)) {
+    /* A bundle is a test only if it is named: one in a folder may be an outdated product. */
+    if (!may_hold_tests(path) && !vkml_path_is_bundle(path)) {
         return VKML_APPEND(walk->arena, &walk->found->unfit, path, walk->err);
     }
     const char *folder_path = vkml_path_beside(walk->arena, path, ".", walk->err);

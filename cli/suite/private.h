@@ -13,9 +13,6 @@ typedef struct {
     vkml_strings unfit; /* the paths given that are files of another kind */
 } vkml_discovery;
 
-/* Whether the name ends in .json or .jsonc. */
-bool vkml_path_is_json(const char *path);
-
 /* Lists the JSON and .slang files under the paths: each once, and in an order that is the same on
  * every machine. It follows links, and passes over hidden files and folders, tuning files and
  * schemas. A path that does not exist, or a folder that cannot be read, is an error. */

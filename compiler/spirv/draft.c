@@ -25,6 +25,18 @@ bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number 
     return *text && vkml_number_scan(text, number) == strlen(text);
 }
 
+bool vkml_draft_leaves_open(const vkml_draft *draft, const char *name)
+{
+    size_t constants = 0, namesakes = 0;
+    VKML_EACH(const vkml_constant, constant, &draft->kernel.constants) {
+        constants += strcmp(constant->name, name) == 0;
+    }
+    VKML_EACH(const char *const, other, &draft->kernel.specializable) {
+        namesakes += strcmp(*other, name) == 0;
+    }
+    return constants && namesakes == 1;
+}
+
 /* As a literal of SPIR-V, in which a signed integer is extended. */
 static bool read_literal(const vkml_type *scalar, const char *text, uint64_t *bits)
 {

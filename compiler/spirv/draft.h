@@ -10,6 +10,9 @@
 /* How deep types may nest, through pointers too. */
 #define VKML_MAX_TYPE_DEPTH 200
 
+/* The one feature that is not read from the SPIR-V. */
+#define VKML_SCALAR_LAYOUT "scalarBlockLayout"
+
 /* A slot as reflection has it, to be looked for in the SPIR-V. */
 typedef struct {
     const char *name; /* what the SPIR-V is likely to call the variable */
@@ -30,6 +33,20 @@ typedef struct {
  * The other settings are passed over. */
 bool vkml_draft_finish(vkml_arena *arena, vkml_draft *draft, const vkml_settings *settings,
                        vkml_error *err);
+
+/* Whether a setting of this name is for a specialization constant and nothing else. */
+bool vkml_draft_leaves_open(const vkml_draft *draft, const char *name);
+
+typedef VKML_LIST(vkml_type *) vkml_types;
+
+/* For a draft from a file that anyone may have written, which has all of `types` and no other:
+ * gives it all that is read from the SPIR-V, finishes it if it has constants, and checks its
+ * layout. */
+bool vkml_draft_restore(vkml_arena *arena, vkml_draft *draft, const vkml_types *types,
+                        const vkml_settings *settings, vkml_error *err);
+
+/* Fails, for such a draft that is damaged. */
+bool vkml_draft_refuse(const char *path, vkml_error *err);
 
 /* Reads a setting's number, "true", "false", or the name of a case of `scalar`. */
 bool vkml_setting_number(const vkml_type *scalar, const char *text, vkml_number *number);

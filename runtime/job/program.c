@@ -333,6 +333,22 @@ vkml_job *vkml_job_parse(const char *text, const char *path, vkml_error *err)
     return adopt(arena, job);
 }
 
+vkml_job *vkml_job_load_memory(const void *bytes, size_t size_bytes, const char *path,
+                               vkml_error *err)
+{
+    VKML_IN_C_LOCALE;
+    vkml_arena arena = {0};
+    vkml_bytes copy = {(bytes && path) || refuse_null(bytes ? "the path" : "the bundle", err)
+                           ? vkml_arena_copy(&arena, bytes, size_bytes, err)
+                           : NULL,
+                       size_bytes};
+    vkml_bundle *bundle = copy.data ? vkml_bundle_decode(&arena, copy, path, err) : NULL;
+    vkml_job *job =
+        bundle ? vkml_job_read_bundle(&arena, bundle, VKML_JOB_CALLED, &(vkml_events){0}, err)
+               : NULL;
+    return adopt(arena, job);
+}
+
 void vkml_job_destroy(vkml_job *job)
 {
     vkml_arena arena = job ? job->arena : (vkml_arena){0};

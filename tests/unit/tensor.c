@@ -36,7 +36,7 @@ static void test_conversion(void)
 
 static bool load(const char *path, const char *name, vkml_dtype dtype, vkml_tensor *tensor)
 {
-    vkml_tensor_file *file = vkml_tensor_open(&arena, path, &err);
+    vkml_tensor_file *file = vkml_tensor_open(&arena, path, (vkml_file_mapper){0}, &err);
     return file && vkml_tensor_read(&arena, file, name, dtype, tensor, &err);
 }
 

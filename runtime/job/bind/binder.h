@@ -165,7 +165,7 @@ struct vkml_binder {
 
     /* These outlast a draft. */
     size_t buffer_count;
-    vkml_map memos, buffers, implied, likened, kernels, callees, files, tunings;
+    vkml_map memos, buffers, implied, likened, kernels, callees, files, stores, tunings;
     VKML_LIST(struct vkml_likeness) likenesses;
     VKML_LIST(struct vkml_job_kernel *) kernel_list;
     size_t compiled_count;
@@ -386,6 +386,7 @@ typedef struct {
     const char *path;
     const char *tensor; /* or NULL */
     vkml_data_file *file;
+    vkml_store *store; /* to read it from */
 } vkml_data_source;
 
 bool vkml_data_source_read(const vkml_scope *scope, const vkml_expr *file, const vkml_expr *tensor,
@@ -493,6 +494,7 @@ typedef struct vkml_job_kernel {
     const vkml_kernel *kernel; /* NULL until it is compiled */
     uint32_t index;            /* in the plan's kernels */
     vkml_request request;      /* for the length of the draft that asked for it */
+    vkml_bundle *bundle;       /* of the job that did */
     vkml_error *failure;
 } vkml_job_kernel;
 
@@ -561,7 +563,8 @@ bool vkml_check_takes(const vkml_scope *scope, vkml_error *err);
 /* The frame of the job that runs alone, with its overrides, its case and its tuning. */
 vkml_frame *vkml_enter_alone(vkml_binder *binder, vkml_error *err);
 
-/* Gives a callee, whose params and buffers have been passed, the choice that is stored for them. */
+/* Gives a callee, whose params and buffers have been passed, its presets and the choice that is
+ * stored for them. */
 bool vkml_tune_callee(const vkml_scope *callee, vkml_error *err);
 
 bool vkml_read_tune_space(vkml_binder *binder, vkml_tune_space *space, vkml_error *err);

@@ -141,8 +141,9 @@ typedef struct {
 typedef struct {
     vkml_host_call *host; /* if the host calls the job; else it runs alone, as the next three say */
     vkml_settings overrides;
-    size_t index;         /* among the names of vkml_job_list_cases */
-    vkml_settings tuning; /* tune values to use in place of the stored or first ones */
+    size_t index;          /* among the names of vkml_job_list_cases */
+    vkml_settings tuning;  /* tune values to use in place of the stored or first ones */
+    const char *tuned_for; /* the device whose stored choices are taken; NULL for the one in use */
     vkml_plan_mode mode;
     bool save;               /* write the `save` files */
     bool update;             /* rewrite the `file` references */

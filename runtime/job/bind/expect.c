@@ -112,7 +112,8 @@ static bool load_file(const vkml_scope *scope, const vkml_data_source *source, v
     vkml_binder *binder = scope->binder;
     vkml_tensor tensor;
     if (!vkml_data_source_load(binder, source, dtype, binder->arena, &tensor, err)) {
-        vkml_error_append(err, "%s", vkml_file_exists(source->path) ? "" : "; --update writes it");
+        bool is_due = !scope->frame->job->bundle && !vkml_file_exists(source->path);
+        vkml_error_append(err, "%s", is_due ? "; --update writes it" : "");
         return false;
     }
     if (vkml_path_has_extension(source->path, ".png") && is_scaled(e, tensor.dtype) &&
@@ -145,7 +146,11 @@ static bool read_file(const vkml_scope *scope, const vkml_contents_expr *content
     const char *name = e->view.buffer->name;
     bool updates =
         bound->options->update && !scope->frame->site->depth && !vkml_data_source_is_input(&source);
-    bool ok = (source.tensor || vkml_store_name_golden(bound->store, scope->binder->arena,
+    if (updates && scope->frame->job->bundle) {
+        return vkml_json_fail(err, source.json,
+                              "--update cannot change a bundle; update its job, and compile again");
+    }
+    bool ok = (source.tensor || vkml_store_name_golden(source.store, scope->binder->arena,
                                                        source.path, name, &source.tensor, err)) &&
               (!updates ||
                vkml_store_wants_update(bound->store, source.path, source.tensor, &updates, err));

@@ -28,11 +28,27 @@ static vkml_data_file *find_file(vkml_binder *binder, const char *path, vkml_err
     return *spelt;
 }
 
+/* Each bundle's files come through a store of their own, which never writes. */
+static vkml_store *find_store(vkml_binder *binder, vkml_bundle *bundle, vkml_error *err)
+{
+    if (!bundle) {
+        return binder->bound->store;
+    }
+    const void *key = bundle;
+    vkml_store **store = vkml_map_make(binder->lasting, &binder->stores, &key, sizeof key,
+                                       sizeof(vkml_store *), err);
+    if (store && !*store && (*store = vkml_store_create(binder->lasting, false, err))) {
+        vkml_store_set_mapper(*store, (vkml_file_mapper){vkml_bundle_map_data, bundle});
+    }
+    return store ? *store : NULL;
+}
+
 bool vkml_data_source_read(const vkml_scope *scope, const vkml_expr *file, const vkml_expr *tensor,
                            vkml_data_source *source, vkml_error *err)
 {
-    *source = (vkml_data_source){.json = file->json};
-    return vkml_evaluate_path(scope, file, &source->path, err) &&
+    *source = (vkml_data_source){
+        .json = file->json, .store = find_store(scope->binder, scope->frame->job->bundle, err)};
+    return source->store && vkml_evaluate_path(scope, file, &source->path, err) &&
            (source->file = find_file(scope->binder, source->path, err)) &&
            vkml_evaluate_text(scope, tensor, &source->tensor, err);
 }
@@ -41,9 +57,9 @@ bool vkml_data_source_load(vkml_binder *binder, const vkml_data_source *source, 
                            vkml_arena *arena, vkml_tensor *tensor, vkml_error *err)
 {
     vkml_tell(binder->bound, VKML_EVENT_FILE_READ, "%s", source->path);
-    return vkml_placed_under(vkml_store_read(binder->bound->store, arena, source->path,
-                                             source->tensor, dtype, tensor, err),
-                             source->json, err);
+    return vkml_placed_under(
+        vkml_store_read(source->store, arena, source->path, source->tensor, dtype, tensor, err),
+        source->json, err);
 }
 
 bool vkml_data_source_load_input(vkml_binder *binder, const vkml_data_source *source,
@@ -137,7 +153,10 @@ static bool bind_save(const vkml_scope *scope, const vkml_save_expr *save, vkml_
         !vkml_data_source_read(scope, save->file, save->tensor, &target, err)) {
         return false;
     }
-    output.path = target.path;
+    output.path = vkml_bundle_outside(scope->frame->job->bundle, binder->arena, target.path, err);
+    if (!output.path) {
+        return false;
+    }
     output.resolved_path = target.file->resolved_path;
     output.content = (vkml_named_tensor){target.tensor ? target.tensor : save->view->text,
                                          vkml_view_describe(&output.view)};

@@ -91,7 +91,8 @@ const vkml_job_kernel *vkml_request_kernel(const vkml_scope *scope, vkml_error *
                                               key.length, sizeof *it, err)
                               : NULL;
     if (it && binder->kernels.count > known) {
-        *it = (vkml_job_kernel){.index = (uint32_t)known, .request = request};
+        *it = (vkml_job_kernel){
+            .index = (uint32_t)known, .request = request, .bundle = scope->frame->job->bundle};
         it = VKML_APPEND(binder->lasting, &binder->kernel_list, it, err) ? it : NULL;
     }
     if (it && it->failure) {
@@ -103,11 +104,11 @@ const vkml_job_kernel *vkml_request_kernel(const vkml_scope *scope, vkml_error *
     return it;
 }
 
-bool vkml_compile_requested(vkml_binder *binder, vkml_error *err)
+/* For kernels that all come through one bundle, or through none. */
+static bool compile(vkml_binder *binder, vkml_job_kernel **fresh, size_t count, size_t *failed,
+                    vkml_error *err)
 {
     vkml_device *device = binder->bound->device;
-    vkml_job_kernel **fresh = binder->kernel_list.items + binder->compiled_count;
-    size_t count = binder->kernel_list.count - binder->compiled_count, failed = 0;
     vkml_request *requests = VKML_NEW(binder->arena, vkml_request, count, err);
     const vkml_kernel **kernels = VKML_NEW(binder->arena, const vkml_kernel *, count, err);
     if (!requests || !kernels) {
@@ -116,16 +117,31 @@ bool vkml_compile_requested(vkml_binder *binder, vkml_error *err)
     for (size_t i = 0; i < count; i++) {
         requests[i] = fresh[i]->request;
     }
-    bool ok = vkml_compile_many(vkml_device_compiler(device), requests, count, binder->lasting,
-                                kernels, &failed, err);
-    for (size_t i = 0; i < vkml_min(failed, count) && kernels[i]; i++) {
+    vkml_bundle_compile(fresh[0]->bundle, vkml_device_compiler(device), vkml_device_events(device),
+                        requests, count, binder->lasting, kernels, failed, err);
+    for (size_t i = 0; i < *failed; i++) {
         fresh[i]->kernel = kernels[i];
-        vkml_kernel_warn(kernels[i], vkml_device_events(device));
     }
-    binder->compiled_count += count;
-    if (ok || failed >= count) {
-        return ok;
+    return true;
+}
+
+bool vkml_compile_requested(vkml_binder *binder, vkml_error *err)
+{
+    vkml_job_kernel **fresh = binder->kernel_list.items + binder->compiled_count;
+    vkml_job_kernel **end = binder->kernel_list.items + binder->kernel_list.count;
+    binder->compiled_count = binder->kernel_list.count;
+    for (size_t count = 0, failed = 0; fresh < end; fresh += count) {
+        count = 1;
+        while (fresh + count < end && fresh[count]->bundle == fresh[0]->bundle) {
+            count++;
+        }
+        if (!compile(binder, fresh, count, &failed, err)) {
+            return false;
+        }
+        if (failed < count) {
+            fresh[failed]->failure = vkml_arena_copy(binder->lasting, err, sizeof *err, err);
+            return fresh[failed]->failure != NULL;
+        }
     }
-    fresh[failed]->failure = vkml_arena_copy(binder->lasting, err, sizeof *err, err);
-    return fresh[failed]->failure != NULL;
+    return true;
 }

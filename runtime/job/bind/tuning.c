@@ -49,14 +49,19 @@ static bool copy_frame(const vkml_scope *scope, vkml_scope *copy, vkml_error *er
     return copy->frame != NULL;
 }
 
-static bool load_file(vkml_binder *binder, const char *path, stored *it, vkml_error *err)
+static bool load_file(vkml_binder *binder, const vkml_job *job, vkml_entry_kind kind,
+                      const char *path, stored *it, vkml_error *err)
 {
+    const char *device = binder->bound->options->tuned_for;
+    const vkml_json *root = NULL;
     vkml_tunings all = {0};
     vkml_tell(binder->bound, VKML_EVENT_FILE_READ, "%s", path);
-    bool ok = vkml_tuning_load(binder->lasting, path, &all, err);
+    bool ok = vkml_bundle_load_tuning(job->bundle, binder->lasting, kind, job->root->path, path,
+                                      &root, err);
+    ok = (ok && !root) || vkml_tuning_read(binder->lasting, root, &all, err);
     VKML_EACH(const vkml_tuning, entry, &all) {
         const vkml_gpu_info *info = ok ? vkml_device_info(binder->bound->device, err) : NULL;
-        ok = info && (strcmp(entry->device, info->name) != 0 ||
+        ok = info && (strcmp(entry->device, device ? device : info->name) != 0 ||
                       (VKML_APPEND(binder->lasting, &it->entries, *entry, err) &&
                        VKML_APPEND(binder->lasting, &it->paths, path, err)));
     }
@@ -73,10 +78,14 @@ static const stored *load(vkml_binder *binder, const vkml_job *job, vkml_error *
         return it;
     }
     const char *beside = vkml_tuning_path(binder->lasting, path, err);
-    *it = (stored){
-        .home = vkml_tuning_home(binder->lasting, path, binder->bound->job->root->path, err)};
-    it->loaded = beside && it->home && load_file(binder, it->home, it, err) &&
-                 (strcmp(beside, it->home) == 0 || load_file(binder, beside, it, err));
+    bool is_sealed = vkml_bundle_is_loaded(job->bundle);
+    *it = (stored){.home = is_sealed ? beside
+                                     : vkml_tuning_home(binder->lasting, path,
+                                                        binder->bound->job->root->path, err)};
+    it->loaded = beside && it->home &&
+                 ((!is_sealed && strcmp(beside, it->home) == 0) ||
+                  load_file(binder, job, VKML_ENTRY_USER_TUNING, it->home, it, err)) &&
+                 load_file(binder, job, VKML_ENTRY_TUNING, beside, it, err);
     return it->loaded ? it : NULL;
 }
 
@@ -218,9 +227,34 @@ static bool use_entry(const vkml_scope *scope, const vkml_scope *untuned, const 
     return apply_choice(scope, &entry->choice, err);
 }
 
+static bool override(const vkml_scope *scope, const vkml_definition *param, const char *text,
+                     vkml_error *err)
+{
+    bool ok = set_typed(scope, param, text, err);
+    scope->frame->values[param->index].state.given = ok;
+    return ok;
+}
+
+/* A name that `takes` binds was set for the example's sake, and a caller's buffers set it anew. */
+static bool apply_presets(const vkml_scope *callee, vkml_error *err)
+{
+    VKML_EACH(const vkml_setting, it, &callee->frame->job->presets) {
+        const vkml_definition *param = vkml_job_find_param(callee->frame->job, it->name);
+        const vkml_value_slot *slot = param ? &callee->frame->values[param->index] : NULL;
+        if (slot && !param->take && !slot->state.given && !slot->source &&
+            !override(callee, param, it->value, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool vkml_tune_callee(const vkml_scope *callee, vkml_error *err)
 {
     const vkml_job *job = callee->frame->job;
+    if (!apply_presets(callee, err)) {
+        return false;
+    }
     const stored *all = job->tunables.count ? load(callee->binder, job, err) : NULL;
     if (!all || !all->entries.count) {
         return all || !job->tunables.count;
@@ -250,11 +284,9 @@ static bool enter_untuned(vkml_binder *binder, vkml_scope *scope, vkml_error *er
             vkml_job_axis_value(job, &options->overrides, options->index, axis);
     }
     bool ok = scope->frame != NULL;
-    VKML_EACH(const vkml_setting, it, &options->overrides) {
-        const vkml_definition *param = vkml_job_find_param(job, it->name);
-        if (ok && param && (ok = set_typed(scope, param, it->value, err))) {
-            scope->frame->values[param->index].state.given = true;
-        }
+    VKML_EACH(vkml_definition *const, it, &job->definitions) {
+        const char *text = vkml_job_override(job, &options->overrides, (*it)->symbol->name);
+        ok = ok && (!text || !(*it)->is_param || override(scope, *it, text, err));
     }
     return ok;
 }
@@ -266,7 +298,7 @@ static bool read_point(vkml_binder *binder, vkml_settings *point, vkml_error *er
     const vkml_program_options *options = binder->bound->options;
     VKML_EACH(vkml_definition *const, param, &job->definitions) {
         const char *name = (*param)->symbol->name;
-        vkml_setting setting = {name, vkml_settings_find(&options->overrides, name)};
+        vkml_setting setting = {name, vkml_job_override(job, &options->overrides, name)};
         if (setting.value && !(*param)->matrix &&
             !VKML_APPEND(binder->arena, point, setting, err)) {
             return false;
@@ -304,6 +336,11 @@ vkml_frame *vkml_enter_alone(vkml_binder *binder, vkml_error *err)
 
 bool vkml_read_tune_space(vkml_binder *binder, vkml_tune_space *space, vkml_error *err)
 {
+    const vkml_bundle *bundle = binder->bound->job->bundle;
+    if (bundle) {
+        return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = bundle->path},
+                         "a bundle cannot be tuned; tune its job, and compile again");
+    }
     vkml_scope scope;
     const vkml_gpu_info *info = NULL;
     /* The files are read now, so that one that cannot take the choice costs no search. */

@@ -196,8 +196,8 @@ bool vkml_evaluate_word(const vkml_scope *scope, const vkml_expr *expr, const ch
     return false;
 }
 
-typedef const char *locate_fn(vkml_arena *arena, const char *file, const char *path,
-                              vkml_error *err);
+typedef const char *locate_fn(const vkml_bundle *bundle, vkml_arena *arena, const char *file,
+                              const char *path, vkml_error *err);
 
 /* A path may lead nowhere because it was written for Windows or a shell. In JSON, "data\new.npy"
  * holds a newline. */
@@ -208,7 +208,7 @@ static bool evaluate_path(const vkml_scope *scope, const vkml_expr *expr, locate
     if (!vkml_evaluate_text(scope, expr, &text, err) || !text) {
         return !expr;
     }
-    *path = locate(scope->binder->arena, expr->json->path, text, err);
+    *path = locate(scope->frame->job->bundle, scope->binder->arena, expr->json->path, text, err);
     const char *problem = strpbrk(text, "\\\b\f\n\r\t")  ? "write / between folders, not \\"
                           : vkml_starts_with(text, "~/") ? "only a shell knows ~"
                                                          : NULL;
@@ -219,11 +219,11 @@ static bool evaluate_path(const vkml_scope *scope, const vkml_expr *expr, locate
 bool vkml_evaluate_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
                         vkml_error *err)
 {
-    return evaluate_path(scope, expr, vkml_path_beside, path, err);
+    return evaluate_path(scope, expr, vkml_bundle_path, path, err);
 }
 
 bool vkml_evaluate_source_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
                                vkml_error *err)
 {
-    return evaluate_path(scope, expr, vkml_job_source_path, path, err);
+    return evaluate_path(scope, expr, vkml_bundle_source_path, path, err);
 }

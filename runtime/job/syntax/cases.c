@@ -12,9 +12,16 @@ const char *vkml_settings_find(const vkml_settings *settings, const char *name)
     return value;
 }
 
-static size_t axis_length(const vkml_definition *axis, const vkml_settings *overrides)
+const char *vkml_job_override(const vkml_job *job, const vkml_settings *overrides, const char *name)
 {
-    return vkml_settings_find(overrides, axis->symbol->name) ? 1 : axis->matrix->operands.count;
+    const char *value = vkml_settings_find(overrides, name);
+    return value ? value : vkml_settings_find(&job->presets, name);
+}
+
+static size_t axis_length(const vkml_job *job, const vkml_definition *axis,
+                          const vkml_settings *overrides)
+{
+    return vkml_job_override(job, overrides, axis->symbol->name) ? 1 : axis->matrix->operands.count;
 }
 
 const vkml_expr *vkml_job_axis_value(const vkml_job *job, const vkml_settings *overrides,
@@ -23,7 +30,7 @@ const vkml_expr *vkml_job_axis_value(const vkml_job *job, const vkml_settings *o
     /* The last axis varies fastest. */
     const vkml_expr *values = job->axes.items[axis]->matrix;
     for (size_t later = axis + 1; values->operands.count > 1 && later < job->axes.count; later++) {
-        index /= axis_length(job->axes.items[later], overrides);
+        index /= axis_length(job, job->axes.items[later], overrides);
     }
     return &values->operands.items[index % values->operands.count];
 }
@@ -51,7 +58,7 @@ bool vkml_job_case_point(const vkml_job *job, const vkml_settings *overrides, si
 {
     for (size_t axis = 0; axis < job->axes.count; axis++) {
         const char *name = job->axes.items[axis]->symbol->name;
-        vkml_setting setting = {name, vkml_settings_find(overrides, name)};
+        vkml_setting setting = {name, vkml_job_override(job, overrides, name)};
         if (!setting.value) {
             vkml_text text = {.arena = arena};
             append_as_written(vkml_job_axis_value(job, overrides, index, axis)->json, &text);
@@ -99,7 +106,7 @@ bool vkml_job_list_cases(const vkml_job *job, const vkml_settings *overrides, vk
     }
     uint64_t count = 1;
     VKML_EACH(vkml_definition *const, axis, &job->axes) {
-        count *= axis_length(*axis, overrides);
+        count *= axis_length(job, *axis, overrides);
         if (count > VKML_MAX_CASES) {
             return vkml_json_fail(err, (*axis)->matrix->json->parent,
                                   "the matrix has more than the limit of %d cases", VKML_MAX_CASES);

@@ -138,17 +138,6 @@ const vkml_symbol *vkml_job_find_buffer(const vkml_job *job, const char *name, v
     return NULL;
 }
 
-const char *vkml_job_source_path(vkml_arena *arena, const char *job_path, const char *path,
-                                 vkml_error *err)
-{
-    static const char library[] = "vkml/";
-    if (!vkml_starts_with(path, library)) {
-        return vkml_path_beside(arena, job_path, path, err);
-    }
-    const char *name = vkml_format(arena, err, "kernels/%s", path + strlen(library));
-    return name ? vkml_path_home(arena, name, err) : NULL;
-}
-
 /* The version is read first, since a later one explains any unknown key. */
 static bool check_version(const vkml_json *root, vkml_error *err)
 {
@@ -162,12 +151,13 @@ static bool check_version(const vkml_json *root, vkml_error *err)
 
 const vkml_json *vkml_read_part(vkml_reader *r, const vkml_json *name)
 {
-    const char *path = vkml_job_source_path(r->arena, name->path, name->string, r->err);
+    const char *path =
+        vkml_bundle_source_path(r->bundle, r->arena, name->path, name->string, r->err);
     if (!path) {
         return NULL;
     }
     vkml_emit(r->events, VKML_EVENT_FILE_READ, "%s", path);
-    const vkml_json *root = vkml_json_load(r->arena, path, r->err);
+    const vkml_json *root = vkml_bundle_load_job(r->bundle, r->arena, path, r->err);
     if (!root) {
         vkml_json_locate(name, r->err);
     }
@@ -187,8 +177,9 @@ static bool include(composer *c, const vkml_json *name, bool is_example)
     if (!name || name->kind != VKML_JSON_STRING) {
         return true;
     }
-    const char *path = vkml_job_source_path(r->arena, name->path, name->string, r->err);
-    path = path ? vkml_path_resolve(r->arena, path, r->err) : NULL;
+    const char *path =
+        vkml_bundle_source_path(r->bundle, r->arena, name->path, name->string, r->err);
+    path = path ? vkml_bundle_name(r->bundle, r->arena, path, r->err) : NULL;
     bool *seen =
         path ? vkml_map_make(r->arena, &c->paths, path, strlen(path), sizeof *seen, r->err) : NULL;
     if (!seen || *seen) {
@@ -437,15 +428,16 @@ bool vkml_job_recognize(const vkml_json *root)
              (vkml_json_get(root, "variants") || vkml_json_get(root, "include"))));
 }
 
-vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role role,
-                        const vkml_events *events, vkml_error *err)
+static vkml_job *read_job(vkml_arena *arena, vkml_bundle *bundle, const vkml_json *root,
+                          vkml_job_role role, const vkml_events *events, vkml_error *err)
 {
     vkml_job *job = VKML_NEW(arena, vkml_job, 1, err);
     if (!job) {
         return NULL;
     }
     job->root = root;
-    composer c = {{arena, {arena, &job->symbols, .steers = true}, err, events}, .job = job};
+    job->bundle = bundle;
+    composer c = {{arena, {arena, &job->symbols, .steers = true}, err, events, bundle}, .job = job};
     source own = {0};
     bool read = check_version(root, err) &&
                 vkml_read_with_work(&c.r, root, (vkml_form){source_keys, &own},
@@ -458,11 +450,42 @@ vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role 
     return read ? job : NULL;
 }
 
+vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role role,
+                        const vkml_events *events, vkml_error *err)
+{
+    return read_job(arena, NULL, root, role, events, err);
+}
+
+vkml_job *vkml_job_read_bundle(vkml_arena *arena, vkml_bundle *bundle, vkml_job_role role,
+                               const vkml_events *events, vkml_error *err)
+{
+    const vkml_json *root = vkml_bundle_load_job(bundle, arena, bundle->root, err);
+    vkml_job *job = root ? read_job(arena, bundle, root, role, events, err) : NULL;
+    if (job) {
+        job->presets = bundle->params;
+    }
+    return job;
+}
+
 vkml_job *vkml_job_read_file(vkml_arena *arena, const char *path, vkml_job_role role,
                              const vkml_events *events, vkml_error *err)
 {
-    path = vkml_file_exists(path) ? vkml_format(arena, err, "%s", path)
-                                  : vkml_job_source_path(arena, "", path, err);
+    path = vkml_source_locate(arena, path, err);
+    if (path && vkml_path_is_bundle(path)) {
+        vkml_bundle *bundle = vkml_bundle_load(arena, path, err);
+        return bundle ? vkml_job_read_bundle(arena, bundle, role, events, err) : NULL;
+    }
     const vkml_json *root = path ? vkml_json_load(arena, path, err) : NULL;
     return root ? vkml_job_read(arena, root, role, events, err) : NULL;
+}
+
+vkml_job *vkml_job_read_callee(vkml_arena *arena, const vkml_job *caller, const char *path,
+                               const vkml_events *events, vkml_error *err)
+{
+    if (!caller->bundle) {
+        return vkml_job_read_file(arena, path, VKML_JOB_CALLED, events, err);
+    }
+    path = vkml_format(arena, err, "%s", path);
+    const vkml_json *root = path ? vkml_bundle_load_job(caller->bundle, arena, path, err) : NULL;
+    return root ? read_job(arena, caller->bundle, root, VKML_JOB_CALLED, events, err) : NULL;
 }

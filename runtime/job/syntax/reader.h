@@ -10,6 +10,7 @@ typedef struct {
     vkml_names names;
     vkml_error *err;
     const vkml_events *events;
+    vkml_bundle *bundle; /* or NULL */
 } vkml_reader;
 
 /* The kinds of value that a key takes, as a set. */

@@ -4,6 +4,7 @@
 #define VKML_RUNTIME_JOB_SYNTAX_SYNTAX_H
 
 #include "base/events.h"
+#include "runtime/bundle/bundle.h"
 #include "runtime/job/syntax/expression.h"
 
 #define VKML_MAX_CASES 100000
@@ -186,6 +187,8 @@ typedef VKML_LIST(vkml_definition *) vkml_definitions;
 struct vkml_job {
     vkml_arena arena; /* owns the job, if a public function made it */
     const vkml_json *root;
+    vkml_bundle *bundle;   /* that its files and kernels come through; or NULL */
+    vkml_settings presets; /* if it is the bundle's own job: the -p that it was compiled with */
     vkml_map symbols;
     bool has_spelled_views;
     vkml_definitions definitions;
@@ -212,9 +215,16 @@ typedef enum {
 vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role role,
                         const vkml_events *events, vkml_error *err);
 
-/* A path that starts with "vkml/" names the library, unless there is such a file. */
+/* A path that starts with "vkml/" names the library, unless there is such a file. It may be that of
+ * a bundle. */
 vkml_job *vkml_job_read_file(vkml_arena *arena, const char *path, vkml_job_role role,
                              const vkml_events *events, vkml_error *err);
+
+/* The bundle's own job; and one that a job calls. */
+vkml_job *vkml_job_read_bundle(vkml_arena *arena, vkml_bundle *bundle, vkml_job_role role,
+                               const vkml_events *events, vkml_error *err);
+vkml_job *vkml_job_read_callee(vkml_arena *arena, const vkml_job *caller, const char *path,
+                               const vkml_events *events, vkml_error *err);
 
 /* Whether a JSON file means to be a job, rightly written or not. */
 bool vkml_job_recognize(const vkml_json *root);
@@ -235,10 +245,6 @@ const vkml_symbol *vkml_job_find_buffer(const vkml_job *job, const char *name, v
 /* Appends to an error what the job has in place of a param of this name. */
 void vkml_job_suggest_param(const vkml_job *job, const char *name, vkml_error *err);
 
-/* The file that a job means by the path of a kernel or of another job. */
-const char *vkml_job_source_path(vkml_arena *arena, const char *job_path, const char *path,
-                                 vkml_error *err);
-
 /* ---- cases.c: the combinations of a job's matrix, less what overrides (-p) pin. */
 
 /* Names the cases, as "T=half n=3"; the only case of a job without a matrix is "". An override
@@ -253,6 +259,10 @@ const vkml_expr *vkml_job_axis_value(const vkml_job *job, const vkml_settings *o
 /* Adds each axis, with its value in case `index` as it was written. */
 bool vkml_job_case_point(const vkml_job *job, const vkml_settings *overrides, size_t index,
                          vkml_arena *arena, vkml_settings *point, vkml_error *err);
+
+/* The value that the overrides, or else the job's presets, give a name; or NULL. */
+const char *vkml_job_override(const vkml_job *job, const vkml_settings *overrides,
+                              const char *name);
 
 /* The value that the settings give a name, the last winning; or NULL. */
 const char *vkml_settings_find(const vkml_settings *settings, const char *name);

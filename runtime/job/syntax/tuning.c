@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/json.h"
 
 enum {
     VERSION = 1
@@ -84,12 +83,8 @@ static bool read_entry(vkml_arena *arena, const vkml_json *object, vkml_tuning *
            read_settings(arena, object, "choice", &e->choice, err);
 }
 
-bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vkml_error *err)
+bool vkml_tuning_read(vkml_arena *arena, const vkml_json *root, vkml_tunings *all, vkml_error *err)
 {
-    if (!vkml_file_exists(path)) {
-        return true;
-    }
-    const vkml_json *root = vkml_json_load(arena, path, err);
     const vkml_json *version = root ? require(root, "version", VKML_JSON_NUMBER, err) : NULL;
     if (version && version->number.real != VERSION) {
         return vkml_json_fail(err, version,
@@ -106,6 +101,12 @@ bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vk
         vkml_error_append(err, "; mend this tuning file, or delete it and tune again");
     }
     return ok;
+}
+
+bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vkml_error *err)
+{
+    return !vkml_file_exists(path) ||
+           vkml_tuning_read(arena, vkml_json_load(arena, path, err), all, err);
 }
 
 static bool has_setting(const vkml_settings *settings, const vkml_setting *wanted)

@@ -2,7 +2,7 @@
 #ifndef VKML_RUNTIME_JOB_SYNTAX_TUNING_H
 #define VKML_RUNTIME_JOB_SYNTAX_TUNING_H
 
-#include "base/arena.h"
+#include "base/json.h"
 
 /* The order of the settings does not matter. */
 typedef struct {
@@ -27,6 +27,9 @@ const char *vkml_tuning_home(vkml_arena *arena, const char *job_path, const char
 
 /* Adds the file's entries, if there is such a file. */
 bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vkml_error *err);
+
+/* The same of a file that has been parsed; `root` is NULL if that failed, as `err` says. */
+bool vkml_tuning_read(vkml_arena *arena, const vkml_json *root, vkml_tunings *all, vkml_error *err);
 
 /* Whether the two have the same names with the same values. */
 bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b);

@@ -1,0 +1,52 @@
+/* A bundle, past its checksum: any bytes are refused, or are bound and loaded on a device. */
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "runtime/job/program.h"
+
+enum {
+    SIZE_OFFSET = 16,
+    HEADER_BYTES = 32
+};
+
+static void seal(unsigned char *bytes, size_t size_bytes)
+{
+    if (size_bytes >= HEADER_BYTES) {
+        uint64_t words[] = {size_bytes,
+                            XXH3_64bits(bytes + HEADER_BYTES, size_bytes - HEADER_BYTES)};
+        memcpy(bytes + SIZE_OFFSET, words, sizeof words);
+    }
+}
+
+static void load(const vkml_job *job, vkml_error *err)
+{
+    vkml_device *device = vkml_device_create(&(vkml_device_desc){.name = "sim:minimal"}, NULL, err);
+    vkml_program *program =
+        device ? vkml_program_bind(device, job, &(vkml_program_options){0}, err) : NULL;
+    if (program) {
+        vkml_program_load(program, err);
+    }
+    vkml_program_destroy(program);
+    vkml_device_close(device);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
+{
+    vkml_error err;
+    unsigned char *bytes = malloc(size_bytes + 1);
+    if (!bytes) {
+        abort();
+    }
+    memcpy(bytes, data, size_bytes);
+    seal(bytes, size_bytes);
+    vkml_job *job = vkml_job_load_memory(bytes, size_bytes, "fuzz.vkml", &err);
+    free(bytes);
+    if (job) {
+        load(job, &err);
+    } else if (err.status != VKML_ERR_INPUT) {
+        abort();
+    }
+    vkml_job_destroy(job);
+    return 0;
+}
