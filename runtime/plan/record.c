@@ -59,6 +59,22 @@ bool vkml_plan_reset_buffer(vkml_plan *plan, uint32_t buffer, vkml_error *err)
             vkml_monitor_discard(plan->monitor, pointee_of(plan, whole), err));
 }
 
+/* A kernel whose pointers cannot be told apart may seem to write its weights. */
+static void warn_of_reload(vkml_plan *plan, uint32_t buffer)
+{
+    enum {
+        SLOW_BYTES = 1 << 16
+    };
+    const vkml_plan_buffer_desc *it = &plan->desc->buffers.items[buffer];
+    if (it->contents.size_bytes >= SLOW_BYTES && !plan->warned_of_reload) {
+        plan->warned_of_reload = true;
+        vkml_emit(plan->events, VKML_EVENT_WARNING,
+                  "%s:%u:%u: warning: '%s' is loaded again at each call, which is slow, since a "
+                  "step may write it; if none does, have the caller pass it",
+                  it->origin.path, it->origin.line, it->origin.column, it->name);
+    }
+}
+
 static bool start_call(vkml_plan *plan, const vkml_command *command, bool poisons, vkml_error *err)
 {
     const vkml_plan_call *call = &plan->calls[command->call.index];
@@ -67,6 +83,7 @@ static bool start_call(vkml_plan *plan, const vkml_command *command, bool poison
     VKML_EACH(const uint32_t, buffer, &call->others) {
         bool is_used = command->call.recurs || plan->buffers[*buffer].shared;
         if (ok && is_used && (poisons || !plan->desc->buffers.items[*buffer].poisoned)) {
+            warn_of_reload(plan, *buffer);
             ok = vkml_plan_reset_buffer(plan, *buffer, err);
         }
     }

@@ -174,7 +174,7 @@ static bool run_attended(vkml_plan *plan, vkml_command *command, vkml_error *err
                          : record(plan, command, err) && finish(plan, err);
     }
     if (!at->repeated || !run->oldest[0] || !run->loop_is_announced) {
-        announce(plan, at->repeated ? at->outermost : command);
+        announce(plan, at->repeated && at->outermost ? at->outermost : command);
     }
     return record(plan, command, err);
 }

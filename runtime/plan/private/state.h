@@ -84,6 +84,7 @@ struct vkml_plan {
     uint32_t poison;
     vkml_run run;
 
+    bool warned_of_reload;
     vkml_arena scratch;                   /* for one command */
     VKML_LIST(vkml_gpu_binding) bindings; /* of the latest dispatch */
     VKML_LIST(vkml_pointee) pointees;     /* likewise */
