@@ -100,6 +100,16 @@ static void drop_parts(const collector *c)
     tests->count = kept_count;
 }
 
+/* Whether it can only be called, and so is tested through its callers. */
+static bool is_function(const vkml_job *job)
+{
+    bool lacks_buffer = false;
+    VKML_EACH(vkml_take *const, take, &job->takes) {
+        lacks_buffer |= !(*take)->optional && !(*take)->symbol->buffer;
+    }
+    return lacks_buffer && !job->expect.count && !job->gradcheck.json;
+}
+
 /* These two leave `names` empty for a file that holds no tests. */
 static bool list_job(collector *c, const char *path, vkml_arena *scratch, vkml_strings *names,
                      vkml_error *err)
@@ -115,7 +125,8 @@ static bool list_job(collector *c, const char *path, vkml_arena *scratch, vkml_s
     }
     vkml_events parts = {.receive = note_part, .context = c};
     const vkml_job *job = vkml_job_read(scratch, root, VKML_JOB_ALONE, &parts, err);
-    return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
+    return job &&
+           (is_function(job) || vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err));
 }
 
 static bool list_directives(const vkml_options *options, const char *path, vkml_arena *scratch,
@@ -159,7 +170,7 @@ static bool add_tests_of(collector *c, const char *path, vkml_arena *scratch, vk
         return vkml_suite_add_broken(suite, file, err, err);
     }
     if (!names.count && vkml_strings_contain(&suite->options->operands, path)) {
-        pass_over(path, file->is_job ? "it has no 'kernel', 'job' or 'steps'"
+        pass_over(path, file->is_job ? "it has no 'kernel', 'job' or 'steps', or can only be called"
                                      : "it has no COMPARE_COMPUTE directive for Vulkan");
     }
     for (size_t i = 0; i < names.count; i++) {

@@ -161,6 +161,23 @@ def test_a_variant_that_cannot_be_chosen(vkml):
     assert "no 'when' holds" in vkml.run_job(varying(0), "-p", "n=5", code=77).text
 
 
+def test_a_job_that_can_only_be_called_is_no_test(vkml):
+    vkml.write("callee.json", {"takes": ["total"], "steps": [add(1)]})
+    vkml.write("job.json", calling({}, total=1))
+    assert "1 passed, 0 failed" in vkml("test", ".", code=0).out
+    assert "can only be called" in vkml("test", "callee.json", "job.json", code=0).err
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_weights_are_loaded_again_only_if_they_are_written(vkml, written):
+    weights = {"dtype": "i32", "shape": 2**14, "range": [0, 1]}
+    steps = [add(1, "w[7]") | {"if": written}, {"copy": {"from": "w[7]", "to": "total"}}]
+    vkml.write("callee.json", {"takes": ["total"], "buffers": {"w": weights}, "steps": steps})
+    job = calling({}, total=7 + written)
+    job["steps"] = [{"repeat": 3, "steps": job["steps"]}]
+    assert ("'w' is loaded again" in vkml.run_job(job, code=0).err) == written
+
+
 def test_an_example_serves_only_the_job_that_runs_alone(vkml):
     example = {
         "matrix": {"columns": [2, 3]},

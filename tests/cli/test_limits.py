@@ -54,6 +54,7 @@ def value_of(path, name):
 
 
 def test_the_table_has_the_codes_figures():
-    rows = re.findall(r"\| (\d[\d,]*) ?(\w*) \|$", (ROOT / "docs/limits.md").read_text(), re.M)
+    table = (ROOT / "docs/limits.md").read_text().partition("So is a kernel past")[0]
+    rows = re.findall(r"\| (\d[\d,]*) ?(\w*) \|$", table, re.M)
     stated = [int(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in rows]
     assert stated == [value_of(*constant) for constant in CONSTANTS]
