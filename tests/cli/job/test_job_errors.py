@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from jobs import KERNEL, add, copy, dispatch, holding
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 SCHEMA = json.loads((ROOT / "docs/job.schema.json").read_text())
 ITEM = {"position": [1, 2, 3], "id": 4, "weights": [5, 6]}
 DOUBLING = {f"p{i + 1}": f"${{p{i}}}" * 2 for i in range(60)}

@@ -21,7 +21,7 @@ IN_PLACE = {
     "expect": {"x": {"buffer": "want"}},
 }
 SAXPY = {
-    "kernel": str(Path(__file__).parents[2] / "testdata/saxpy.slang"),
+    "kernel": str(Path(__file__).parents[3] / "testdata/saxpy.slang"),
     "threads": 4,
     "args": {"n": 4, "a": 1, "x": RANDOM, "y": RANDOM},
 }

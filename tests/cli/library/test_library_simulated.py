@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-LINES = (Path(__file__).parents[1] / "library_paths.txt").read_text().splitlines()
+LINES = (Path(__file__).parents[2] / "library_paths.txt").read_text().splitlines()
 PATHS = [line.split() for line in LINES if line and not line.startswith("#")]
 
 
