@@ -265,6 +265,38 @@ def test_host_example(products, vkml, tmp_path, tool, linking):
     assert run("./host", cwd=tmp_path, env={"HOME": str(tmp_path)} | home) == "11 22 33\n"
 
 
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_host_with_its_job_compiled_in(products, vkml, tmp_path, generator):
+    """The program then needs no file of the job's or of vkml's."""
+    tree, source, build = products / PREFIX, tmp_path / "my project", tmp_path / "my build"
+    shutil.copytree(tree / "share/doc/vkml/examples/host", source)
+    main = (source / "main.c").read_text().replace("<vkml.h>", '<vkml.h>\n#include "saxpy.h"')
+    from_memory = 'vkml_job_load_memory(saxpy_vkml, sizeof saxpy_vkml, "saxpy.vkml"'
+    (source / "main.c").write_text(main.replace('vkml_job_load("saxpy.json"', from_memory))
+    (source / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(host C)\nfind_package(vkml REQUIRED)\n"
+        "vkml_add_job(saxpy SOURCE saxpy.json DEVICES sim:nvidia sim:amd PARAMS a=5 HEADER)\n"
+        "add_executable(host main.c)\ntarget_link_libraries(host PRIVATE saxpy vkml::static)\n"
+    )
+    env = os.environ | {"MAKEFLAGS": ""}
+
+    def compiles():
+        return "Compiling job" in run("cmake", "--build", build, env=env)
+
+    run("cmake", "-S", source, "-B", build, "-G", generator, f"-DCMAKE_PREFIX_PATH={tree}", env=env)
+    assert compiles() and not compiles()
+    vkml(tree, "tune", source / "saxpy.json", "--seconds", "0.01")
+    assert compiles() and not compiles()
+    kernel = source / "saxpy.slang"
+    kernel.write_text(kernel.read_text().replace("+=", "-="))
+    assert compiles()
+
+    shutil.rmtree(source)
+    assert run(build / "host", env={"VKML_DEVICE": "sim:amd"}) == "-9 -18 -27\n"
+    run("strip", build / "host")
+    assert (build / "host").stat().st_size < 2_000_000
+
+
 def test_host_example_inside_an_engine(products, tmp_path):
     tree, vulkan = products / PREFIX, BUILD / "vulkan"
     shutil.copytree(tree / "share/doc/vkml/examples/host", tmp_path, dirs_exist_ok=True)
