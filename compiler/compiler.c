@@ -37,6 +37,11 @@ void vkml_compiler_destroy(vkml_compiler *compiler)
     vkml_arena_release(&arena);
 }
 
+const vkml_events *vkml_compiler_events(const vkml_compiler *compiler)
+{
+    return compiler->events;
+}
+
 void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count)
 {
     compiler->thread_limit = vkml_min(vkml_max(count, 1), VKML_MAX_COMPILE_THREADS);

@@ -13,6 +13,8 @@ typedef struct vkml_compiler vkml_compiler;
 vkml_compiler *vkml_compiler_create(bool use_cache, const vkml_events *events, vkml_error *err);
 void vkml_compiler_destroy(vkml_compiler *compiler);
 
+const vkml_events *vkml_compiler_events(const vkml_compiler *compiler);
+
 /* The kernel belongs to the arena. A front end's diagnostics come as VKML_ERR_COMPILE; a wrong
  * entry or specialization is VKML_ERR_INPUT. Emits each file that it depends on, also when it
  * fails. */

@@ -224,6 +224,9 @@ static inline const vkml_field *vkml_function_field(const vkml_kernel *kernel,
     return &kernel->parameters->element->fields.items[1 + (argument - kernel->arguments.items)];
 }
 
+/* Whether all of its ordinary data lies within `room_bytes` of its start. */
+bool vkml_type_fits(const vkml_type *type, uint64_t room_bytes);
+
 /* What the kernel may do through a pointer that is put at `offset_bytes` of a block. */
 vkml_pointer vkml_kernel_pointer(const vkml_kernel *kernel, vkml_slot block, uint64_t offset_bytes);
 

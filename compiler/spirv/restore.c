@@ -6,6 +6,9 @@
 /* Past any buffer's size, and low enough that sums of such cannot wrap. */
 #define MOST_BYTES (UINT64_C(1) << 48)
 
+/* Far past what any device takes. */
+#define MOST_BLOCK_BYTES (UINT64_C(1) << 28)
+
 static bool has_kind(const vkml_type *type, vkml_type_kind kind)
 {
     return type && type->kind == kind;
@@ -13,8 +16,9 @@ static bool has_kind(const vkml_type *type, vkml_type_kind kind)
 
 static bool is_well_formed(const vkml_type *type)
 {
-    if (type->size_bytes > MOST_BYTES || type->stride_bytes > MOST_BYTES ||
-        (type->fields.count && type->kind != VKML_TYPE_STRUCT) ||
+    bool has_items = type->kind >= VKML_TYPE_VECTOR && type->kind <= VKML_TYPE_ARRAY;
+    if ((type->count && !has_items) || type->size_bytes > MOST_BYTES ||
+        type->stride_bytes > MOST_BYTES || (type->fields.count && type->kind != VKML_TYPE_STRUCT) ||
         (type->members && !has_kind(type->members, VKML_TYPE_STRUCT))) {
         return false;
     }
@@ -34,20 +38,23 @@ static bool is_well_formed(const vkml_type *type)
     }
 }
 
-/* Whether all of its data lies within `room_bytes` of its start. */
-static bool fits(const vkml_type *type, uint64_t room_bytes)
+bool vkml_type_fits(const vkml_type *type, uint64_t room_bytes)
 {
     uint64_t last_bytes = 0;
     switch (type->kind) {
     case VKML_TYPE_VECTOR:
     case VKML_TYPE_MATRIX:
     case VKML_TYPE_ARRAY:
-        return !type->count || (vkml_multiply(type->count - 1, type->stride_bytes, &last_bytes) &&
-                                fits(type->element, room_bytes - vkml_min(last_bytes, room_bytes)));
+        if (!type->count) { /* a job may give any number of items that have no size */
+            return type->element->size_bytes || vkml_type_fits(type->element, 0);
+        }
+        return (vkml_multiply(type->count - 1, type->stride_bytes, &last_bytes) &&
+                vkml_type_fits(type->element, room_bytes - vkml_min(last_bytes, room_bytes)));
     case VKML_TYPE_STRUCT:
         VKML_EACH(const vkml_field, field, &type->fields) {
             if (field->offset_bytes > MOST_BYTES ||
-                !fits(field->type, room_bytes - vkml_min(field->offset_bytes, room_bytes))) {
+                !vkml_type_fits(field->type,
+                                room_bytes - vkml_min(field->offset_bytes, room_bytes))) {
                 return false;
             }
         }
@@ -58,19 +65,14 @@ static bool fits(const vkml_type *type, uint64_t room_bytes)
     }
 }
 
-static bool holds_its_data(const vkml_kernel *kernel, const vkml_type *type)
+/* The elements of a buffer are checked only if a job lays one out, since Slang's own sizes for some
+ * are wrong. */
+static bool is_sound_block(const vkml_kernel *kernel, const vkml_type *block)
 {
-    switch (type->kind) {
-    case VKML_TYPE_BLOCK:
-        return fits(type->element, type->element->size_bytes) &&
-               !(type->slot.live && type->slot.push_constants &&
-                 vkml_round_up(type->element->size_bytes, 4) != kernel->push_bytes);
-    case VKML_TYPE_BUFFER:
-    case VKML_TYPE_POINTER:
-        return !type->element || fits(type->element, type->stride_bytes);
-    default:
-        return true;
-    }
+    uint64_t size_bytes = block->element->size_bytes;
+    bool is_pushed = block->slot.live && block->slot.push_constants;
+    return size_bytes <= MOST_BLOCK_BYTES && vkml_type_fits(block->element, size_bytes) &&
+           (!is_pushed || vkml_round_up(size_bytes, 4) == kernel->push_bytes);
 }
 
 bool vkml_draft_refuse(const char *path, vkml_error *err)
@@ -108,7 +110,8 @@ bool vkml_draft_restore(vkml_arena *arena, vkml_draft *draft, const vkml_types *
     bool ok = read_spirv(arena, &scratch, draft, settings, err);
     vkml_arena_release(&scratch);
     VKML_EACH(vkml_type *const, type, types) {
-        ok = ok && ((is_well_formed(*type) && holds_its_data(kernel, *type)) ||
+        ok = ok && ((is_well_formed(*type) &&
+                     ((*type)->kind != VKML_TYPE_BLOCK || is_sound_block(kernel, *type))) ||
                     vkml_draft_refuse(kernel->path, err));
     }
     return ok;

@@ -123,8 +123,8 @@ void vkml_bundle_advise(const vkml_bundle *bundle, vkml_error *err);
 
 /* As vkml_compile_many, and warns of what it compiles. A bundle that has been loaded never calls
  * the compiler: a kernel that it lacks is VKML_ERR_INPUT. `bundle` may be NULL. */
-bool vkml_bundle_compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_events *events,
-                         const vkml_request *requests, size_t count, vkml_arena *arena,
-                         const vkml_kernel **kernels, size_t *failed, vkml_error *err);
+bool vkml_bundle_compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_request *requests,
+                         size_t count, vkml_arena *arena, const vkml_kernel **kernels,
+                         size_t *failed, vkml_error *err);
 
 #endif

@@ -168,9 +168,8 @@ static bool keep(vkml_bundle *bundle, const vkml_request *request, const vkml_dr
 }
 
 /* Adds the kernels before the first that fails, and returns how many those are. */
-static size_t compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_events *events,
-                      const vkml_request *requests, size_t count, vkml_arena *scratch,
-                      vkml_error *err)
+static size_t compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_request *requests,
+                      size_t count, vkml_arena *scratch, vkml_error *err)
 {
     const vkml_draft **drafts = VKML_NEW(scratch, const vkml_draft *, count, err);
     size_t failed = 0;
@@ -178,7 +177,7 @@ static size_t compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_e
         vkml_compile_drafts(compiler, requests, count, scratch, drafts, &failed, err);
     }
     for (size_t i = 0; i < failed; i++) {
-        vkml_kernel_warn(&drafts[i]->kernel, events);
+        vkml_kernel_warn(&drafts[i]->kernel, vkml_compiler_events(compiler));
         if (!keep(bundle, &requests[i], drafts[i], scratch, err)) {
             return i;
         }
@@ -187,20 +186,19 @@ static size_t compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_e
 }
 
 /* A new kernel comes through its bytes too, which gives it no way to differ from a loaded one. */
-bool vkml_bundle_compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_events *events,
-                         const vkml_request *requests, size_t count, vkml_arena *arena,
-                         const vkml_kernel **kernels, size_t *failed, vkml_error *err)
+bool vkml_bundle_compile(vkml_bundle *bundle, vkml_compiler *compiler, const vkml_request *requests,
+                         size_t count, vkml_arena *arena, const vkml_kernel **kernels,
+                         size_t *failed, vkml_error *err)
 {
     if (!bundle) {
         vkml_compile_many(compiler, requests, count, arena, kernels, failed, err);
         for (size_t i = 0; i < *failed; i++) {
-            vkml_kernel_warn(kernels[i], events);
+            vkml_kernel_warn(kernels[i], vkml_compiler_events(compiler));
         }
         return *failed == count;
     }
     vkml_arena scratch = {0};
-    *failed =
-        bundle->path ? count : compile(bundle, compiler, events, requests, count, &scratch, err);
+    *failed = bundle->path ? count : compile(bundle, compiler, requests, count, &scratch, err);
     for (size_t i = 0; i < *failed; i++) {
         vkml_error problem;
         vkml_arena_clear(&scratch);

@@ -104,7 +104,9 @@ def test_library_job_leaves_shapes_free(vkml):
     vkml.write("caller.json", caller)
     alone(vkml, "run", "caller.json", device="sim:amd")
     assert "cannot hold another" in vkml("compile", "caller.json", code=2).err
-    assert "-s T=half" in alone(vkml, "run", "s.vkml", "-p", "dtype=f16", code=2, device="sim:amd").err
+    assert (
+        "-s T=half" in alone(vkml, "run", "s.vkml", "-p", "dtype=f16", code=2, device="sim:amd").err
+    )
 
 
 def test_other_device_runs_it_or_is_told_why_not(copying):
@@ -171,6 +173,31 @@ def test_what_it_saves_is_read_from_outside(copying):
     copying.write("state.npy", np.ones(4, dtype="f4"))
     pack(copying, copy_job({"file": "state.npy"}, save={"y": "state.npy"}), "--embed-data")
     assert names(copying, "out/job.vkml", "outside") == ["state.npy"]
+
+
+def test_buffer_whose_elements_have_no_known_layout(vkml):
+    """Reflection makes these larger than their stride, which is no damage."""
+    vkml.write(
+        "any.slang",
+        """\
+        interface IValue { float get(); }
+        export struct One : IValue { float value; float get() { return value; } }
+        [numthreads(1, 1, 1)]
+        void main(StructuredBuffer<IValue> x, RWStructuredBuffer<float> y) { y[0] = x[0].get(); }
+        """,
+    )
+    x = {"dtype": "u32", "shape": 8, "fill": 0}
+    job = {
+        "buffers": {"x": x, "y": {"shape": 1}},
+        "kernel": "any.slang",
+        "compile": {"flags": ["-conformance", "One:IValue=0"]},
+        "groups": 1,
+        "expect": {"y": [0]},
+    }
+    assert "overruns its stride" in vkml.run_job(job, code=2).err
+    x["reinterpret"] = True
+    pack(vkml, job)
+    alone(vkml, "run", "out/job.vkml")
 
 
 def test_depfile_and_header(vkml):

@@ -1,4 +1,4 @@
-/* A bundle, past its checksum: any bytes are refused, or are bound and loaded on a device. */
+/* A bundle, past its checksum: any bytes are refused, or are bound and run on the simulator. */
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -19,16 +19,30 @@ static void seal(unsigned char *bytes, size_t size_bytes)
     }
 }
 
-static void load(const vkml_job *job, vkml_error *err)
+static void run(const vkml_job *job, vkml_error *err)
 {
     vkml_device *device = vkml_device_create(&(vkml_device_desc){.name = "sim:minimal"}, NULL, err);
     vkml_program *program =
         device ? vkml_program_bind(device, job, &(vkml_program_options){0}, err) : NULL;
     if (program) {
-        vkml_program_load(program, err);
+        vkml_program_run(program, err);
     }
     vkml_program_destroy(program);
     vkml_device_close(device);
+}
+
+/* A replay has no libFuzzer, and mutates nothing. */
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size_bytes, size_t max_bytes);
+
+/* Most mutations that move bytes would end at the first entry's header, so most here move none. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size_bytes, size_t max_bytes, unsigned seed)
+{
+    if (seed % 8 == 0 || !size_bytes) {
+        return LLVMFuzzerMutate(data, size_bytes, max_bytes);
+    }
+    uint8_t *byte = data + (seed >> 8) % size_bytes;
+    *byte = seed % 8 < 6 ? (seed >> 3) % 16 : *byte ^ 1U << (seed >> 3) % 8;
+    return size_bytes;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
@@ -43,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     vkml_job *job = vkml_job_load_memory(bytes, size_bytes, "fuzz.vkml", &err);
     free(bytes);
     if (job) {
-        load(job, &err);
+        run(job, &err);
     } else if (err.status != VKML_ERR_INPUT) {
         abort();
     }

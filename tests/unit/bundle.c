@@ -13,7 +13,8 @@ static void check_call(vkml_device *device, const vkml_job *job, const vkml_para
     vkml_buffer_desc rows = {.dtype = VKML_F32, .rank = 2, .shape = {4, 2}, .data = x_values};
     vkml_arg args[] = {{"x", vkml_buffer_create(device, &rows, &err)},
                        {"y", vkml_buffer_create(device, &rows, &err)}};
-    vkml_program_desc desc = {args, VKML_COUNT(args), .params = param, .param_count = param != NULL};
+    vkml_program_desc desc = {args, VKML_COUNT(args), .params = param,
+                              .param_count = param != NULL};
     vkml_program *program = vkml_program_create(device, job, &desc, &err);
     float y[4][2];
     REQUIRE(program && vkml_program_submit(program, &err) &&

@@ -47,7 +47,8 @@ static void add_leaves(vkml_layout *layout, const vkml_type *type, uint64_t offs
             add_leaves(layout, field->type, offset_bytes + field->offset_bytes);
         }
     } else if (has_items(type)) {
-        for (uint64_t i = 0; i < type->count; i++) {
+        uint64_t count = vkml_type_scalars(type) ? type->count : 0;
+        for (uint64_t i = 0; i < count; i++) {
             add_leaves(layout, type->element, offset_bytes + i * type->stride_bytes);
         }
     } else {
@@ -70,8 +71,8 @@ static void classify(vkml_layout *layout)
     layout->dense = adjacent && layout->dtype && !layout->has_pointers;
 }
 
-bool vkml_layout_of_type(vkml_arena *arena, const vkml_type *type, uint64_t stride_bytes,
-                         vkml_layout *layout, vkml_error *err)
+static bool list_leaves(vkml_arena *arena, const vkml_type *type, uint64_t stride_bytes,
+                        vkml_layout *layout, vkml_error *err)
 {
     uint64_t count = vkml_type_scalars(type);
     if (!count || count > MAX_LEAVES) {
@@ -87,6 +88,18 @@ bool vkml_layout_of_type(vkml_arena *arena, const vkml_type *type, uint64_t stri
     add_leaves(layout, type, 0);
     classify(layout);
     return true;
+}
+
+/* Slang gives an interface's value one size in reflection, and another in the code. */
+bool vkml_layout_of_type(vkml_arena *arena, const vkml_type *type, uint64_t stride_bytes,
+                         vkml_layout *layout, vkml_error *err)
+{
+    return list_leaves(arena, type, stride_bytes, layout, err) &&
+           (vkml_type_fits(type, stride_bytes) ||
+            vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                      "the layout of %s is not known, as it overruns its stride of %" PRIu64
+                      " bytes; give the buffer a 'dtype' and 'reinterpret'",
+                      type->name, stride_bytes));
 }
 
 bool vkml_layout_of_dtype(vkml_arena *arena, vkml_dtype dtype, vkml_layout *layout, vkml_error *err)
@@ -106,7 +119,7 @@ bool vkml_layout_of_dtype(vkml_arena *arena, vkml_dtype dtype, vkml_layout *layo
 bool vkml_layout_pack(vkml_arena *arena, const vkml_layout *layout, vkml_layout *packed,
                       vkml_error *err)
 {
-    if (!vkml_layout_of_type(arena, layout->type, 0, packed, err)) {
+    if (!list_leaves(arena, layout->type, 0, packed, err)) {
         return false;
     }
     VKML_EACH(vkml_leaf, leaf, &packed->leaves) {

@@ -117,8 +117,8 @@ static bool compile(vkml_binder *binder, vkml_job_kernel **fresh, size_t count, 
     for (size_t i = 0; i < count; i++) {
         requests[i] = fresh[i]->request;
     }
-    vkml_bundle_compile(fresh[0]->bundle, vkml_device_compiler(device), vkml_device_events(device),
-                        requests, count, binder->lasting, kernels, failed, err);
+    vkml_bundle_compile(fresh[0]->bundle, vkml_device_compiler(device), requests, count,
+                        binder->lasting, kernels, failed, err);
     for (size_t i = 0; i < *failed; i++) {
         fresh[i]->kernel = kernels[i];
     }
