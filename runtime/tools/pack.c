@@ -119,6 +119,11 @@ static bool bind_cases(packer *p, vkml_device *device, vkml_error *err)
 
 static bool add_device(packer *p, const char *choice, vkml_error *err)
 {
+    const char *file = choice, *end = strstr(choice, ".json#");
+    if (vkml_skip_prefix(&file, VKML_SIMULATED) && (end || vkml_path_is_json(file))) {
+        size_t length = end ? (size_t)(end - file) + strlen(".json") : strlen(file);
+        vkml_emit(p->events, VKML_EVENT_FILE_READ, "%.*s", (int)length, file);
+    }
     vkml_device_desc desc = {choice, .no_cache = p->desc->no_cache};
     vkml_device *device = vkml_device_create(&desc, &(vkml_events){pass_on, p}, err);
     const vkml_gpu_info *info = device ? vkml_device_info(device, err) : NULL;

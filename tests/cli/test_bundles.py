@@ -202,7 +202,17 @@ def test_buffer_whose_elements_have_no_known_layout(vkml):
 
 def test_depfile_and_header(vkml):
     shutil.copytree(HERE / "kernels/bundled", vkml.dir / "in")
-    outputs = ["-o", "a.vkml", "--header", "my-job.h", "--depfile", "a.d"]
+    vkml.write("in/gpu.json", vkml("devices", "--json", code=0).out)
+    outputs = [
+        "--device",
+        "sim:in/gpu.json",
+        "-o",
+        "a.vkml",
+        "--header",
+        "my-job.h",
+        "--depfile",
+        "a.d",
+    ]
     files = {str(path.relative_to(vkml.dir)) for path in vkml.dir.glob("in/**/*.*")}
     for _ in ("cold", "warm"):
         vkml("compile", "in/job.json", *outputs, code=0)
