@@ -29,12 +29,24 @@ def wording(output):
     return re.sub(r"\d[\d.e+-]*( [nµm]?s\b)?", "#", output).split()
 
 
+def compile_program(vkml, args):
+    """Against the library beside the program, which is not installed."""
+    home = vkml.program.parent
+    flags = [f"-I{vkml.root}/include", home / "libvkml.so.0", f"-Wl,-rpath,{home}"]
+    flags += ["-fsanitize=address,undefined"] * (home.name == "asan")
+    subprocess.run(["cc", "-Wall", "-Werror", *args, *flags], cwd=vkml.dir, check=True)
+
+
 def run_commands(vkml, text):
     for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         command, _, shown = part.partition("\n")
         program, *args = shlex.split(command)
         if program == "python3":
             subprocess.run([sys.executable, *args], cwd=vkml.dir, check=True)
+        elif program == "cc":
+            compile_program(vkml, args[: args.index("$(pkg-config")])
+        elif program == "./app":
+            assert subprocess.check_output(program, cwd=vkml.dir, env=vkml.env, text=True) == shown
         else:
             assert program == "vkml"
             result = vkml(*args, code=1 if "FAIL" in shown else 0)
