@@ -141,7 +141,7 @@ static const profile profiles[] = {
      "cooperativeVectorTraining cooperativeMatrixWorkgroupScope "
      "cooperativeMatrixFlexibleDimensions cooperativeMatrixReductions "
      "cooperativeMatrixConversions cooperativeMatrixPerElementOperations "
-     "cooperativeMatrixTensorAddressing cooperativeMatrixBlockLoads ",
+     "cooperativeMatrixTensorAddressing cooperativeMatrixBlockLoads VK_KHR_maintenance8 ",
      nvidia_shapes, nvidia_units},
 
     /* Sources: the card's report, and Mesa's radv_physical_device.c. */
