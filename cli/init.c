@@ -87,7 +87,7 @@ static bool make_job(vkml_task *task, vkml_error *err)
     if (!request.path) {
         return false;
     }
-    bool is_in_library = request.path != given;
+    bool is_in_library = strcmp(request.path, given) != 0;
     const vkml_kernel *kernel = vkml_compile(compiler, &request, task->arena, err);
     if (!kernel && err->status == VKML_ERR_INPUT && choose_values(task, &request, err)) {
         kernel = vkml_compile(compiler, &request, task->arena, err);
