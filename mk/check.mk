@@ -31,9 +31,12 @@ sanitizers := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
               -fno-omit-frame-pointer
 run_tests = @$(PYTHON) scripts/run_tests.py $(BUILD)
 
-.PHONY: test test-jobs test-package test-clang test-system test-arm test-programs asan
-test: test-programs asan venv
+.PHONY: test test-asan test-jobs test-package test-clang test-system test-arm test-programs asan
+test: test-programs venv
 	$(run_tests) $(PASSES)
+
+test-asan: asan venv
+	$(run_tests) suites-asan jobs-asan
 
 test-jobs: all venv
 	$(run_tests) $(if $(filter 2026.5.%,$(SLANG_VERSION)),jobs-older-slang,jobs)

@@ -55,7 +55,8 @@ class Pass:
 # The kernel cache starts empty. Each program compiles for itself, so the sanitizers see the
 # compiler at work; the passes of one program share its kernels, and all share the driver's cache.
 PASSES = {
-    "suites": Pass("pytest", (*SUITES, "tests/python")),
+    "suites": Pass("pytest", SUITES),
+    "python": Pass("pytest", ("tests/python",)),
     "suites-asan": Pass("pytest", (*SUITES, NO_LIBRARY), "asan", SANITIZER_OPTIONS),
     "jobs": Pass("vkml", JOBS),
     "jobs-asan": Pass("vkml", JOBS, "asan", SANITIZER_OPTIONS),
@@ -72,7 +73,7 @@ PASSES = {
     "models": Pass("pytest", ("tests/models",)),
     "package": Pass("pytest", ("tests/test_package.py", "tests/test_wheel.py")),
 }
-DEFAULT_PASSES = ["suites", "suites-asan", "jobs", "jobs-asan", "jobs-validated"]
+DEFAULT_PASSES = ["suites", "python", "jobs", "jobs-validated"]
 
 
 def read_report(report: Path) -> Counter[str]:
