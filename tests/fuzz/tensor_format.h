@@ -25,7 +25,7 @@ static inline bool survives(vkml_arena *arena, const vkml_tensor_format *format,
 {
     vkml_error err;
     vkml_encoding encoding = {.tensors = named, .count = 1, .old_file = old_file};
-    if (!format->encode(arena, &encoding, &err)) {
+    if (!format->encode || !format->encode(arena, &encoding, &err)) {
         return false;
     }
     vkml_text file = {.arena = arena};

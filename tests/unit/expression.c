@@ -79,7 +79,7 @@ static void check_example(parse_fn *parse, example wanted)
 {
     for (counter_form form = COUNTER_IS_CONSTANT; form <= COUNTER_IS_FORMULA; form++) {
         vkml_arena arena = {0};
-        vkml_value value;
+        vkml_value value = {0};
         vkml_error err = {0};
         bool evaluated = evaluate(&arena, parse, wanted.source, form, &value, &err);
         if (wanted.result[0] == '!') {

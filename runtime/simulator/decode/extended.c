@@ -133,7 +133,7 @@ static bool is_elementwise(uint32_t instruction)
 static void emit_calls(sim_decoder *d, vkml_sim_function *function, const sim_value results[2],
                        uint32_t count)
 {
-    sim_expect(d, count && count <= MAX_ARGUMENTS);
+    sim_expect(d, results[0].type && count && count <= MAX_ARGUMENTS);
     bool is_split = is_elementwise(sim_word(d, 4));
     for (int64_t i = is_split ? 0 : -1; i < (is_split ? (int64_t)results[0].type->scalars : 0);
          i++) {
