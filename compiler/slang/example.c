@@ -30,6 +30,8 @@ typedef struct {
     VKML_LIST(sl_type *) interfaces;
 } search;
 
+/* Slang's test of a subtype crashes on any thread but the one that started Slang. It is safe in
+ * `vkml init`, which alone comes here, since a single request compiles on the calling thread. */
 static bool conforms(const search *s, const char *name)
 {
     sl_type *type = s->api->program_find_type(s->program, name);
