@@ -64,7 +64,7 @@ def build(vkml, name, source, *flags):
 
 
 def installed(vkml, library, **keys):
-    """An environment in which the system has only this driver, and the user has chosen no device."""
+    """An environment in which the system has only this driver, and no device is chosen."""
     driver = {"api_version": "1.3.0", "library_path": str(library)} | keys
     manifest = vkml.write("driver.json", {"file_format_version": "1.0.1", "ICD": driver})
     return {"VK_ADD_DRIVER_FILES": manifest, "XDG_DATA_DIRS": vkml.dir, "VKML_DEVICE": None}
