@@ -8,9 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <vulkan/vulkan.h>
 
+#include "base/os.h"
+#include "base/sort.h"
 #include "include/vkml.h"
 
 enum {
@@ -40,19 +41,12 @@ static void must(VkResult result)
 
 static double now_us(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec * 1e-3;
-}
-
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return (double)vkml_now_ns() * 1e-3;
 }
 
 static double median(double *samples, size_t count)
 {
-    qsort(samples, count, sizeof *samples, compare);
+    vkml_sort_doubles(samples, count);
     return samples[count / 2];
 }
 
