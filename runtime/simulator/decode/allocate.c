@@ -398,8 +398,8 @@ static void place_presets(const allocator *a)
             placed.kind = SIM_PRESET_CONSTANT;
             placed.value = place_of(a, (sim_slot)preset->value);
         }
-        sim_must(a->d, placed.slot == NONE ||
-                           VKML_APPEND(a->d->arena, &program->presets, placed, a->d->err));
+        vkml_must(&a->d->escape, placed.slot == NONE || VKML_APPEND(a->d->arena, &program->presets,
+                                                                    placed, a->d->escape.err));
     }
     program->group_id = place_of(a, program->group_id);
 }

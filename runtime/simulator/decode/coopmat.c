@@ -45,8 +45,8 @@ const sim_layout *vkml_sim_layout(sim_decoder *d, uint32_t rows, uint32_t column
     uint32_t run = use != SIM_USE_SUM && sim_size(dtype) == 1 ? 4 : 2;
     const uint32_t key[] = {rows, columns, use == SIM_USE_B, run, spans_group};
     sim_layout *layout =
-        vkml_map_make(d->arena, &d->layouts, key, sizeof key, sizeof *layout, d->err);
-    sim_must(d, layout);
+        vkml_map_make(d->arena, &d->layouts, key, sizeof key, sizeof *layout, d->escape.err);
+    vkml_must(&d->escape, layout);
     if (layout->places) {
         return layout;
     }

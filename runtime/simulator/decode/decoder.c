@@ -15,17 +15,17 @@ void vkml_sim_refuse(sim_decoder *d, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    vkml_error_set(d->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+    vkml_error_set(d->escape.err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                    "needs %s, which the simulator lacks", what);
-    longjmp(d->failure, 1);
+    vkml_throw(&d->escape);
 }
 
 void vkml_sim_malformed(sim_decoder *d)
 {
-    vkml_error_set(d->err, VKML_ERR_COMPILE, VKML_NOWHERE,
+    vkml_error_set(d->escape.err, VKML_ERR_COMPILE, VKML_NOWHERE,
                    "the SPIR-V is not valid, at an instruction with opcode %u",
                    vkml_opcode(d->instruction));
-    longjmp(d->failure, 1);
+    vkml_throw(&d->escape);
 }
 
 void vkml_sim_spend(sim_decoder *d, uint64_t work)
@@ -39,8 +39,8 @@ void vkml_sim_spend(sim_decoder *d, uint64_t work)
 void *vkml_sim_allocate(sim_decoder *d, vkml_arena *arena, uint64_t count, size_t item_bytes)
 {
     vkml_sim_spend(d, vkml_min(count, UINT32_MAX) * item_bytes / BYTES_PER_WORK);
-    void *memory = vkml_arena_alloc(arena, count, item_bytes, d->err);
-    sim_must(d, memory);
+    void *memory = vkml_arena_alloc(arena, count, item_bytes, d->escape.err);
+    vkml_must(&d->escape, memory);
     return memory;
 }
 

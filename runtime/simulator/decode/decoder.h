@@ -1,13 +1,11 @@
 /* What the files of the decoder share. It makes one pass over the module, and one over a function
  * for each call of it.
  *
- * Any words may be given. As in Lua's compiler, the first fault leaves by longjmp: all memory is in
- * arenas, so there is nothing to unwind, and no function here returns a failure. */
+ * Any words may be given. The first fault is thrown, so no function here returns a failure. */
 #ifndef VKML_RUNTIME_SIMULATOR_DECODE_DECODER_H
 #define VKML_RUNTIME_SIMULATOR_DECODE_DECODER_H
 
-#include <setjmp.h>
-
+#include "base/escape.h"
 #include "base/map.h"
 #include "runtime/simulator/decode/opcodes.h"
 #include "runtime/simulator/program.h"
@@ -120,8 +118,7 @@ typedef struct {
 typedef struct {
     vkml_arena *arena;  /* the program's */
     vkml_arena scratch; /* the decoder's */
-    vkml_error *err;
-    jmp_buf failure;
+    vkml_escape escape;
     uint64_t work; /* so far, which is limited */
 
     vkml_spirv_module module;
@@ -165,14 +162,6 @@ static inline void sim_expect(sim_decoder *d, bool holds)
 {
     if (!holds) {
         vkml_sim_malformed(d);
-    }
-}
-
-/* For calls that have filled in `d->err`. */
-static inline void sim_must(sim_decoder *d, bool succeeded)
-{
-    if (!succeeded) {
-        longjmp(d->failure, 1);
     }
 }
 

@@ -15,7 +15,7 @@ static sim_slot add_slots(sim_decoder *d, uint32_t count, sim_slot_info info)
     info.unit = (sim_slot)d->slots.count;
     info.size = count;
     for (uint32_t i = 0; i < count; i++) {
-        sim_must(d, VKML_APPEND(&d->scratch, &d->slots, info, d->err));
+        vkml_must(&d->escape, VKML_APPEND(&d->scratch, &d->slots, info, d->escape.err));
     }
     return info.unit;
 }
@@ -41,8 +41,9 @@ sim_slot vkml_sim_preset(sim_decoder *d, sim_preset preset)
     struct {
         sim_slot slot;
         bool exists;
-    } *entry = vkml_map_make(&d->scratch, &d->presets, key, sizeof key, sizeof *entry, d->err);
-    sim_must(d, entry);
+    } *entry =
+        vkml_map_make(&d->scratch, &d->presets, key, sizeof key, sizeof *entry, d->escape.err);
+    vkml_must(&d->escape, entry);
     if (!entry->exists) {
         sim_slot_info info = {.value = preset.value,
                               .is_constant = preset.kind == SIM_PRESET_CONSTANT,
@@ -51,7 +52,7 @@ sim_slot vkml_sim_preset(sim_decoder *d, sim_preset preset)
                               .is_permanent = true};
         preset.slot = entry->slot = add_slots(d, preset.size_bytes == 8 ? 2 : 1, info);
         entry->exists = true;
-        sim_must(d, VKML_APPEND(&d->scratch, &d->preset_list, preset, d->err));
+        vkml_must(&d->escape, VKML_APPEND(&d->scratch, &d->preset_list, preset, d->escape.err));
     }
     return entry->slot;
 }
@@ -83,12 +84,13 @@ sim_slot vkml_sim_table(sim_decoder *d, const uint32_t *values, uint32_t count)
 void vkml_sim_set_site(sim_decoder *d, const char *file, uint32_t line, uint32_t column)
 {
     const uint64_t key[] = {(uintptr_t)file, line, column};
-    uint32_t *site = vkml_map_make(&d->scratch, &d->sites, key, sizeof key, sizeof *site, d->err);
-    sim_must(d, site);
+    uint32_t *site =
+        vkml_map_make(&d->scratch, &d->sites, key, sizeof key, sizeof *site, d->escape.err);
+    vkml_must(&d->escape, site);
     if (!*site && line && d->program->sites.count < SIM_MAX_SITES) {
         *site = (uint32_t)d->program->sites.count;
-        sim_must(
-            d, VKML_APPEND(d->arena, &d->program->sites, ((sim_site){file, line, column}), d->err));
+        vkml_must(&d->escape, VKML_APPEND(d->arena, &d->program->sites,
+                                          ((sim_site){file, line, column}), d->escape.err));
     }
     d->site =
         line ? *site : d->site; /* code that the compiler made up belongs to what it follows */
@@ -98,7 +100,7 @@ void vkml_sim_emit(sim_decoder *d, sim_op op)
 {
     vkml_sim_spend(d, 2);
     op.site = d->site;
-    sim_must(d, VKML_APPEND(&d->scratch, &d->ops, op, d->err));
+    vkml_must(&d->escape, VKML_APPEND(&d->scratch, &d->ops, op, d->escape.err));
 }
 
 sim_slot vkml_sim_emit_value(sim_decoder *d, sim_op op)
@@ -180,7 +182,8 @@ void vkml_sim_move(sim_decoder *d, sim_slot to, sim_slot from, bool wide, const 
 uint32_t vkml_sim_label(sim_decoder *d)
 {
     vkml_sim_spend(d, 1);
-    sim_must(d, VKML_APPEND(&d->scratch, &d->labels, ((sim_label){.op = UINT32_MAX}), d->err));
+    vkml_must(&d->escape,
+              VKML_APPEND(&d->scratch, &d->labels, ((sim_label){.op = UINT32_MAX}), d->escape.err));
     return (uint32_t)d->labels.count - 1;
 }
 

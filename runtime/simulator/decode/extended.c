@@ -214,7 +214,7 @@ static void decode_printf(sim_decoder *d)
         if (value.type->kind == SIM_TYPE_POINTER) {
             operand = part_of(d, value, 1);
         }
-        sim_must(d, VKML_APPEND(d->arena, &call->arguments, operand, d->err));
+        vkml_must(&d->escape, VKML_APPEND(d->arena, &call->arguments, operand, d->escape.err));
     }
     d->program->is_ordered = true;
     d->program->most_arguments = vkml_max(d->program->most_arguments, call->arguments.count);

@@ -102,7 +102,8 @@ static const sim_function *find_function(sim_decoder *d, uint32_t id)
             break;
         }
         if (opcode == SpvOpFunctionParameter) {
-            sim_must(d, VKML_APPEND(&d->scratch, &function->parameters, instruction, d->err));
+            vkml_must(&d->escape,
+                      VKML_APPEND(&d->scratch, &function->parameters, instruction, d->escape.err));
         } else if (opcode == SpvOpLabel) {
             next = (block){.label = instruction};
         } else if (opcode == SpvOpLoopMerge || opcode == SpvOpSelectionMerge) {
@@ -111,7 +112,7 @@ static const sim_function *find_function(sim_decoder *d, uint32_t id)
             sim_expect(d, next.label);
             next.end = instruction;
             vkml_sim_id(d, vkml_word(next.label, 1))->block = (uint32_t)function->blocks.count;
-            sim_must(d, VKML_APPEND(&d->scratch, &function->blocks, next, d->err));
+            vkml_must(&d->escape, VKML_APPEND(&d->scratch, &function->blocks, next, d->escape.err));
             next.label = NULL;
         }
     }
@@ -177,8 +178,8 @@ static void set_phis(sim_decoder *d, const call *c, const block *to)
             vkml_sim_move_value(d, copy, from);
             from = copy;
         }
-        sim_must(d, VKML_APPEND(&d->scratch, &values, own, d->err) &&
-                        VKML_APPEND(&d->scratch, &values, from, d->err));
+        vkml_must(&d->escape, VKML_APPEND(&d->scratch, &values, own, d->escape.err) &&
+                                  VKML_APPEND(&d->scratch, &values, from, d->escape.err));
     }
     for (size_t i = 0; i < values.count; i += 2) {
         vkml_sim_move_value(d, values.items[i], values.items[i + 1]);

@@ -172,12 +172,13 @@ void vkml_sim_decode_instruction(sim_decoder *d, vkml_instruction instruction)
     refuse_instruction(d);
 }
 
-static void decode_module(sim_decoder *d)
+static void decode_module(void *context)
 {
+    sim_decoder *d = context;
     vkml_sim_program *program = d->program;
     const vkml_kernel *kernel = program->kernel;
-    sim_must(d,
-             vkml_spirv_index(&d->scratch, kernel->spirv, kernel->spirv_words, &d->module, d->err));
+    vkml_must(&d->escape, vkml_spirv_index(&d->scratch, kernel->spirv, kernel->spirv_words,
+                                           &d->module, d->escape.err));
     d->instruction = kernel->spirv;
     d->ids = SIM_NEW(d, sim_id *, d->module.bound);
     uint64_t threads = 1;
@@ -188,7 +189,7 @@ static void decode_module(sim_decoder *d)
         vkml_sim_refuse(d, "a group of no threads, or of over %d", SIM_MAX_THREADS);
     }
     program->threads = (uint32_t)threads;
-    sim_must(d, VKML_PUSH(d->arena, &program->sites, d->err));
+    vkml_must(&d->escape, VKML_PUSH(d->arena, &program->sites, d->escape.err));
     sim_u32_constant(d, 0); /* becomes SIM_ZERO */
 
     uint32_t entry = read_declarations(d);
@@ -203,15 +204,6 @@ static void decode_module(sim_decoder *d)
     vkml_sim_emit(d, (sim_op){.code = SIM_OP_EXIT});
     vkml_sim_resolve_labels(d);
     vkml_sim_allocate_slots(d);
-}
-
-static bool try_to_decode(sim_decoder *d)
-{
-    if (setjmp(d->failure)) {
-        return false;
-    }
-    decode_module(d);
-    return true;
 }
 
 const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *kernel,
@@ -230,8 +222,8 @@ const vkml_sim_program *vkml_sim_decode(vkml_arena *arena, const vkml_kernel *ke
                                   .lanes = target.lanes,
                                   .width = (uint32_t)vkml_max(target.lanes, SIM_CHUNK)};
     sim_decoder d = {
-        .arena = arena, .err = err, .target = target, .program = program, .stretch = 1};
-    bool ok = try_to_decode(&d);
+        .arena = arena, .escape.err = err, .target = target, .program = program, .stretch = 1};
+    bool ok = vkml_try(&d.escape, decode_module, &d);
     vkml_arena_release(&d.scratch);
     return ok ? program : NULL;
 }

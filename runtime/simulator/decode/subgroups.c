@@ -69,10 +69,10 @@ static uint32_t cluster_at(sim_decoder *d, uint32_t word)
     uint64_t cluster = sim_has_word(d, word) ? vkml_sim_constant_at(d, word) : d->program->lanes;
     sim_expect(d, __builtin_popcountll(cluster) == 1);
     if (cluster > d->program->lanes) {
-        vkml_error_set(d->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
+        vkml_error_set(d->escape.err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE,
                        "needs clusters of %u lanes, and a subgroup has %u", (uint32_t)cluster,
                        d->program->lanes);
-        sim_must(d, false);
+        vkml_must(&d->escape, false);
     }
     return (uint32_t)cluster;
 }

@@ -170,7 +170,7 @@ static void declare_shared(sim_decoder *d, sim_pointer *pointer)
     if (program->shared_bytes > MAX_SHARED_BYTES) {
         vkml_sim_refuse(d, "over %d bytes of shared memory", MAX_SHARED_BYTES);
     }
-    sim_must(d, VKML_APPEND(d->arena, &program->shared, variable, d->err));
+    vkml_must(&d->escape, VKML_APPEND(d->arena, &program->shared, variable, d->escape.err));
     pointer->space = SIM_SHARED;
     pointer->base = sim_u32_constant(d, (uint32_t)program->shared.count);
 }
