@@ -1,11 +1,17 @@
-/* Gives a plan's buffers their memory. Scratch lies on a stack, as a program's locals do: that of a
- * call starts where its caller's ends, so calls that are never under way together share theirs. */
+/* Gives a plan's buffers their memory. Scratch lies on a stack, as a program's locals do: the
+ * frame of a call is above its caller's, so calls that are never under way together share memory.
+ *
+ * To poison a frame as its call starts would take a barrier on either side of the fill. So the
+ * stack has some slack, frames move up through memory that still holds poison, and one fill serves
+ * all the calls until the top is reached. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "runtime/plan/private/state.h"
 
 enum {
-    ALIGNMENT_BYTES = 256
+    ALIGNMENT_BYTES = 256,
+    SLACK_BYTES = 2 << 20, /* beyond this, a fill costs more than its barriers do */
 };
 
 static bool classify(vkml_plan *plan, bool shares, vkml_error *err)
@@ -26,22 +32,21 @@ static bool classify(vkml_plan *plan, bool shares, vkml_error *err)
     return footprints != NULL;
 }
 
-/* Places each shared buffer of one kind after those that its call has already. */
-static bool stack_buffers(vkml_plan *plan, bool poisoned, vkml_error *err)
+static bool build_frames(vkml_plan *plan, vkml_error *err)
 {
     for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
         const vkml_plan_buffer_desc *it = &plan->desc->buffers.items[i];
         vkml_plan_buffer *buffer = &plan->buffers[i];
         vkml_plan_call *call = &plan->calls[it->call];
-        if (it->poisoned != poisoned || !it->call || !buffer->written) {
+        if (!it->call || !buffer->written) {
             continue;
         }
         if (buffer->shared) {
-            buffer->offset_bytes = call->end_bytes;
-            call->end_bytes += vkml_round_up(it->size_bytes, ALIGNMENT_BYTES);
+            buffer->offset_bytes = call->size_bytes;
+            call->size_bytes += vkml_round_up(it->size_bytes, ALIGNMENT_BYTES);
         }
-        if (buffer->shared && poisoned) {
-            call->poisoned.size_bytes = call->end_bytes;
+        if (buffer->shared && it->poisoned) {
+            call->has_poison = true;
         } else if (!VKML_APPEND(&plan->arena, &call->others, i, err)) {
             return false;
         }
@@ -49,29 +54,67 @@ static bool stack_buffers(vkml_plan *plan, bool poisoned, vkml_error *err)
     return true;
 }
 
+static vkml_plan_call *caller_of(const vkml_plan *plan, size_t index)
+{
+    return &plan->calls[plan->desc->callers.items[index - 1]];
+}
+
 static bool stack_calls(vkml_plan *plan, bool shares, vkml_error *err)
 {
-    const vkml_plan_desc *desc = plan->desc;
-    plan->shared_bytes = 0;
-    plan->calls = VKML_NEW(&plan->arena, vkml_plan_call, desc->callers.count + 1, err);
-    if (!plan->calls || !classify(plan, shares, err) || !stack_buffers(plan, true, err) ||
-        !stack_buffers(plan, false, err)) {
+    size_t count = plan->desc->callers.count;
+    plan->calls = VKML_NEW(&plan->arena, vkml_plan_call, count + 1, err);
+    if (!plan->calls || !classify(plan, shares, err) || !build_frames(plan, err)) {
         return false;
     }
-    for (size_t i = 0; i < desc->callers.count; i++) {
-        vkml_plan_call *call = &plan->calls[i + 1];
-        call->poisoned.offset_bytes = plan->calls[desc->callers.items[i]].end_bytes;
-        call->end_bytes += call->poisoned.offset_bytes;
-        plan->shared_bytes = vkml_max(plan->shared_bytes, call->end_bytes);
+    for (size_t i = count; i > 0; i--) {
+        const vkml_plan_call *call = &plan->calls[i];
+        vkml_plan_call *caller = caller_of(plan, i);
+        caller->callee_bytes =
+            vkml_max(caller->callee_bytes, call->size_bytes + call->callee_bytes);
     }
+    plan->stack.size_bytes = plan->calls[0].callee_bytes;
     return true;
+}
+
+/* What the commands would take of the stack if no memory served twice, up to `most_bytes`. */
+static uint64_t sum_frames(const vkml_plan *plan, const vkml_commands *commands,
+                           uint64_t most_bytes)
+{
+    uint64_t sum_bytes = 0;
+    VKML_EACH(const vkml_command, it, commands) {
+        uint64_t bytes = 0;
+        if (it->kind == VKML_COMMAND_CALL) {
+            bytes = plan->calls[it->call.index].size_bytes;
+        } else if (it->kind == VKML_COMMAND_LOOP) {
+            uint64_t passes = it->loop.count_formula ? UINT64_MAX : it->loop.count;
+            if (!vkml_multiply(sum_frames(plan, &it->loop.body, most_bytes), passes, &bytes)) {
+                bytes = most_bytes;
+            }
+        } else if (it->kind == VKML_COMMAND_CHOICE) {
+            VKML_EACH(vkml_commands *const, alternative, &it->choice->alternatives) {
+                bytes = vkml_max(bytes, sum_frames(plan, *alternative, most_bytes));
+            }
+        }
+        sum_bytes += vkml_min(bytes, most_bytes - sum_bytes);
+    }
+    return sum_bytes;
+}
+
+static void add_slack(vkml_plan *plan)
+{
+    uint64_t least_bytes = plan->stack.size_bytes;
+    uint64_t most_bytes =
+        vkml_min(least_bytes + SLACK_BYTES, vkml_gpu_about(plan->gpu)->limits.buffer_bytes);
+    most_bytes -= most_bytes % ALIGNMENT_BYTES;
+    plan->stack.size_bytes =
+        vkml_max(least_bytes, sum_frames(plan, &plan->desc->commands, most_bytes));
 }
 
 static bool check_memory(const vkml_plan *plan, vkml_error *err)
 {
     const vkml_gpu_limits *limits = &vkml_gpu_about(plan->gpu)->limits;
     const vkml_plan_buffer_desc *largest = NULL;
-    uint64_t total_bytes = plan->shared_bytes;
+    uint64_t total_bytes = plan->stack.size_bytes;
     for (size_t i = 0; i < plan->desc->buffers.count; i++) {
         const vkml_plan_buffer_desc *buffer = &plan->desc->buffers.items[i];
         largest = !largest || buffer->size_bytes > largest->size_bytes ? buffer : largest;
@@ -96,10 +139,14 @@ static bool check_memory(const vkml_plan *plan, vkml_error *err)
  * the stack is more than one of the device's buffers can hold. */
 bool vkml_plan_lay_out(vkml_plan *plan, vkml_error *err)
 {
-    return stack_calls(plan, plan->mode != VKML_PLAN_CHECKED, err) &&
-           (plan->shared_bytes <= vkml_gpu_about(plan->gpu)->limits.buffer_bytes ||
-            stack_calls(plan, false, err)) &&
-           check_memory(plan, err);
+    bool ok = stack_calls(plan, plan->mode != VKML_PLAN_CHECKED, err) &&
+              (plan->stack.size_bytes <= vkml_gpu_about(plan->gpu)->limits.buffer_bytes ||
+               stack_calls(plan, false, err)) &&
+              check_memory(plan, err);
+    if (ok) {
+        add_slack(plan);
+    }
+    return ok;
 }
 
 static bool fail_to_allocate(const vkml_plan_buffer_desc *buffer, vkml_error *err)
@@ -109,14 +156,12 @@ static bool fail_to_allocate(const vkml_plan_buffer_desc *buffer, vkml_error *er
     return false;
 }
 
-static bool allocate_buffer(vkml_plan *plan, size_t index, vkml_gpu_buffer *stack, vkml_error *err)
+static bool allocate_buffer(vkml_plan *plan, size_t index, vkml_error *err)
 {
     const vkml_plan_buffer_desc *desc = &plan->desc->buffers.items[index];
     vkml_plan_buffer *buffer = &plan->buffers[index];
-    buffer->offset_bytes =
-        buffer->shared ? buffer->offset_bytes + plan->calls[desc->call].poisoned.offset_bytes : 0;
     if (buffer->shared || desc->external) {
-        buffer->gpu = buffer->shared ? stack : desc->external;
+        buffer->gpu = buffer->shared ? plan->stack.buffer : desc->external;
     } else {
         buffer->gpu = vkml_gpu_buffer_create(plan->gpu, &plan->arena, desc->size_bytes, err);
     }
@@ -140,17 +185,46 @@ static bool allocate_image(vkml_plan *plan, size_t index, vkml_error *err)
 bool vkml_plan_allocate(vkml_plan *plan, vkml_error *err)
 {
     vkml_plan_announce(plan, "allocating the buffers");
-    vkml_gpu_buffer *stack = NULL;
-    bool ok = !plan->shared_bytes ||
-              (stack = vkml_gpu_buffer_create(plan->gpu, &plan->arena, plan->shared_bytes, err));
-    for (size_t i = 0; i <= plan->desc->callers.count; i++) {
-        plan->calls[i].poisoned.buffer = stack;
-    }
+    vkml_gpu_range *stack = &plan->stack;
+    bool ok =
+        !stack->size_bytes ||
+        (stack->buffer = vkml_gpu_buffer_create(plan->gpu, &plan->arena, stack->size_bytes, err));
     for (size_t i = 0; ok && i < plan->desc->buffers.count; i++) {
-        ok = allocate_buffer(plan, i, stack, err);
+        ok = allocate_buffer(plan, i, err);
     }
     for (size_t i = 0; ok && i < plan->desc->images.count; i++) {
         ok = allocate_image(plan, i, err);
     }
     return ok;
+}
+
+bool vkml_plan_push_frame(vkml_plan *plan, uint32_t index, bool poisons, vkml_error *err)
+{
+    vkml_plan_call *call = &plan->calls[index];
+    const vkml_plan_call *caller = caller_of(plan, index);
+    call->offset_bytes = caller->offset_bytes + caller->size_bytes;
+    if (poisons && call->has_poison) {
+        if (plan->used_bytes + call->size_bytes + call->callee_bytes > plan->stack.size_bytes) {
+            vkml_gpu_range dead = {plan->stack.buffer, call->offset_bytes,
+                                   plan->used_bytes - call->offset_bytes};
+            if (!vkml_stream_fill(plan->gpu, dead, &plan->poison, sizeof plan->poison, err)) {
+                return false;
+            }
+            plan->used_bytes = dead.offset_bytes;
+        }
+        call->offset_bytes = plan->used_bytes;
+    }
+    plan->used_bytes = vkml_max(plan->used_bytes, call->offset_bytes + call->size_bytes);
+    return true;
+}
+
+vkml_gpu_range vkml_plan_locate(const vkml_plan *plan, vkml_span span)
+{
+    assert(span.buffer < plan->desc->buffers.count);
+    const vkml_plan_buffer_desc *desc = &plan->desc->buffers.items[span.buffer];
+    const vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
+    assert(span.offset_bytes + span.size_bytes <= desc->size_bytes);
+    uint64_t start_bytes =
+        buffer->shared ? plan->calls[desc->call].offset_bytes + buffer->offset_bytes : 0;
+    return (vkml_gpu_range){buffer->gpu, start_bytes + span.offset_bytes, span.size_bytes};
 }

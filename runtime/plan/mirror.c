@@ -1,6 +1,4 @@
 /* Keeps each image and the span that it mirrors alike. */
-#include <assert.h>
-
 #include "runtime/plan/private/state.h"
 
 vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc)
@@ -15,26 +13,17 @@ vkml_image_shape vkml_image_desc_shape(const vkml_image_desc *desc)
                               .stored_levels = desc->stored_levels};
 }
 
-static vkml_gpu_range locate(const vkml_plan *plan, vkml_span span)
-{
-    assert(span.buffer < plan->desc->buffers.count);
-    assert(span.offset_bytes + span.size_bytes <=
-           plan->desc->buffers.items[span.buffer].size_bytes);
-    const vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
-    return (vkml_gpu_range){buffer->gpu, buffer->offset_bytes + span.offset_bytes, span.size_bytes};
-}
-
 bool vkml_plan_use_span(vkml_plan *plan, vkml_span span, bool writes, vkml_gpu_range *range,
                         vkml_error *err)
 {
-    *range = locate(plan, span);
+    *range = vkml_plan_locate(plan, span);
     vkml_plan_buffer *buffer = &plan->buffers[span.buffer];
     for (vkml_mirror *mirror = buffer->mirrors; mirror; mirror = mirror->next) {
         if (!vkml_spans_overlap(mirror->desc->texels, span)) {
             continue;
         }
         if (mirror->ahead &&
-            !vkml_gpu_image_store(mirror->gpu, locate(plan, mirror->desc->texels), err)) {
+            !vkml_gpu_image_store(mirror->gpu, vkml_plan_locate(plan, mirror->desc->texels), err)) {
             return false;
         }
         mirror->ahead = false;

@@ -10,8 +10,7 @@ static vkml_gpu_range pointee_of(const vkml_plan *plan, vkml_span target)
     if (target.buffer == VKML_NO_BUFFER || !plan->desc->buffers.items[target.buffer].size_bytes) {
         return (vkml_gpu_range){0};
     }
-    const vkml_plan_buffer *home = &plan->buffers[target.buffer];
-    return (vkml_gpu_range){home->gpu, home->offset_bytes + target.offset_bytes, target.size_bytes};
+    return vkml_plan_locate(plan, target);
 }
 
 /* At least `size_bytes` of the data, with its addresses in place, until the next command. */
@@ -78,8 +77,7 @@ static void warn_of_reload(vkml_plan *plan, uint32_t buffer)
 static bool start_call(vkml_plan *plan, const vkml_command *command, bool poisons, vkml_error *err)
 {
     const vkml_plan_call *call = &plan->calls[command->call.index];
-    bool ok = !poisons || !call->poisoned.size_bytes ||
-              vkml_stream_fill(plan->gpu, call->poisoned, &plan->poison, sizeof plan->poison, err);
+    bool ok = vkml_plan_push_frame(plan, command->call.index, poisons, err);
     VKML_EACH(const uint32_t, buffer, &call->others) {
         bool is_used = command->call.recurs || plan->buffers[*buffer].shared;
         if (ok && is_used && (poisons || !plan->desc->buffers.items[*buffer].poisoned)) {

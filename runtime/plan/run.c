@@ -214,6 +214,7 @@ static void start(vkml_plan *plan, const vkml_run_options *options, bool skips_s
     run->progress_ns = options->bare ? 0 : vkml_now_ns();
     run->oldest[0] = '\0';
     run->named_loop = NULL;
+    plan->used_bytes = plan->stack.size_bytes;
     vkml_walk_start(&run->walk, plan->desc, false, skips_stops);
     vkml_gpu_mute(plan->gpu, options->quiet);
 }

@@ -215,6 +215,78 @@ static void test_each_sample_starts_afresh(void)
     vkml_plan_destroy(plan);
 }
 
+/* Calls inside calls, each of which logs the last word of its scratch as it starts and ends. */
+typedef struct {
+    vkml_plan_desc desc;
+    uint32_t log[1024], indices[256];
+    size_t logged;
+} nest;
+
+static void log_last_word(nest *it, vkml_span scratch, uint32_t expected)
+{
+    vkml_command *copy = add_command(&it->desc.commands, VKML_COMMAND_COPY);
+    copy->copy.from = span_of(scratch.buffer, scratch.size_bytes - 4, 4);
+    copy->copy.to = span_of(0, 4 * it->logged, 4);
+    it->log[it->logged++] = expected;
+}
+
+static void add_call(nest *it, uint32_t caller, unsigned depth)
+{
+    vkml_plan_desc *desc = &it->desc;
+    uint32_t index = (uint32_t)desc->callers.count + 1;
+    vkml_plan_buffer_desc buffer = {.name = "scratch",
+                                    .size_bytes = 4 + 4 * (vkml_random_bits(4, index) % 40000),
+                                    .poisoned = index % 5,
+                                    .call = index,
+                                    .transient = true};
+    MUST(VKML_APPEND(&arena, &desc->callers, caller, &err) &&
+         VKML_APPEND(&arena, &desc->buffers, buffer, &err));
+    vkml_span scratch = vkml_span_whole(desc, index);
+    add_command(&desc->commands, VKML_COMMAND_CALL)->call.index = index;
+    log_last_word(it, scratch, buffer.poisoned ? VKML_POISON : 0);
+    vkml_command *fill = add_command(&desc->commands, VKML_COMMAND_FILL);
+    it->indices[index] = index;
+    fill->fill.span = scratch;
+    fill->fill.pattern = (vkml_data){.bytes = &it->indices[index], .size_bytes = 4};
+    for (unsigned i = 0; depth && i < 5; i++) {
+        add_call(it, index, depth - 1);
+    }
+    log_last_word(it, scratch, index);
+}
+
+static PFN_vkCmdFillBuffer real_fill;
+static unsigned poison_fills;
+
+static void VKAPI_CALL count_fill(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset,
+                                  VkDeviceSize size, uint32_t word)
+{
+    poison_fills += word == VKML_POISON;
+    real_fill(commands, buffer, offset, size, word);
+}
+
+static void test_few_fills_poison_the_scratch_of_all_calls(void)
+{
+    nest it = {0};
+    add_buffer(&it.desc, sizeof it.log, (vkml_data){0});
+    for (int i = 0; i < 6; i++) {
+        add_call(&it, 0, 2);
+    }
+    vkml_plan *plan = run(&it.desc);
+    check_span(plan, span_of(0, 0, sizeof it.log), it.log);
+
+    vkml_vk *vk = &vkml_vk_device_of(plan->gpu)->instance.vk;
+    real_fill = vk->CmdFillBuffer;
+    vk->CmdFillBuffer = count_fill;
+    poison_fills = 0;
+    MUST(vkml_plan_run(plan, &(vkml_run_options){.bare = true}, &err));
+    CHECK_UINT(poison_fills, 0);
+    MUST(vkml_plan_run(plan, &(vkml_run_options){0}, &err));
+    CHECK(poison_fills > 1 && poison_fills < it.desc.callers.count / 5);
+    check_span(plan, span_of(0, 0, sizeof it.log), it.log);
+    vk->CmdFillBuffer = real_fill;
+    vkml_plan_destroy(plan);
+}
+
 /* A software device is never given these kernels otherwise. A copy that left bytes out would
  * flatter the rate that every kernel is held against. */
 static void test_the_timers_traffic(void)
@@ -340,6 +412,7 @@ static void test_all(const char *validate)
     test_transfers_longer_than_all_staging();
     test_a_loop_of_many_batches();
     test_each_sample_starts_afresh();
+    test_few_fills_poison_the_scratch_of_all_calls();
     test_the_timers_traffic();
     test_a_failing_device_harms_only_its_plan();
     CHECK(vkml_device_driver_ns(device) > 0);

@@ -21,17 +21,18 @@ typedef struct vkml_mirror {
 
 typedef struct {
     vkml_gpu_buffer *gpu;
-    uint64_t offset_bytes; /* in `gpu` */
+    uint64_t offset_bytes; /* in its call's frame, if it is shared */
     vkml_mirror *mirrors;
     bool escapes, written; /* as in its vkml_footprint; the first implies the second */
-    bool shared;           /* with the scratch of other calls */
+    bool shared;           /* with the scratch of other calls, on the stack */
 } vkml_plan_buffer;
 
-/* The scratch of one call. */
+/* The scratch of one call. What is shared lies together, in a frame on the stack. */
 typedef struct {
-    vkml_gpu_range poisoned;    /* all of it that is shared and starts as poison */
-    uint64_t end_bytes;         /* of all that is shared, and so the start for the calls it makes */
-    VKML_LIST(uint32_t) others; /* the rest, but for the buffers that nothing writes */
+    uint64_t offset_bytes, size_bytes; /* of the frame, which may move each time the call starts */
+    uint64_t callee_bytes;             /* the most that the calls inside it need, above that */
+    bool has_poison;                   /* some buffer of the frame starts as poison */
+    VKML_LIST(uint32_t) others;        /* all its other buffers that something writes */
 } vkml_plan_call;
 
 /* A list of commands that a walk is in, and where that is among the loops. */
@@ -79,7 +80,8 @@ struct vkml_plan {
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
     vkml_plan_call *calls; /* by index, from 0 */
-    uint64_t shared_bytes;
+    vkml_gpu_range stack;
+    uint64_t used_bytes; /* of the stack; all above holds poison */
     vkml_mirror *mirrors;
     uint32_t poison;
     vkml_run run;
@@ -110,6 +112,12 @@ bool vkml_plan_check_dispatch(const vkml_plan *plan, const vkml_command *command
 bool vkml_plan_lay_out(vkml_plan *plan, vkml_error *err);
 
 bool vkml_plan_allocate(vkml_plan *plan, vkml_error *err);
+
+/* Places the frame of a call that starts; if `poisons`, in memory that holds poison. */
+bool vkml_plan_push_frame(vkml_plan *plan, uint32_t index, bool poisons, vkml_error *err);
+
+/* Where a span lies on the device. That of a call's scratch holds until the call ends. */
+vkml_gpu_range vkml_plan_locate(const vkml_plan *plan, vkml_span span);
 
 /* walk.c */
 

@@ -125,3 +125,24 @@ def test_scratch_that_calls_share_is_still_poisoned_for_each(vkml):
     ]
     job = {"buffers": {"y": {"dtype": "f32", "shape": 2}}, "steps": steps}
     assert "never written" in vkml.run_job(job | {"expect": {"y": [1, 1]}}, code=1).text
+
+
+@pytest.mark.parametrize("forgetful", [0, 21, 22, 63])
+def test_scratch_is_poisoned_on_every_pass_of_a_loop(vkml, forgetful):
+    callee = {
+        "takes": ["y"],
+        "params": {"writes": True},
+        "buffers": {"scratch": {"dtype": "f32", "shape": 25_000}},
+        "steps": [
+            {"if": "writes", "fill": {"scratch": 1}},
+            {"copy": {"from": "scratch[-1]", "to": "y"}},
+        ],
+    }
+    vkml.write("callee.json", callee)
+    call = {"job": "callee.json", "params": {"writes": f"${{i != {forgetful}}}"}}
+    steps = [{"repeat": 64, "as": "i", "steps": [call | {"args": {"y": "y[i]"}}]}, {"print": "y"}]
+    job = {"buffers": {"y": {"dtype": "f32", "shape": 64}}, "steps": steps}
+    printed = vkml.run_job(job, code=0).text.partition("[")[2].partition("]")[0]
+    assert printed.replace(",", " ").split() == [
+        "unwritten" if i == forgetful else "1" for i in range(64)
+    ]
