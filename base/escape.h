@@ -28,4 +28,11 @@ static inline void vkml_must(const vkml_escape *escape, bool succeeded)
     }
 }
 
+/* The same of one that returns memory. */
+static inline void *vkml_must_have(const vkml_escape *escape, void *memory)
+{
+    vkml_must(escape, memory);
+    return memory;
+}
+
 #endif

@@ -116,15 +116,15 @@ static bool list_job(collector *c, const char *path, vkml_arena *scratch, vkml_s
 {
     if (vkml_path_is_bundle(path)) {
         const vkml_job *job =
-            vkml_job_read_file(scratch, path, VKML_JOB_ALONE, &(vkml_events){0}, err);
+            vkml_job_read(scratch, (vkml_job_source){.path = path, .runs_alone = true}, err);
         return job && vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err);
     }
     const vkml_json *root = vkml_json_load(scratch, path, err);
     if (!root || !(vkml_job_recognize(root) || resembles_job(root))) {
         return root;
     }
-    vkml_events parts = {.receive = note_part, .context = c};
-    const vkml_job *job = vkml_job_read(scratch, root, VKML_JOB_ALONE, &parts, err);
+    vkml_job_source source = {root, .runs_alone = true, .events = {note_part, c}};
+    const vkml_job *job = vkml_job_read(scratch, source, err);
     return job &&
            (is_function(job) || vkml_job_list_cases(job, &(vkml_settings){0}, scratch, names, err));
 }

@@ -58,10 +58,9 @@ static job_memo *recall_job(vkml_task *task, vkml_error *err)
     if (!memo || !path) {
         return NULL;
     }
-    *memo = (job_memo){.path = path,
-                       .round = round,
-                       .job = vkml_job_read_file(arena, path, VKML_JOB_ALONE,
-                                                 vkml_device_events(task->device), err)};
+    vkml_job_source source = {
+        .path = path, .runs_alone = true, .events = *vkml_device_events(task->device)};
+    *memo = (job_memo){.path = path, .round = round, .job = vkml_job_read(arena, source, err)};
     if (memo->job &&
         vkml_job_list_cases(memo->job, &task->options->params, arena, &memo->cases, err)) {
         task->memo = memo;

@@ -19,7 +19,8 @@ bool vkml_series_open(const vkml_options *options, vkml_arena *arena, vkml_serie
                          "device with --device",
                          vkml_options_device(options));
     }
-    series->job = vkml_job_read_file(arena, series->path, VKML_JOB_ALONE, &(vkml_events){0}, err);
+    series->job =
+        vkml_job_read(arena, (vkml_job_source){.path = series->path, .runs_alone = true}, err);
     if (!series->job ||
         !vkml_job_list_cases(series->job, &options->params, arena, &series->names, err) ||
         !vkml_options_pick_cases(options, &series->names, &series->first, &series->end, err)) {

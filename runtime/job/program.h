@@ -8,8 +8,13 @@
 struct vkml_program {
     vkml_program_options options;
     vkml_bound bound;
-    vkml_judge judge;             /* whose `plan` is NULL until the program is loaded */
-    struct vkml_host_state *host; /* if vkml_program_create made it */
+    vkml_judge judge; /* whose `plan` is NULL until the program is loaded */
+
+    /* The host's side of a call, whose lists may run ahead of what is bound. */
+    vkml_arena arena;
+    vkml_host_call call;
+    VKML_LIST(vkml_gpu_buffer *) bound_buffers; /* what each of the call's was when it was bound */
+    bool is_bound, buffers_changed, params_changed;
 };
 
 /* Compiles the kernels, and allocates nothing on the device. The job, the device and all that the

@@ -188,7 +188,8 @@ bool vkml_pack_job(vkml_arena *arena, const vkml_pack_desc *desc, const vkml_eve
     }
     vkml_emit(events, VKML_EVENT_FILE_READ, "%s", path);
     p.bundle = vkml_bundle_begin(arena, path, &desc->params, err);
-    p.job = p.bundle ? vkml_job_read_bundle(arena, p.bundle, VKML_JOB_ALONE, events, err) : NULL;
+    vkml_job_source source = {.bundle = p.bundle, .runs_alone = true, .events = *events};
+    p.job = p.bundle ? vkml_job_read(arena, source, err) : NULL;
     bool ok = p.job && check_runs_alone(p.job, err) &&
               vkml_job_list_cases(p.job, &desc->params, arena, &p.cases, err);
     VKML_EACH(const char *const, choice, &desc->devices) {

@@ -50,7 +50,7 @@ static bool read_and_bind(vkml_arena *arena, const vkml_json *root, vkml_error *
     if (vkml_json_get(root, "include") || vkml_json_get(root, "example")) {
         return true;
     }
-    const vkml_job *job = vkml_job_read(arena, root, VKML_JOB_ALONE, &(vkml_events){0}, err);
+    const vkml_job *job = vkml_job_read(arena, (vkml_job_source){root, .runs_alone = true}, err);
     if (!job || !vkml_job_list_cases(job, &options.overrides, arena, &cases, err)) {
         return false;
     }

@@ -23,7 +23,7 @@ static inline bool evaluate(vkml_arena *arena, parse_fn *parse, const char *text
     vkml_program_options options = {0};
     vkml_bound bound = {
         .device = vkml_device_create(&(vkml_device_desc){.name = "sim:nvidia"}, NULL, err),
-        .job = root ? vkml_job_read(arena, root, VKML_JOB_ALONE, &(vkml_events){0}, err) : NULL,
+        .job = root ? vkml_job_read(arena, (vkml_job_source){root, .runs_alone = true}, err) : NULL,
         .options = &options};
     vkml_formulas formulas = {.arena = arena};
     vkml_binder binder = {&bound, arena, arena, .formulas = &formulas};

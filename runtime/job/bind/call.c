@@ -61,8 +61,10 @@ static const vkml_job *load_callee(const vkml_scope *scope, vkml_error *err)
         return job ? *job : NULL;
     }
     vkml_tell(binder->bound, VKML_EVENT_FILE_READ, "%s", path);
-    *job = vkml_job_read_callee(binder->lasting, scope->frame->job, path,
-                                vkml_device_events(binder->bound->device), err);
+    vkml_job_source source = {.path = path,
+                              .bundle = scope->frame->job->bundle,
+                              .events = *vkml_device_events(binder->bound->device)};
+    *job = vkml_job_read(binder->lasting, source, err);
     vkml_placed_under(*job != NULL, scope->step->subject, err);
     return *job;
 }

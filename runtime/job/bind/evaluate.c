@@ -56,7 +56,7 @@ bool vkml_scope_is_mentioned(const vkml_scope *scope, const char *text)
 {
     static const char device[] = "device";
     for (size_t length = 0; *text; text += length ? length : 1) {
-        length = vkml_name_length(text);
+        length = vkml_identifier_length(text);
         if (length &&
             (vkml_scope_has(scope, vkml_map_get(&scope->frame->job->symbols, text, length)) ||
              (length == strlen(device) && vkml_starts_with(text, device)))) {

@@ -3,86 +3,51 @@
 
 #include "runtime/job/syntax/reader.h"
 
-const vkml_literal *vkml_literal_get(const vkml_literal *object, const char *key)
+#define CONTENTS(member) VKML_FIELD(vkml_contents_expr, member)
+#define BUFFER(member) VKML_FIELD(vkml_buffer_expr, member)
+#define EXPECT(member) VKML_FIELD(vkml_expectation_expr, member)
+#define SAVE(member) VKML_FIELD(vkml_save_expr, member)
+#define GRADCHECK(member) VKML_FIELD(vkml_gradcheck_expr, member)
+
+static void read_pair(vkml_reader *r, const vkml_json *json, void *field)
 {
-    const vkml_json *member = object ? vkml_json_get(object->json, key) : NULL;
-    return member ? &object->items[member - object->json->items] : NULL;
+    if (json->count != 2) {
+        vkml_reject(r, json, "expected two numbers, not %zu", json->count);
+    }
+    vkml_read_number(r, json, field);
 }
 
-static bool read_pair(vkml_reader *r, const vkml_json *json, void *field)
+static void read_layers(vkml_reader *r, const vkml_json *json, void *field)
 {
-    return json->count == 2
-               ? vkml_read_number(r, json, field)
-               : vkml_json_fail(r->err, json, "expected two numbers, not %zu", json->count);
-}
-
-static bool read_random(vkml_reader *r, const vkml_json *json, void *field)
-{
-    static const vkml_key keys[] = {
-        {"uniform", VKML_ARRAY, 0, read_pair, offsetof(struct vkml_random_expr, uniform)},
-        {"normal", VKML_ARRAY, 0, read_pair, offsetof(struct vkml_random_expr, normal)},
-        {"seed", VKML_NUMBER, 0, vkml_read_number, offsetof(struct vkml_random_expr, seed)},
-        {0},
-    };
-    return vkml_read_object(r, json, VKML_FORMS({keys, field})) &&
-           vkml_check_one_of(json, VKML_KEYS("uniform", "normal"), r->err);
-}
-
-static bool read_layers(vkml_reader *r, const vkml_json *json, void *field)
-{
-    return (json->kind == VKML_JSON_STRING ? vkml_read_text : vkml_read_number)(r, json, field);
+    (json->kind == VKML_JSON_STRING ? vkml_read_text : vkml_read_number)(r, json, field);
 }
 
 static const vkml_key contents_keys[] = {
     {"data", .kinds = VKML_ANY},
     {"fill", .kinds = VKML_ANY},
-    {"file", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_contents_expr, file)},
-    {"tensor", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_contents_expr, tensor)},
-    {"dtype", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_contents_expr, dtype)},
+    {"file", VKML_TEXT, 0, vkml_read_text, CONTENTS(file)},
+    {"tensor", VKML_TEXT, 0, vkml_read_text, CONTENTS(tensor), .partner = "file"},
+    {"dtype", VKML_TEXT, 0, vkml_read_text, CONTENTS(dtype)},
+    {0},
+};
+
+static const vkml_key random_keys[] = {
+    {"uniform", VKML_ARRAY | VKML_NEEDED, 0, read_pair, BUFFER(random.uniform), .rival = "normal"},
+    {"normal", VKML_ARRAY, 0, read_pair, BUFFER(random.normal)},
+    {"seed", VKML_NUMBER, 0, vkml_read_number, BUFFER(random.seed)},
     {0},
 };
 
 static const vkml_key buffer_keys[] = {
-    {"shape", VKML_NUMBER | VKML_ARRAY, 0, vkml_read_number, offsetof(vkml_buffer_expr, shape)},
-    {"layers", VKML_TEXT | VKML_ARRAY, 0, read_layers, offsetof(vkml_buffer_expr, layers)},
-    {"range", VKML_ARRAY, 0, read_pair, offsetof(vkml_buffer_expr, range)},
-    {"random", VKML_OBJECT, 0, read_random, offsetof(vkml_buffer_expr, random)},
-    {"reinterpret", VKML_FLAG, 0, vkml_read_number, offsetof(vkml_buffer_expr, reinterpret)},
-    {"format", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_buffer_expr, format)},
-    {"mips", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_buffer_expr, mips)},
+    {"shape", VKML_NUMBER | VKML_ARRAY, 0, vkml_read_number, BUFFER(shape), .rival = "layers"},
+    {"layers", VKML_TEXT | VKML_ARRAY, 0, read_layers, BUFFER(layers)},
+    {"range", VKML_ARRAY, 0, read_pair, BUFFER(range)},
+    {"random", VKML_OBJECT, .keys = random_keys},
+    {"reinterpret", VKML_FLAG, 0, vkml_read_number, BUFFER(reinterpret)},
+    {"format", VKML_TEXT, 0, vkml_read_text, BUFFER(format)},
+    {"mips", VKML_NUMBER, 0, vkml_read_number, BUFFER(mips)},
     {0},
 };
-
-/* Fails if the object has `key` but not `partner`. */
-static bool check_partner(const vkml_json *object, const char *key, const char *partner,
-                          vkml_error *err)
-{
-    const vkml_json *member = vkml_json_get(object, key);
-    return !member || vkml_json_get(object, partner) ||
-           vkml_json_fail(err, member, "'%s' needs '%s' beside it", key, partner);
-}
-
-/* All of a buffer but its `data` and `fill`. */
-static bool read_buffer_keys(vkml_reader *r, const vkml_json *json, vkml_buffer_expr *buffer)
-{
-    buffer->json = json;
-    return vkml_read_object(
-               r, json, VKML_FORMS({buffer_keys, buffer}, {contents_keys, &buffer->contents})) &&
-           vkml_check_exclusive(json, VKML_KEYS("data", "fill", "range", "random", "file"),
-                                r->err) &&
-           vkml_check_exclusive(json, VKML_KEYS("shape", "layers"), r->err) &&
-           check_partner(json, "tensor", "file", r->err) &&
-           (buffer->layers || buffer->contents.file || vkml_json_get(json, "data") ||
-            vkml_check_one_of(json, VKML_KEYS("shape"), r->err));
-}
-
-void vkml_job_refuse_buffer(const vkml_json *object, vkml_error *err)
-{
-    vkml_arena arena = {0};
-    vkml_reader r = {&arena, {.arena = &arena, .symbols = &(vkml_map){0}}, .err = err};
-    read_buffer_keys(&r, object, &(vkml_buffer_expr){0});
-    vkml_arena_release(&arena);
-}
 
 static bool resembles_buffer(const vkml_json *json)
 {
@@ -90,17 +55,48 @@ static bool resembles_buffer(const vkml_json *json)
            vkml_json_get(json, "data") || vkml_json_get(json, "file");
 }
 
-/* An object that is no buffer may be a struct, so this fails only for a lack of memory. */
-static bool try_as_buffer(vkml_reader *r, vkml_literal *literal)
+/* An object to be read as a buffer, all but its `data` and `fill`. */
+typedef struct {
+    vkml_reader *r;
+    vkml_buffer_expr *buffer;
+} buffer_reading;
+
+static void read_buffer_keys(void *context)
 {
-    vkml_buffer_expr *buffer = VKML_NEW(r->arena, vkml_buffer_expr, 1, r->err);
-    if (!buffer || !read_buffer_keys(r, literal->json, buffer)) {
-        return r->err->status == VKML_ERR_INPUT;
+    vkml_reader *r = ((buffer_reading *)context)->r;
+    vkml_buffer_expr *it = ((buffer_reading *)context)->buffer;
+    vkml_read_object(r, it->json, VKML_FORMS({buffer_keys, it}, {contents_keys, &it->contents}));
+    vkml_need_at_most_one(r, it->json, VKML_KEYS("data", "fill", "range", "random", "file"));
+    if (!resembles_buffer(it->json)) {
+        vkml_reject(r, it->json, "missing key 'shape'");
     }
-    buffer->contents.data = vkml_literal_get(literal, "data");
-    buffer->contents.fill = vkml_literal_get(literal, "fill");
-    literal->buffer = buffer;
-    return true;
+}
+
+void vkml_job_refuse_buffer(const vkml_json *object, vkml_error *err)
+{
+    vkml_arena arena = {0};
+    vkml_reader r = {{.err = err}, .names = {&arena, .symbols = &(vkml_map){0}}};
+    vkml_try(&r.escape, read_buffer_keys,
+             &(buffer_reading){&r, &(vkml_buffer_expr){.json = object}});
+    vkml_arena_release(&arena);
+}
+
+const vkml_literal *vkml_literal_get(const vkml_literal *object, const char *key)
+{
+    const vkml_json *member = object ? vkml_json_get(object->json, key) : NULL;
+    return member ? &object->items[member - object->json->items] : NULL;
+}
+
+/* NULL if it is no buffer, which is no fault: it may be a struct. */
+static const vkml_buffer_expr *try_as_buffer(vkml_reader *r, const vkml_literal *object)
+{
+    vkml_buffer_expr *buffer = VKML_MAKE(r, vkml_buffer_expr, 1);
+    buffer->json = object->json;
+    buffer->contents.data = vkml_literal_get(object, "data");
+    buffer->contents.fill = vkml_literal_get(object, "fill");
+    bool is_buffer = vkml_try(&r->escape, read_buffer_keys, &(buffer_reading){r, buffer});
+    vkml_must(&r->escape, is_buffer || r->escape.err->status == VKML_ERR_INPUT);
+    return is_buffer ? buffer : NULL;
 }
 
 static bool is_all_numbers(const vkml_json *json)
@@ -113,152 +109,116 @@ static bool is_all_numbers(const vkml_json *json)
     return json->kind != VKML_JSON_STRING && json->kind != VKML_JSON_OBJECT;
 }
 
-static bool parse_literal(vkml_reader *r, const vkml_json *json, vkml_literal *literal)
+static vkml_literal *parse_literal(vkml_reader *r, const vkml_json *json, vkml_literal *literal)
 {
     literal->json = json;
     if (json->kind == VKML_JSON_STRING) {
-        return vkml_read_number(r, json, &literal->expr) && vkml_read_view(r, json, &literal->view);
-    }
-    if (is_all_numbers(json)) {
-        return true;
-    }
-    vkml_literal *items = VKML_NEW(r->arena, vkml_literal, json->count, r->err);
-    literal->items = items;
-    for (size_t i = 0; items && i < json->count; i++) {
-        if (!parse_literal(r, &json->items[i], &items[i])) {
-            return false;
+        vkml_read_number(r, json, &literal->expr);
+        vkml_read_view(r, json, &literal->view);
+    } else if (!is_all_numbers(json)) {
+        vkml_literal *items = VKML_MAKE(r, vkml_literal, json->count);
+        for (size_t i = 0; i < json->count; i++) {
+            parse_literal(r, &json->items[i], &items[i]);
         }
+        literal->items = items;
+        literal->buffer = resembles_buffer(json) ? try_as_buffer(r, literal) : NULL;
     }
-    return items && (!resembles_buffer(json) || try_as_buffer(r, literal));
+    return literal;
 }
 
-bool vkml_read_literal(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_literal(vkml_reader *r, const vkml_json *json, void *field)
 {
-    vkml_literal *literal = VKML_NEW(r->arena, vkml_literal, 1, r->err);
-    *(const vkml_literal **)field = literal;
-    return literal && parse_literal(r, json, literal);
+    *(const vkml_literal **)field =
+        json ? parse_literal(r, json, VKML_MAKE(r, vkml_literal, 1)) : NULL;
 }
 
 /* A list is short for {"data": [...]}. A bare name or number is a likely slip, for one of the two
  * keys given. */
-static bool read_values(vkml_reader *r, const vkml_json *json, const char *name_key,
+static void read_values(vkml_reader *r, const vkml_json *json, const char *name_key,
                         const char *number_key, vkml_contents_expr *contents)
 {
-    const vkml_json *data = json->kind == VKML_JSON_ARRAY ? json : vkml_json_get(json, "data");
-    const vkml_json *fill = vkml_json_get(json, "fill");
-    if (vkml_check_kind(json, VKML_ARRAY | VKML_OBJECT, r->err)) {
-        return (!data || vkml_read_literal(r, data, &contents->data)) &&
-               (!fill || vkml_read_literal(r, fill, &contents->fill));
-    }
+    vkml_error *err = r->escape.err;
+    bool is_sound = vkml_check_kind(json, VKML_ARRAY | VKML_OBJECT, err);
     if (json->kind == VKML_JSON_STRING) {
-        vkml_error_append(r->err, "; did you mean {\"%s\": \"%s\"}?",
+        vkml_error_append(err, "; did you mean {\"%s\": \"%s\"}?",
                           strchr(json->string, '.') ? "file" : name_key, json->string);
     } else if (json->kind == VKML_JSON_NUMBER) {
-        vkml_error_append(r->err, "; did you mean {\"%s\": %s}?", number_key,
+        vkml_error_append(err, "; did you mean {\"%s\": %s}?", number_key,
                           vkml_number_format(json->number).text);
     }
-    return false;
+    vkml_must(&r->escape, is_sound);
+    vkml_read_literal(r, json->kind == VKML_JSON_ARRAY ? json : vkml_json_get(json, "data"),
+                      &contents->data);
+    vkml_read_literal(r, vkml_json_get(json, "fill"), &contents->fill);
 }
 
-bool vkml_read_buffer(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_buffer(vkml_reader *r, const vkml_json *json, void *field)
 {
-    vkml_buffer_expr *buffer = VKML_NEW(r->arena, vkml_buffer_expr, 1, r->err);
-    if (!buffer) {
-        return false;
+    vkml_buffer_expr *buffer = VKML_MAKE(r, vkml_buffer_expr, 1);
+    buffer->json = json;
+    read_values(r, json, "shape", "shape", &buffer->contents);
+    if (json->kind == VKML_JSON_OBJECT) {
+        read_buffer_keys(&(buffer_reading){r, buffer});
     }
     *(const vkml_buffer_expr **)field = buffer;
-    buffer->json = json;
-    return read_values(r, json, "shape", "shape", &buffer->contents) &&
-           (json->kind == VKML_JSON_ARRAY || read_buffer_keys(r, json, buffer));
 }
 
-static const vkml_view_expr *read_key(vkml_reader *r, const vkml_json *member)
+void vkml_read_view_member(vkml_reader *r, const vkml_json *json, void *field)
 {
-    return vkml_parse_view(&r->names, member->key, member, r->err);
+    vkml_view_member it = {.key = vkml_view_named(r, json->key, json)};
+    vkml_read_literal(r, json, &it.value);
+    VKML_ADD(r, (vkml_view_members *)field, it);
 }
 
-bool vkml_read_view_members(vkml_reader *r, const vkml_json *json, void *field)
-{
-    vkml_view_members *members = field;
-    VKML_JSON_EACH(member, json) {
-        vkml_view_member *it = VKML_PUSH(r->arena, members, r->err);
-        if (!it || !(it->key = read_key(r, member)) || !vkml_read_literal(r, member, &it->value)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool read_expectation_keys(vkml_reader *r, const vkml_json *json, vkml_expectation_expr *it)
+void vkml_read_expectation(vkml_reader *r, const vkml_json *json, void *field)
 {
     static const vkml_key keys[] = {
-        {"buffer", VKML_TEXT, 0, vkml_read_view, offsetof(vkml_expectation_expr, other)},
-        {"min", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_expectation_expr, min)},
-        {"max", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_expectation_expr, max)},
-        {"atol", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_expectation_expr, atol)},
-        {"rtol", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_expectation_expr, rtol)},
-        {"ulp", VKML_NUMBER, 0, vkml_read_number, offsetof(vkml_expectation_expr, ulp)},
+        {"dtype", VKML_TEXT, 0, vkml_read_text, EXPECT(contents.dtype), .partner = "file"},
+        {"buffer", VKML_TEXT, 0, vkml_read_view, EXPECT(other)},
+        {"min", VKML_NUMBER, 0, vkml_read_number, EXPECT(min)},
+        {"max", VKML_NUMBER, 0, vkml_read_number, EXPECT(max)},
+        {"atol", VKML_NUMBER, 0, vkml_read_number, EXPECT(atol)},
+        {"rtol", VKML_NUMBER, 0, vkml_read_number, EXPECT(rtol)},
+        {"ulp", VKML_NUMBER, 0, vkml_read_number, EXPECT(ulp)},
         {0},
     };
-    const char *bound = vkml_json_get(json, "max") ? "max" : "min";
-    return vkml_read_object(r, json, VKML_FORMS({keys, it}, {contents_keys, &it->contents})) &&
-           vkml_check_one_of(json, VKML_KEYS("data", "fill", "file", "buffer", bound), r->err) &&
-           vkml_check_exclusive(json, VKML_KEYS("ulp", "atol", bound), r->err) &&
-           vkml_check_exclusive(json, VKML_KEYS("ulp", "rtol", bound), r->err) &&
-           check_partner(json, "tensor", "file", r->err) &&
-           check_partner(json, "dtype", "file", r->err);
-}
-
-bool vkml_read_expectations(vkml_reader *r, const vkml_json *json, void *field)
-{
-    vkml_expectation_exprs *all = field;
-    VKML_JSON_EACH(member, json) {
-        vkml_expectation_expr *it = VKML_PUSH(r->arena, all, r->err);
-        if (!it || !(it->view = read_key(r, member)) ||
-            !read_values(r, member, "buffer", "fill", &it->contents) ||
-            (member->kind == VKML_JSON_OBJECT && !read_expectation_keys(r, member, it))) {
-            return false;
-        }
+    vkml_expectation_expr it = {.view = vkml_view_named(r, json->key, json)};
+    read_values(r, json, "buffer", "fill", &it.contents);
+    if (json->kind == VKML_JSON_OBJECT) {
+        vkml_read_object(r, json, VKML_FORMS({keys, &it}, {contents_keys, &it.contents}));
+        const char *bound = it.max ? "max" : "min";
+        vkml_need_one(r, json, VKML_KEYS("data", "fill", "file", "buffer", bound));
+        vkml_need_at_most_one(r, json, VKML_KEYS("ulp", "atol", bound));
+        vkml_need_at_most_one(r, json, VKML_KEYS("ulp", "rtol", bound));
     }
-    return true;
+    VKML_ADD(r, (vkml_expectation_exprs *)field, it);
 }
 
-static bool read_save(vkml_reader *r, const vkml_json *json, vkml_save_expr *save)
+void vkml_read_save(vkml_reader *r, const vkml_json *json, void *field)
 {
     static const vkml_key keys[] = {
-        {"file", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_save_expr, file)},
-        {"tensor", VKML_TEXT, 0, vkml_read_text, offsetof(vkml_save_expr, tensor)},
-        {"shape", VKML_NUMBER | VKML_ARRAY, 0, vkml_read_number, offsetof(vkml_save_expr, shape)},
+        {"file", VKML_TEXT | VKML_NEEDED, 0, vkml_read_text, SAVE(file)},
+        {"tensor", VKML_TEXT, 0, vkml_read_text, SAVE(tensor)},
+        {"shape", VKML_NUMBER | VKML_ARRAY, 0, vkml_read_number, SAVE(shape)},
         {0},
     };
-    return json->kind == VKML_JSON_STRING ? vkml_read_text(r, json, &save->file)
-                                          : vkml_read_object(r, json, VKML_FORMS({keys, save})) &&
-                                                vkml_check_one_of(json, VKML_KEYS("file"), r->err);
-}
-
-bool vkml_read_saves(vkml_reader *r, const vkml_json *json, void *field)
-{
-    vkml_job *job = field;
-    VKML_JSON_EACH(member, json) {
-        vkml_save_expr *save = VKML_PUSH(r->arena, &job->saves, r->err);
-        if (!save || !(save->view = read_key(r, member)) || !read_save(r, member, save)) {
-            return false;
-        }
+    vkml_save_expr it = {.view = vkml_view_named(r, json->key, json)};
+    if (json->kind == VKML_JSON_STRING) {
+        vkml_read_text(r, json, &it.file);
+    } else {
+        vkml_read_object(r, json, VKML_FORMS({keys, &it}));
     }
-    return true;
+    VKML_ADD(r, &((vkml_job *)field)->saves, it);
 }
 
-bool vkml_read_gradcheck(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_gradcheck(vkml_reader *r, const vkml_json *json, void *field)
 {
     static const vkml_key keys[] = {
-        {"loss", VKML_TEXT, 0, vkml_read_view, offsetof(vkml_gradcheck_expr, loss)},
-        {"wrt", VKML_OBJECT, VKML_TEXT, vkml_read_view_members, offsetof(vkml_gradcheck_expr, wrt)},
-        {"cotangent", VKML_TEXT, 0, vkml_read_view, offsetof(vkml_gradcheck_expr, cotangent)},
+        {"loss", VKML_TEXT | VKML_NEEDED, 0, vkml_read_view, GRADCHECK(loss)},
+        {"wrt", VKML_SECTION | VKML_NEEDED, VKML_TEXT, vkml_read_view_member, GRADCHECK(wrt)},
+        {"cotangent", VKML_TEXT, 0, vkml_read_view, GRADCHECK(cotangent)},
         {0},
     };
-    vkml_gradcheck_expr *gradcheck = field;
-    *gradcheck = (vkml_gradcheck_expr){.json = json};
-    return vkml_read_object(r, json, VKML_FORMS({keys, gradcheck})) &&
-           vkml_check_one_of(json, VKML_KEYS("loss"), r->err) &&
-           vkml_check_one_of(json, VKML_KEYS("wrt"), r->err);
+    *(vkml_gradcheck_expr *)field = (vkml_gradcheck_expr){.json = json};
+    vkml_read_object(r, json, VKML_FORMS({keys, field}));
 }

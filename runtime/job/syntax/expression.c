@@ -1,17 +1,19 @@
 #include "runtime/job/syntax/expression.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
+#include "base/escape.h"
+
 typedef struct {
+    vkml_escape escape; /* throws VKML_ERR_INPUT for wrong syntax */
     vkml_names *names;
     const char *source, *at;
     const vkml_json *json;
     unsigned depth;
-    vkml_error *err; /* VKML_ERR_INPUT for wrong syntax */
+    void *result;
 } parser;
-
-static const char blanks[] = " \t\n\v\f\r";
 
 static const struct {
     const char *name;
@@ -34,48 +36,41 @@ static const struct infix {
 static const struct function {
     const char *name;
     vkml_expr_kind kind;
-    unsigned views, operands; /* a chain with no count of operands takes any */
-    vkml_operator ops[2];     /* of the second operand or the only one, and of any after it */
+    unsigned arity, views; /* of all arguments, or 0 for any; and of the buffers that come first */
+    vkml_operator ops[2];  /* of the second operand or the only one, and of any after it */
 } functions[] = {
-    {"abs", VKML_EXPR_UNARY, 0, 1, {VKML_OP_ABS}},
-    {"ceil", VKML_EXPR_UNARY, 0, 1, {VKML_OP_CEIL}},
-    {"floor", VKML_EXPR_UNARY, 0, 1, {VKML_OP_FLOOR}},
-    {"pow2", VKML_EXPR_UNARY, 0, 1, {VKML_OP_POWER_OF_TWO}},
-    {"sqrt", VKML_EXPR_UNARY, 0, 1, {VKML_OP_SQRT}},
-    {"cdiv", VKML_EXPR_CHAIN, 0, 2, {VKML_OP_DIVIDE_UP}},
-    {"clog", VKML_EXPR_CHAIN, 0, 2, {VKML_OP_CEILING_LOG}},
-    {"pow", VKML_EXPR_CHAIN, 0, 2, {VKML_OP_POWER}},
-    {"clamp", VKML_EXPR_CHAIN, 0, 3, {VKML_OP_MAX, VKML_OP_MIN}},
+    {"abs", VKML_EXPR_UNARY, 1, 0, {VKML_OP_ABS}},
+    {"ceil", VKML_EXPR_UNARY, 1, 0, {VKML_OP_CEIL}},
+    {"floor", VKML_EXPR_UNARY, 1, 0, {VKML_OP_FLOOR}},
+    {"pow2", VKML_EXPR_UNARY, 1, 0, {VKML_OP_POWER_OF_TWO}},
+    {"sqrt", VKML_EXPR_UNARY, 1, 0, {VKML_OP_SQRT}},
+    {"cdiv", VKML_EXPR_CHAIN, 2, 0, {VKML_OP_DIVIDE_UP}},
+    {"clog", VKML_EXPR_CHAIN, 2, 0, {VKML_OP_CEILING_LOG}},
+    {"pow", VKML_EXPR_CHAIN, 2, 0, {VKML_OP_POWER}},
+    {"clamp", VKML_EXPR_CHAIN, 3, 0, {VKML_OP_MAX, VKML_OP_MIN}},
     {"max", VKML_EXPR_CHAIN, 0, 0, {VKML_OP_MAX, VKML_OP_MAX}},
     {"min", VKML_EXPR_CHAIN, 0, 0, {VKML_OP_MIN, VKML_OP_MIN}},
-    {"len", VKML_EXPR_LENGTH, .operands = 1},
-    {"product", VKML_EXPR_PRODUCT, .operands = 1},
-    {"varies", VKML_EXPR_VARIES, .operands = 1},
-    {"caller_path", VKML_EXPR_CALLER_PATH, .operands = 1},
-    {"has", VKML_EXPR_FEATURE, .views = 1},
-    {"dim", VKML_EXPR_DIM, .views = 1, .operands = 1},
-    {"dtype", VKML_EXPR_DTYPE, .views = 1},
-    {"itemsize", VKML_EXPR_ITEM_SIZE, .views = 1},
-    {"offset", VKML_EXPR_OFFSET, .views = 1},
-    {"overlaps", VKML_EXPR_OVERLAPS, .views = 2},
-    {"rank", VKML_EXPR_RANK, .views = 1},
-    {"shape", VKML_EXPR_SHAPE, .views = 1},
-    {"size", VKML_EXPR_SIZE, .views = 1},
-    {"layers", VKML_EXPR_LAYERS, .views = 1},
-    {"widest", VKML_EXPR_WIDEST, .views = 1},
-    {"width", VKML_EXPR_WIDTH, .views = 1, .operands = 1},
-    {"widths", VKML_EXPR_WIDTHS, .views = 1},
+    {"len", VKML_EXPR_LENGTH, .arity = 1},
+    {"product", VKML_EXPR_PRODUCT, .arity = 1},
+    {"varies", VKML_EXPR_VARIES, .arity = 1},
+    {"caller_path", VKML_EXPR_CALLER_PATH, .arity = 1},
+    {"has", VKML_EXPR_FEATURE, .arity = 1},
+    {"dim", VKML_EXPR_DIM, 2, .views = 1},
+    {"dtype", VKML_EXPR_DTYPE, 1, .views = 1},
+    {"itemsize", VKML_EXPR_ITEM_SIZE, 1, .views = 1},
+    {"offset", VKML_EXPR_OFFSET, 1, .views = 1},
+    {"overlaps", VKML_EXPR_OVERLAPS, 2, .views = 2},
+    {"rank", VKML_EXPR_RANK, 1, .views = 1},
+    {"shape", VKML_EXPR_SHAPE, 1, .views = 1},
+    {"size", VKML_EXPR_SIZE, 1, .views = 1},
+    {"layers", VKML_EXPR_LAYERS, 1, .views = 1},
+    {"widest", VKML_EXPR_WIDEST, 1, .views = 1},
+    {"width", VKML_EXPR_WIDTH, 2, .views = 1},
+    {"widths", VKML_EXPR_WIDTHS, 1, .views = 1},
 };
 
-static bool parse_choice(parser *p, vkml_expr *expr);
-static const vkml_view_expr *parse_view(const parser *outer, const char *text);
-
-size_t vkml_name_length(const char *text)
-{
-    static const char characters[] =
-        "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    return *text >= '0' && *text <= '9' ? 0 : strspn(text, characters);
-}
+static void parse_choice(parser *p, vkml_expr *expr);
+static const vkml_view_expr *view_of(parser p, const char *text);
 
 static bool find_constant(const char *name, vkml_number *number)
 {
@@ -90,7 +85,7 @@ static bool find_constant(const char *name, vkml_number *number)
 
 bool vkml_is_name(const char *text)
 {
-    return *text && !text[vkml_name_length(text)] && !find_constant(text, &(vkml_number){0});
+    return *text && !text[vkml_identifier_length(text)] && !find_constant(text, &(vkml_number){0});
 }
 
 vkml_symbol *vkml_intern(vkml_names *names, const char *name, vkml_error *err)
@@ -106,47 +101,56 @@ vkml_symbol *vkml_intern(vkml_names *names, const char *name, vkml_error *err)
 static const vkml_symbol *mention(const parser *p, const char *name)
 {
     const vkml_map *known = p->names->known;
-    const vkml_symbol *found = known ? vkml_map_get(known, name, strlen(name)) : NULL;
-    vkml_symbol *own = found ? NULL : vkml_intern(p->names, name, p->err);
-    if (own) {
-        own->mentioned = true;
-        own->steers |= p->names->steers;
+    vkml_symbol *symbol = known ? vkml_map_get(known, name, strlen(name)) : NULL;
+    if (!symbol) {
+        symbol = vkml_must_have(&p->escape, vkml_intern(p->names, name, p->escape.err));
+        symbol->mentioned = true;
+        symbol->steers |= p->names->steers;
     }
-    return found ? found : own;
+    return symbol;
 }
 
-#define refuse(p, ...)                                                                             \
-    (vkml_error_set((p)->err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__),                          \
-     vkml_error_append((p)->err, " in \"%.200s\"", (p)->source), false)
+/* ---- Tokens and nodes */
+
+#define complain(p, format, ...)                                                                   \
+    vkml_error_set((p)->escape.err, VKML_ERR_INPUT, VKML_NOWHERE, format " in \"%.200s\"",         \
+                   __VA_ARGS__, (p)->source)
+
+static _Noreturn void refuse_here(const parser *p, const char *wanted)
+{
+    if (*p->at) {
+        complain(p, "expected %s before '%.20s'", wanted, p->at);
+    } else {
+        complain(p, "expected %s at the end", wanted);
+    }
+    vkml_throw(&p->escape);
+}
 
 static bool is_next(parser *p, const char *symbol)
 {
-    p->at += strspn(p->at, blanks);
+    while (isspace((unsigned char)*p->at)) {
+        p->at++;
+    }
     return *p->at == *symbol && vkml_starts_with(p->at, symbol);
 }
 
 static bool take(parser *p, const char *symbol)
 {
-    bool found = is_next(p, symbol);
-    p->at += found ? strlen(symbol) : 0;
-    return found;
+    return is_next(p, symbol) && vkml_skip_prefix(&p->at, symbol);
 }
 
-static bool refuse_here(const parser *p, const char *wanted)
+static void need(parser *p, char symbol)
 {
-    return *p->at ? refuse(p, "expected %s before '%.20s'", wanted, p->at)
-                  : refuse(p, "expected %s at the end", wanted);
-}
-
-static bool need(parser *p, char symbol)
-{
-    return take(p, (char[]){symbol, '\0'}) || refuse_here(p, (char[]){'\'', symbol, '\'', '\0'});
+    if (!take(p, (char[]){symbol, '\0'})) {
+        refuse_here(p, (char[]){'\'', symbol, '\'', '\0'});
+    }
 }
 
 static const char *take_text(parser *p, size_t length)
 {
     p->at += length;
-    return vkml_arena_copy(p->names->arena, p->at - length, length, p->err);
+    return vkml_must_have(&p->escape,
+                          vkml_arena_copy(p->names->arena, p->at - length, length, p->escape.err));
 }
 
 static vkml_expr node(const parser *p, vkml_expr_kind kind)
@@ -154,52 +158,42 @@ static vkml_expr node(const parser *p, vkml_expr_kind kind)
     return (vkml_expr){kind, .depth = p->depth, .source = p->source, .json = p->json};
 }
 
-static bool add_operand(const parser *p, vkml_expr *expr, vkml_expr operand)
+static vkml_expr *new_expr(const parser *p)
 {
-    return VKML_APPEND(p->names->arena, &expr->operands, operand, p->err);
+    return vkml_must_have(&p->escape, VKML_NEW(p->names->arena, vkml_expr, 1, p->escape.err));
+}
+
+static vkml_expr *new_operand(const parser *p, vkml_expr *expr)
+{
+    return vkml_must_have(&p->escape, VKML_PUSH(p->names->arena, &expr->operands, p->escape.err));
 }
 
 /* Puts a node of this kind in the place of `expr`, which becomes its first operand. */
-static bool wrap(const parser *p, vkml_expr_kind kind, vkml_expr *expr)
+static void wrap(const parser *p, vkml_expr_kind kind, vkml_expr *expr)
 {
     vkml_expr inner = *expr;
     *expr = node(p, kind);
-    return add_operand(p, expr, inner);
+    *new_operand(p, expr) = inner;
 }
 
-typedef bool parse_fn(parser *p, vkml_expr *expr);
+/* ---- Expressions */
 
 /* Runs `parse` one level deeper. Every cycle of the grammar passes through here. */
-static bool descend(parser *p, parse_fn *parse, vkml_expr *expr)
+static void descend(parser *p, void (*parse)(parser *, vkml_expr *), vkml_expr *expr)
 {
-    if (p->depth >= VKML_MAX_EXPRESSION_DEPTH) {
-        return refuse(p, "nested more than %d deep", VKML_MAX_EXPRESSION_DEPTH);
+    if (p->depth++ >= VKML_MAX_EXPRESSION_DEPTH) {
+        complain(p, "nested more than %d deep", VKML_MAX_EXPRESSION_DEPTH);
+        vkml_throw(&p->escape);
     }
-    p->depth++;
-    bool parsed = parse(p, expr);
+    parse(p, expr);
     p->depth--;
-    return parsed;
-}
-
-static bool parse_operand(parser *p, vkml_expr *expr)
-{
-    vkml_expr operand;
-    return parse_choice(p, &operand) && add_operand(p, expr, operand);
-}
-
-static bool parse_operands(parser *p, vkml_expr *expr)
-{
-    bool parsed = parse_operand(p, expr);
-    while (parsed && take(p, ",")) {
-        parsed = parse_operand(p, expr);
-    }
-    return parsed;
 }
 
 static const char *parse_quoted(parser *p)
 {
     const char *text = take_text(p, strcspn(p->at, "'"));
-    return text && need(p, '\'') ? text : NULL;
+    need(p, '\'');
+    return text;
 }
 
 /* A buffer or slice runs up to the comma or bracket that ends the argument. */
@@ -212,124 +206,117 @@ static const char *parse_subject(parser *p)
     for (long depth = 0; p->at[length] && (depth || !strchr(",)", p->at[length])); length++) {
         depth += (strchr("([{", p->at[length]) != NULL) - (strchr(")]}", p->at[length]) != NULL);
     }
-    while (length && strchr(blanks, p->at[length - 1])) {
-        length--;
-    }
-    return take_text(p, length);
+    const char *subject = vkml_trim(p->names->arena, p->at, length, p->escape.err);
+    vkml_must(&p->escape, subject);
+    p->at += length;
+    return subject;
 }
 
-static bool parse_question(parser *p, const struct function *function, vkml_expr *expr)
+static const struct function *find_function(const parser *p, const char *name)
 {
-    for (unsigned i = 0; i < function->views; i++) {
-        const char *subject = !i || need(p, ',') ? parse_subject(p) : NULL;
-        if (subject && function->kind == VKML_EXPR_FEATURE) {
-            expr->text = subject;
-        } else if (!subject || !(expr->views[i] = parse_view(p, subject))) {
-            return false;
-        }
-    }
-    return !function->operands || (need(p, ',') && parse_operand(p, expr));
-}
-
-static bool parse_arguments(parser *p, const struct function *function, vkml_expr *expr)
-{
-    expr->op = function->ops[0];
-    if (!parse_operands(p, expr)) {
-        return false;
-    }
-    for (size_t i = 1; i < expr->operands.count; i++) {
-        expr->operands.items[i].joiner = function->ops[i > 1];
-    }
-    return !function->operands || expr->operands.count == function->operands ||
-           refuse(p, "%s takes %u arguments, not %zu", function->name, function->operands,
-                  expr->operands.count);
-}
-
-static bool parse_call(parser *p, const char *name, vkml_expr *expr)
-{
-    for (const struct function *it = functions; it < functions + VKML_COUNT(functions); it++) {
-        if (strcmp(name, it->name) == 0) {
-            *expr = node(p, it->kind);
-            return (it->views ? parse_question : parse_arguments)(p, it, expr) && need(p, ')');
+    for (size_t i = 0; i < VKML_COUNT(functions); i++) {
+        if (strcmp(name, functions[i].name) == 0) {
+            return &functions[i];
         }
     }
     vkml_suggestion suggestion = {.wrong = name};
     for (size_t i = 0; i < VKML_COUNT(functions); i++) {
         vkml_suggestion_offer(&suggestion, functions[i].name);
     }
-    (void)refuse(p, "unknown function '%s'", name);
-    vkml_suggestion_append(&suggestion, p->err);
-    return false;
+    complain(p, "unknown function '%s'", name);
+    vkml_suggestion_append(&suggestion, p->escape.err);
+    vkml_throw(&p->escape);
 }
 
-static bool parse_name(parser *p, size_t length, vkml_expr *expr)
+static void parse_call(parser *p, const struct function *function, vkml_expr *expr)
 {
-    static const char device[] = "device.";
+    expr->kind = function->kind;
+    expr->op = function->ops[0];
+    size_t count = 0;
+    do {
+        if (function->kind == VKML_EXPR_FEATURE) {
+            expr->text = parse_subject(p);
+        } else if (count < function->views) {
+            const char *subject = parse_subject(p);
+            expr->views[count] = view_of(*p, subject);
+            vkml_must(&p->escape, expr->views[count]);
+        } else {
+            vkml_expr *operand = new_operand(p, expr);
+            parse_choice(p, operand);
+            operand->joiner = function->ops[count > 1];
+        }
+        count++;
+    } while (take(p, ","));
+    need(p, ')');
+    if (function->arity && count != function->arity) {
+        complain(p, "%s takes %u argument%s, not %zu", function->name, function->arity,
+                 function->arity == 1 ? "" : "s", count);
+        vkml_throw(&p->escape);
+    }
+}
+
+static void parse_name(parser *p, vkml_expr *expr)
+{
+    size_t length = vkml_identifier_length(p->at);
     if (p->at[length] == '.') {
-        length += 1 + vkml_name_length(p->at + length + 1);
+        length += 1 + vkml_identifier_length(p->at + length + 1);
     }
     const char *name = take_text(p, length);
-    if (!name || take(p, "(")) {
-        return name && parse_call(p, name, expr);
-    }
-    if (find_constant(name, &expr->number)) {
-        return true;
-    }
-    if (vkml_starts_with(name, device)) {
+    if (take(p, "(")) {
+        parse_call(p, find_function(p, name), expr);
+    } else if (vkml_skip_prefix(&name, "device.")) {
         expr->kind = VKML_EXPR_PROPERTY;
-        expr->text = name + strlen(device);
-        return true;
+        expr->text = name;
+    } else if (!find_constant(name, &expr->number)) {
+        expr->kind = VKML_EXPR_NAME;
+        expr->symbol = mention(p, name);
     }
-    expr->kind = VKML_EXPR_NAME;
-    expr->symbol = mention(p, name);
-    return expr->symbol != NULL;
 }
 
-static bool parse_atom(parser *p, vkml_expr *expr)
+static void parse_atom(parser *p, vkml_expr *expr)
 {
     *expr = node(p, VKML_EXPR_NUMBER);
-    if (take(p, "(")) {
-        return parse_choice(p, expr) && need(p, ')');
-    }
-    if (take(p, "${")) {
-        return parse_choice(p, expr) && need(p, '}');
-    }
-    if (take(p, "[")) {
+    if (take(p, "(") || take(p, "${")) {
+        char closer = p->at[-1] == '(' ? ')' : '}';
+        parse_choice(p, expr);
+        need(p, closer);
+    } else if (take(p, "[")) {
         expr->kind = VKML_EXPR_LIST;
-        return take(p, "]") || (parse_operands(p, expr) && need(p, ']'));
-    }
-    if (take(p, "'")) {
+        for (bool more = !is_next(p, "]"); more; more = take(p, ",")) {
+            parse_choice(p, new_operand(p, expr));
+        }
+        need(p, ']');
+    } else if (take(p, "'")) {
         expr->kind = VKML_EXPR_TEXT;
         expr->text = parse_quoted(p);
-        return expr->text != NULL;
+    } else if (vkml_identifier_length(p->at)) {
+        parse_name(p, expr);
+    } else {
+        size_t length = vkml_number_scan(p->at, &expr->number);
+        if (!length) {
+            refuse_here(p, "a value");
+        }
+        p->at += length;
     }
-    size_t length = vkml_name_length(p->at);
-    if (length) {
-        return parse_name(p, length, expr);
-    }
-    length = vkml_number_scan(p->at, &expr->number);
-    p->at += length;
-    return length || refuse_here(p, "a value");
 }
 
-static bool parse_indexed(parser *p, vkml_expr *expr)
+static void parse_unary(parser *p, vkml_expr *expr)
 {
-    bool parsed = parse_atom(p, expr) && (!is_next(p, "[") || wrap(p, VKML_EXPR_INDEX, expr));
-    while (parsed && take(p, "[")) {
-        parsed = parse_operand(p, expr) && need(p, ']');
+    if (take(p, "-") || take(p, "!") || take(p, "+")) {
+        char sign = p->at[-1];
+        *expr = node(p, VKML_EXPR_UNARY);
+        expr->op = sign == '-' ? VKML_OP_NEGATE : sign == '!' ? VKML_OP_NOT : VKML_OP_PLUS;
+        descend(p, parse_unary, new_operand(p, expr));
+        return;
     }
-    return parsed;
-}
-
-static bool parse_unary(parser *p, vkml_expr *expr)
-{
-    bool negates = take(p, "-"), denies = !negates && take(p, "!");
-    if (!negates && !denies && !take(p, "+")) {
-        return parse_indexed(p, expr);
+    parse_atom(p, expr);
+    if (is_next(p, "[")) {
+        wrap(p, VKML_EXPR_INDEX, expr);
     }
-    bool parsed = descend(p, parse_unary, expr) && wrap(p, VKML_EXPR_UNARY, expr);
-    expr->op = negates ? VKML_OP_NEGATE : denies ? VKML_OP_NOT : VKML_OP_PLUS;
-    return parsed;
+    while (take(p, "[")) {
+        parse_choice(p, new_operand(p, expr));
+        need(p, ']');
+    }
 }
 
 static const struct infix *take_infix(parser *p, int least_precedence)
@@ -343,95 +330,161 @@ static const struct infix *take_infix(parser *p, int least_precedence)
 }
 
 /* A chain is a list, so that a long sum makes no deep tree. */
-static bool parse_chain(parser *p, int least_precedence, vkml_expr *expr)
+static void parse_chain(parser *p, int least_precedence, vkml_expr *expr)
 {
-    if (!descend(p, parse_unary, expr)) {
-        return false;
-    }
+    descend(p, parse_unary, expr);
     const struct infix *infix = take_infix(p, least_precedence);
-    if (infix && !wrap(p, VKML_EXPR_CHAIN, expr)) {
-        return false;
+    if (infix) {
+        wrap(p, VKML_EXPR_CHAIN, expr);
     }
-    for (vkml_expr right; infix; infix = take_infix(p, least_precedence)) {
-        if (!parse_chain(p, infix->precedence + 1, &right)) {
-            return false;
-        }
-        right.joiner = infix->op;
-        if (!add_operand(p, expr, right)) {
-            return false;
-        }
+    for (; infix; infix = take_infix(p, least_precedence)) {
+        vkml_expr *right = new_operand(p, expr);
+        parse_chain(p, infix->precedence + 1, right);
+        right->joiner = infix->op;
     }
-    return true;
 }
 
-static bool parse_choice(parser *p, vkml_expr *expr)
+static void parse_choice(parser *p, vkml_expr *expr)
 {
-    return parse_chain(p, 1, expr) &&
-           (!take(p, "?") || (wrap(p, VKML_EXPR_CHOICE, expr) && descend(p, parse_operand, expr) &&
-                              need(p, ':') && descend(p, parse_operand, expr)));
+    parse_chain(p, 1, expr);
+    if (take(p, "?")) {
+        wrap(p, VKML_EXPR_CHOICE, expr);
+        descend(p, parse_choice, new_operand(p, expr));
+        need(p, ':');
+        descend(p, parse_choice, new_operand(p, expr));
+    }
 }
 
-static bool parse_whole(parser *p, vkml_expr *expr)
-{
-    return parse_choice(p, expr) && (!*p->at || refuse_here(p, "an operator"));
-}
+/* ---- Whole strings. Each of the three kinds has a function that fills in the parser's `result`.
+ */
 
-static bool add_text(parser *p, size_t length, vkml_expr *template)
+static void parse_expression(void *context)
 {
-    vkml_expr part = node(p, VKML_EXPR_TEXT);
-    return !length || ((part.text = take_text(p, length)) && add_operand(p, template, part));
+    parser *p = context;
+    parse_choice(p, p->result);
+    if (*p->at) {
+        refuse_here(p, "an operator");
+    }
 }
 
 /* Text that is exactly one ${...} is that expression, and so keeps the type of its value. */
-static bool parse_template(parser *p, vkml_expr *expr)
+static void parse_template(void *context)
 {
+    parser *p = context;
+    vkml_expr *expr = p->result;
     *expr = node(p, strstr(p->at, "${") ? VKML_EXPR_TEMPLATE : VKML_EXPR_TEXT);
     expr->text = p->source;
-    for (const char *start = NULL; (start = strstr(p->at, "${"));) {
-        vkml_expr part;
-        if (!add_text(p, (size_t)(start - p->at), expr) || !parse_atom(p, &part)) {
-            return false;
-        }
-        if (start == p->source && !*p->at) {
-            *expr = part;
-            return true;
-        }
-        if (!add_operand(p, expr, part)) {
-            return false;
+    while (expr->kind == VKML_EXPR_TEMPLATE && *p->at) {
+        const char *dollar = strstr(p->at, "${");
+        vkml_expr *part = new_operand(p, expr);
+        if (dollar == p->at) {
+            parse_atom(p, part);
+        } else {
+            *part = node(p, VKML_EXPR_TEXT);
+            part->text = take_text(p, dollar ? (size_t)(dollar - p->at) : strlen(p->at));
         }
     }
-    return expr->kind == VKML_EXPR_TEXT || add_text(p, strlen(p->at), expr);
-}
-
-/* For a parser that has failed: its message, unless memory ran out. */
-static const char *keep_mistake(const parser *p)
-{
-    const char *message = p->err->message;
-    return p->err->status == VKML_ERR_INPUT
-               ? vkml_arena_copy(p->names->arena, message, strlen(message), p->err)
-               : NULL;
-}
-
-static bool parse_string(parser p, parse_fn *parse, vkml_expr *expr)
-{
-    if (parse(&p, expr)) {
-        return true;
+    if (expr->operands.count == 1) {
+        *expr = expr->operands.items[0];
     }
-    *expr = node(&p, VKML_EXPR_MISTAKE);
-    expr->text = keep_mistake(&p);
-    return expr->text != NULL;
+}
+
+/* Wrong syntax gives a mistake, so this is false only for a lack of memory. */
+static bool attempt(parser p, const char *text, void (*parse)(void *), void *result,
+                    const char **mistake)
+{
+    vkml_error *err = p.escape.err;
+    p.source = p.at = text;
+    p.result = result;
+    return vkml_try(&p.escape, parse, &p) ||
+           (err->status == VKML_ERR_INPUT &&
+            (*mistake = vkml_format(p.names->arena, err, "%s", err->message)));
+}
+
+static bool expr_of(parser p, const char *text, void (*parse)(void *), vkml_expr *expr)
+{
+    const char *mistake = NULL;
+    bool ok = attempt(p, text, parse, expr, &mistake);
+    if (mistake) {
+        *expr = (vkml_expr){VKML_EXPR_MISTAKE, .source = text, .json = p.json, .text = mistake};
+    }
+    return ok;
+}
+
+static const vkml_expr *parse_bound(parser *p)
+{
+    if (is_next(p, ":") || is_next(p, "]") || is_next(p, ",")) {
+        return NULL;
+    }
+    vkml_expr *bound = new_expr(p);
+    parse_choice(p, bound);
+    return bound;
+}
+
+static void parse_subscripts(parser *p, vkml_view_expr *view)
+{
+    vkml_error *err = p->escape.err;
+    for (bool opens = true; *p->at; opens = p->at[-1] == ']') {
+        if (opens && !vkml_skip_prefix(&p->at, "[")) {
+            vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "unexpected '%s' after the slice",
+                           p->at);
+            vkml_throw(&p->escape);
+        }
+        vkml_subscript it = {parse_bound(p), .opens = opens};
+        it.is_range = take(p, ":");
+        it.end = it.is_range ? parse_bound(p) : NULL;
+        if ((!it.begin && !it.is_range) || !(take(p, "]") || (take(p, ",") && *p->at))) {
+            vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE,
+                           "a slice reads name[begin:end] or name[index], with commas between "
+                           "axes and no step, not \"%s\"",
+                           p->source);
+            vkml_throw(&p->escape);
+        }
+        vkml_must(&p->escape, VKML_APPEND(p->names->arena, &view->subscripts, it, err));
+    }
+}
+
+static void parse_view(void *context)
+{
+    parser *p = context;
+    vkml_view_expr *view = p->result;
+    *view = (vkml_view_expr){.text = p->source, .json = p->json};
+    const char *dollar = strstr(p->at, "${"), *bracket = p->at + strcspn(p->at, "[");
+    if (dollar) {
+        vkml_expr *spelling = new_expr(p);
+        vkml_must(&p->escape, expr_of(*p, p->source, parse_template, spelling));
+        view->spelling = spelling;
+        p->names->has_spelled_views |= dollar < bracket;
+    }
+    /* Inside an expression it is read one way only, or each level would double the work. */
+    if (!dollar || (dollar > bracket && !p->depth)) {
+        view->symbol = mention(p, take_text(p, (size_t)(bracket - p->at)));
+        parse_subscripts(p, view);
+    }
+}
+
+static const vkml_view_expr *view_of(parser p, const char *text)
+{
+    vkml_view_expr *view = VKML_NEW(p.names->arena, vkml_view_expr, 1, p.escape.err);
+    return view && attempt(p, text, parse_view, view, &view->mistake) ? view : NULL;
 }
 
 bool vkml_parse_expression(vkml_names *names, const char *text, const vkml_json *json,
                            vkml_expr *expr, vkml_error *err)
 {
-    return parse_string((parser){names, text, text, json, 0, err}, parse_whole, expr);
+    return expr_of((parser){{.err = err}, names, .json = json}, text, parse_expression, expr);
 }
 
 bool vkml_parse_template(vkml_names *names, const char *text, const vkml_json *json,
                          vkml_expr *expr, vkml_error *err)
 {
-    return parse_string((parser){names, text, text, json, 0, err}, parse_template, expr);
+    return expr_of((parser){{.err = err}, names, .json = json}, text, parse_template, expr);
+}
+
+const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json,
+                                      vkml_error *err)
+{
+    return view_of((parser){{.err = err}, names, .json = json}, text);
 }
 
 bool vkml_parse_typed(vkml_names *names, const char *text, vkml_expr *expr, vkml_error *err)
@@ -450,75 +503,4 @@ bool vkml_parse_typed(vkml_names *names, const char *text, vkml_expr *expr, vkml
         return false;
     }
     return expr->kind == VKML_EXPR_LIST || vkml_parse_template(names, text, NULL, expr, err);
-}
-
-static bool parse_bound(parser *p, const vkml_expr **bound)
-{
-    if (is_next(p, ":") || is_next(p, "]") || is_next(p, ",")) {
-        return true;
-    }
-    vkml_expr *made = VKML_NEW(p->names->arena, vkml_expr, 1, p->err);
-    *bound = made;
-    return made && parse_choice(p, made);
-}
-
-static bool parse_subscripts(parser *p, vkml_view_expr *view)
-{
-    for (bool opens = true; *p->at; opens = p->at[-1] == ']') {
-        vkml_subscript it = {.opens = opens};
-        if (opens && *p->at != '[') {
-            return vkml_fail(p->err, VKML_ERR_INPUT, VKML_NOWHERE,
-                             "unexpected '%s' after the slice", p->at);
-        }
-        p->at += opens;
-        if (!parse_bound(p, &it.begin) ||
-            ((it.is_range = take(p, ":")) && !parse_bound(p, &it.end))) {
-            return false;
-        }
-        if ((!it.begin && !it.is_range) || !(take(p, "]") || (take(p, ",") && *p->at))) {
-            return vkml_fail(p->err, VKML_ERR_INPUT, VKML_NOWHERE,
-                             "a slice reads name[begin:end] or name[index], with commas between "
-                             "axes and no step, not \"%s\"",
-                             view->text);
-        }
-        if (!VKML_APPEND(p->names->arena, &view->subscripts, it, p->err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static const vkml_view_expr *parse_view(const parser *outer, const char *text)
-{
-    parser p = {outer->names, text, text, outer->json, outer->depth, outer->err};
-    vkml_view_expr *view = VKML_NEW(p.names->arena, vkml_view_expr, 1, p.err);
-    if (!view) {
-        return NULL;
-    }
-    *view = (vkml_view_expr){.text = text, .json = p.json};
-    const char *dollar = strstr(text, "${"), *bracket = text + strcspn(text, "[");
-    if (dollar) {
-        vkml_expr *spelling = VKML_NEW(p.names->arena, vkml_expr, 1, p.err);
-        if (!spelling || !parse_string(p, parse_template, spelling)) {
-            return NULL;
-        }
-        view->spelling = spelling;
-        p.names->has_spelled_views |= dollar < bracket;
-    }
-    /* Inside an expression it is read one way only, or each level would double the work. */
-    if (dollar && (dollar < bracket || p.depth)) {
-        return view;
-    }
-    const char *name = *bracket ? take_text(&p, (size_t)(bracket - text)) : text;
-    p.at = bracket;
-    view->symbol = name ? mention(&p, name) : NULL;
-    return view->symbol && (parse_subscripts(&p, view) || (view->mistake = keep_mistake(&p)))
-               ? view
-               : NULL;
-}
-
-const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json,
-                                      vkml_error *err)
-{
-    return parse_view(&(parser){.names = names, .json = json, .err = err}, text);
 }

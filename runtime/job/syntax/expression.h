@@ -117,9 +117,6 @@ const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const
 /* A value as typed on a command line: a number or a list if it reads as one, else a template. */
 bool vkml_parse_typed(vkml_names *names, const char *text, vkml_expr *expr, vkml_error *err);
 
-/* The length of the name that the text starts with; or 0. */
-size_t vkml_name_length(const char *text);
-
 /* Whether an expression could refer to this name. */
 bool vkml_is_name(const char *text);
 

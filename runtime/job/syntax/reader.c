@@ -1,13 +1,32 @@
 #include "runtime/job/syntax/reader.h"
 
+#include <stdio.h>
 #include <string.h>
+
+void vkml_reject(vkml_reader *r, const vkml_json *at, const char *format, ...)
+{
+    char message[sizeof r->escape.err->message];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    (void)vkml_json_fail(r->escape.err, at, "%s", message);
+    vkml_throw(&r->escape);
+}
+
+void vkml_reject_key(vkml_reader *r, const vkml_json *member, const vkml_suggestion *suggestion)
+{
+    (void)vkml_json_fail(r->escape.err, member, "unknown key '%s'", member->key);
+    vkml_suggestion_append(suggestion, r->escape.err);
+    vkml_throw(&r->escape);
+}
 
 bool vkml_check_kind(const vkml_json *json, unsigned kinds, vkml_error *err)
 {
     if (kinds & 1U << json->kind) {
         return true;
     }
-    vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "expected ");
+    (void)vkml_json_fail(err, json, "expected ");
     const char *separator = "";
     for (vkml_json_kind kind = VKML_JSON_BOOL; kind <= VKML_JSON_OBJECT; kind++) {
         if (kinds & 1U << kind) {
@@ -16,8 +35,33 @@ bool vkml_check_kind(const vkml_json *json, unsigned kinds, vkml_error *err)
         }
     }
     vkml_error_append(err, ", not %s", vkml_json_kind_name(json->kind));
-    vkml_json_locate(json, err);
     return false;
+}
+
+void vkml_need_at_most_one(vkml_reader *r, const vkml_json *object, const char *const *keys)
+{
+    for (const vkml_json *found = NULL; *keys; keys++) {
+        const vkml_json *member = vkml_json_get(object, *keys);
+        if (member && found) {
+            vkml_reject(r, member, "'%s' and '%s' exclude each other", found->key, member->key);
+        }
+        found = member ? member : found;
+    }
+}
+
+void vkml_need_one(vkml_reader *r, const vkml_json *object, const char *const *keys)
+{
+    for (const char *const *key = keys; *key; key++) {
+        if (vkml_json_get(object, *key)) {
+            vkml_need_at_most_one(r, object, key);
+            return;
+        }
+    }
+    (void)vkml_json_fail(r->escape.err, object, "missing key '%s'", keys[0]);
+    while (*++keys) {
+        vkml_error_append(r->escape.err, " or '%s'", *keys);
+    }
+    vkml_throw(&r->escape);
 }
 
 const vkml_key *vkml_find_key(const vkml_key *keys, const char *key)
@@ -30,114 +74,90 @@ const vkml_key *vkml_find_key(const vkml_key *keys, const char *key)
     return NULL;
 }
 
-static bool read_member(vkml_reader *r, const vkml_json *member, const vkml_key *key, void *target)
+static void read_value(vkml_reader *r, const vkml_json *json, const vkml_key *key, void *field)
 {
-    bool ok = vkml_check_kind(member, key->kinds, r->err);
-    VKML_JSON_EACH(item, member) {
-        ok = ok && (!key->item_kinds || vkml_check_kind(item, key->item_kinds, r->err));
+    vkml_must(&r->escape, vkml_check_kind(json, key->kinds, r->escape.err));
+    VKML_JSON_EACH(item, key->item_kinds ? json : NULL) {
+        vkml_must(&r->escape, vkml_check_kind(item, key->item_kinds, r->escape.err));
     }
     bool steers = r->names.steers;
     r->names.steers &= !(key->kinds & VKML_INERT);
-    ok = ok && (!key->read || key->read(r, member, (char *)target + key->offset));
+    if (key->keys && json->kind == VKML_JSON_OBJECT) {
+        vkml_read_object(r, json, VKML_FORMS({key->keys, field}));
+    } else if (key->kinds & VKML_BY_ITEM && json->kind != VKML_JSON_STRING) {
+        VKML_JSON_EACH(item, json) {
+            key->read(r, item, field);
+        }
+    } else if (key->read) {
+        key->read(r, json, field);
+    }
     r->names.steers = steers;
-    return ok;
 }
 
-static bool refuse_key(const vkml_json *member, const vkml_form *forms, vkml_error *err)
+static void read_member(vkml_reader *r, const vkml_json *member, const vkml_form *forms)
 {
+    for (const vkml_form *form = forms; form->keys; form++) {
+        const vkml_key *key = vkml_find_key(form->keys, member->key);
+        if (key) {
+            read_value(r, member, key, (char *)form->target + key->offset);
+            return;
+        }
+    }
     vkml_suggestion suggestion = {.wrong = member->key};
     for (; forms->keys; forms++) {
         for (const vkml_key *key = forms->keys; key->key; key++) {
             vkml_suggestion_offer(&suggestion, key->key);
         }
     }
-    (void)vkml_json_fail(err, member, "unknown key '%s'", member->key);
-    vkml_suggestion_append(&suggestion, err);
-    return false;
+    vkml_reject_key(r, member, &suggestion);
 }
 
-bool vkml_read_object(vkml_reader *r, const vkml_json *object, const vkml_form *forms)
+static void check_company(vkml_reader *r, const vkml_json *object, const vkml_key *key)
 {
-    if (!vkml_check_kind(object, VKML_OBJECT, r->err)) {
-        return false;
+    if (key->kinds & VKML_NEEDED) {
+        vkml_need_one(r, object, VKML_KEYS(key->key, key->rival));
+    } else if (key->rival) {
+        vkml_need_at_most_one(r, object, VKML_KEYS(key->key, key->rival));
     }
+    const vkml_json *member = key->partner ? vkml_json_get(object, key->key) : NULL;
+    if (member && !vkml_json_get(object, key->partner)) {
+        vkml_reject(r, member, "'%s' needs '%s' beside it", key->key, key->partner);
+    }
+}
+
+void vkml_read_object(vkml_reader *r, const vkml_json *object, const vkml_form *forms)
+{
+    vkml_must(&r->escape, vkml_check_kind(object, VKML_OBJECT, r->escape.err));
     VKML_JSON_EACH(member, object) {
-        const vkml_form *form = forms;
-        const vkml_key *key = NULL;
-        while (form->keys && !(key = vkml_find_key(form->keys, member->key))) {
-            form++;
-        }
-        if (!(key ? read_member(r, member, key, form->target)
-                  : refuse_key(member, forms, r->err))) {
-            return false;
+        read_member(r, member, forms);
+    }
+    for (; forms->keys; forms++) {
+        for (const vkml_key *key = forms->keys; key->key; key++) {
+            check_company(r, object, key);
         }
     }
-    return true;
-}
-
-bool vkml_check_exclusive(const vkml_json *object, const char *const *keys, vkml_error *err)
-{
-    for (const vkml_json *found = NULL; *keys; keys++) {
-        const vkml_json *member = vkml_json_get(object, *keys);
-        if (member && found) {
-            return vkml_json_fail(err, member, "'%s' and '%s' exclude each other", found->key,
-                                  member->key);
-        }
-        found = member ? member : found;
-    }
-    return true;
-}
-
-bool vkml_check_one_of(const vkml_json *object, const char *const *keys, vkml_error *err)
-{
-    for (const char *const *key = keys; *key; key++) {
-        if (vkml_json_get(object, *key)) {
-            return vkml_check_exclusive(object, keys, err);
-        }
-    }
-    (void)vkml_json_fail(err, object, "missing key '%s'", keys[0]);
-    while (*++keys) {
-        vkml_error_append(err, " or '%s'", *keys);
-    }
-    return false;
 }
 
 typedef bool parse_fn(vkml_names *names, const char *text, const vkml_json *json, vkml_expr *expr,
                       vkml_error *err);
 
-static bool parse_value(vkml_reader *r, const vkml_json *json, parse_fn *parse, vkml_expr *expr)
+static vkml_expr *parse_value(vkml_reader *r, const vkml_json *json, parse_fn *parse,
+                              vkml_expr *expr)
 {
-    *expr = (vkml_expr){VKML_EXPR_NUMBER, .json = json};
-    switch (json->kind) {
-    case VKML_JSON_STRING:
-        return parse(&r->names, json->string, json, expr, r->err);
-    case VKML_JSON_NULL:
-        expr->kind = VKML_EXPR_MISTAKE;
-        expr->text = "expected a number, not null";
-        return true;
-    case VKML_JSON_ARRAY:
-    case VKML_JSON_OBJECT:
-        expr->kind = VKML_EXPR_LIST;
-        expr->operands.items = VKML_NEW(r->arena, vkml_expr, json->count, r->err);
-        VKML_JSON_EACH(item, json) {
-            if (!expr->operands.items ||
-                !parse_value(r, item, parse, &expr->operands.items[expr->operands.count++])) {
-                return false;
-            }
+    if (json->kind == VKML_JSON_STRING) {
+        vkml_must(&r->escape, parse(&r->names, json->string, json, expr, r->escape.err));
+    } else if (json->kind == VKML_JSON_NULL) {
+        *expr = (vkml_expr){VKML_EXPR_MISTAKE, .json = json, .text = "expected a number, not null"};
+    } else if (json->kind == VKML_JSON_ARRAY || json->kind == VKML_JSON_OBJECT) {
+        vkml_expr *items = VKML_MAKE(r, vkml_expr, json->count);
+        *expr = (vkml_expr){VKML_EXPR_LIST, .json = json, .operands = {items, json->count, 0}};
+        for (size_t i = 0; i < json->count; i++) {
+            parse_value(r, &json->items[i], parse, &items[i]);
         }
-        return expr->operands.items != NULL;
-    default:
-        expr->number = json->number;
-        return true;
+    } else {
+        *expr = (vkml_expr){VKML_EXPR_NUMBER, .json = json, .number = json->number};
     }
-}
-
-static bool read_expr(vkml_reader *r, const vkml_json *json, parse_fn *parse,
-                      const vkml_expr **field)
-{
-    vkml_expr *expr = VKML_NEW(r->arena, vkml_expr, 1, r->err);
-    *field = expr;
-    return expr && parse_value(r, json, parse, expr);
+    return expr;
 }
 
 static bool parse_either(vkml_names *names, const char *text, const vkml_json *json,
@@ -149,46 +169,47 @@ static bool parse_either(vkml_names *names, const char *text, const vkml_json *j
            vkml_parse_template(names, text, json, &both[1], err);
 }
 
-bool vkml_read_number(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_number(vkml_reader *r, const vkml_json *json, void *field)
 {
-    return read_expr(r, json, vkml_parse_expression, field);
+    *(const vkml_expr **)field =
+        parse_value(r, json, vkml_parse_expression, VKML_MAKE(r, vkml_expr, 1));
 }
 
-bool vkml_read_text(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_text(vkml_reader *r, const vkml_json *json, void *field)
 {
-    return read_expr(r, json, vkml_parse_template, field);
+    *(const vkml_expr **)field =
+        parse_value(r, json, vkml_parse_template, VKML_MAKE(r, vkml_expr, 1));
 }
 
-bool vkml_read_either(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_either(vkml_reader *r, const vkml_json *json, void *field)
 {
-    return read_expr(r, json, parse_either, field);
+    *(const vkml_expr **)field = parse_value(r, json, parse_either, VKML_MAKE(r, vkml_expr, 1));
 }
 
-bool vkml_read_json(vkml_reader *r, const vkml_json *json, void *field)
+const vkml_view_expr *vkml_view_named(vkml_reader *r, const char *text, const vkml_json *at)
 {
-    (void)r;
-    *(const vkml_json **)field = json;
-    return true;
+    const vkml_view_expr *view = vkml_parse_view(&r->names, text, at, r->escape.err);
+    vkml_must(&r->escape, view);
+    return view;
 }
 
-bool vkml_read_view(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_view(vkml_reader *r, const vkml_json *json, void *field)
 {
-    const vkml_view_expr **view = field;
-    *view = vkml_parse_view(&r->names, json->string, json, r->err);
-    return *view != NULL;
+    *(const vkml_view_expr **)field = vkml_view_named(r, json->string, json);
 }
 
-bool vkml_check_name(const char *name, const vkml_json *at, vkml_error *err)
+vkml_symbol *vkml_value_named(vkml_reader *r, const char *text, const vkml_json *at)
 {
-    return vkml_is_name(name) || vkml_json_fail(err, at,
-                                                "'%s' cannot name a param: use letters, digits and "
-                                                "'_', and none of inf, nan, true and false",
-                                                name);
+    if (!vkml_is_name(text)) {
+        vkml_reject(r, at,
+                    "'%s' cannot name a param: use letters, digits and '_', and none of inf, nan, "
+                    "true and false",
+                    text);
+    }
+    return vkml_must_have(&r->escape, vkml_intern(&r->names, text, r->escape.err));
 }
 
-bool vkml_read_name(vkml_reader *r, const vkml_json *json, void *field)
+void vkml_read_name(vkml_reader *r, const vkml_json *json, void *field)
 {
-    const vkml_symbol **symbol = field;
-    return vkml_check_name(json->string, json, r->err) &&
-           (*symbol = vkml_intern(&r->names, json->string, r->err));
+    *(const vkml_symbol **)field = vkml_value_named(r, json->string, json);
 }

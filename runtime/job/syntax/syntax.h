@@ -169,8 +169,9 @@ struct vkml_definition {
     const vkml_symbol *symbol;
     size_t index; /* among the job's */
     const vkml_json *json;
-    bool is_param;    /* a caller or -p may set it */
-    bool for_example; /* the job has it only when it runs alone */
+    unsigned sections; /* the set of keys that declare it */
+    bool is_param;     /* a caller or -p may set it */
+    bool for_example;  /* the job has it only when it runs alone */
 
     /* Its value is that of the first of these that it has. */
     const vkml_definition *chooser; /* a param with variants, some of which define it */
@@ -205,26 +206,17 @@ struct vkml_job {
     vkml_gradcheck_expr gradcheck;
 };
 
-typedef enum {
-    VKML_JOB_CALLED,
-    VKML_JOB_ALONE, /* with its `example` */
-} vkml_job_role;
+/* Where a job comes from: its JSON, or else a path, or else a bundle whose own job it is. */
+typedef struct {
+    const vkml_json *root;
+    const char *path;    /* of a job or a bundle, as vkml_source_locate takes it */
+    vkml_bundle *bundle; /* that the path is in; or NULL */
+    bool runs_alone;     /* and so has its `example` */
+    vkml_events events;  /* hears of each other file that the job takes */
+} vkml_job_source;
 
-/* The job belongs to the arena. Reading needs no compiler or device, and emits each other file
- * that it takes. */
-vkml_job *vkml_job_read(vkml_arena *arena, const vkml_json *root, vkml_job_role role,
-                        const vkml_events *events, vkml_error *err);
-
-/* A path that starts with "vkml/" names the library, unless there is such a file. It may be that of
- * a bundle. */
-vkml_job *vkml_job_read_file(vkml_arena *arena, const char *path, vkml_job_role role,
-                             const vkml_events *events, vkml_error *err);
-
-/* The bundle's own job; and one that a job calls. */
-vkml_job *vkml_job_read_bundle(vkml_arena *arena, vkml_bundle *bundle, vkml_job_role role,
-                               const vkml_events *events, vkml_error *err);
-vkml_job *vkml_job_read_callee(vkml_arena *arena, const vkml_job *caller, const char *path,
-                               const vkml_events *events, vkml_error *err);
+/* The job belongs to the arena. Reading needs no compiler or device. */
+vkml_job *vkml_job_read(vkml_arena *arena, vkml_job_source source, vkml_error *err);
 
 /* Whether a JSON file means to be a job, rightly written or not. */
 bool vkml_job_recognize(const vkml_json *root);

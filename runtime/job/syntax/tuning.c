@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "runtime/job/syntax/syntax.h"
 
 enum {
     VERSION = 1
@@ -109,30 +110,14 @@ bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vk
            vkml_tuning_read(arena, vkml_json_load(arena, path, err), all, err);
 }
 
-static bool has_setting(const vkml_settings *settings, const vkml_setting *wanted)
-{
-    VKML_EACH(const vkml_setting, setting, settings) {
-        if (strcmp(setting->name, wanted->name) == 0 &&
-            strcmp(setting->value, wanted->value) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool has_all(const vkml_settings *settings, const vkml_settings *wanted)
-{
-    VKML_EACH(const vkml_setting, setting, wanted) {
-        if (!has_setting(settings, setting)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b)
 {
-    return has_all(a, b) && has_all(b, a);
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++) {
+        const char *value = vkml_settings_find(b, a->items[i].name);
+        equal = value && strcmp(value, a->items[i].value) == 0;
+    }
+    return equal;
 }
 
 static bool reads_back_as_number(const char *value)
