@@ -26,29 +26,33 @@ static inline bool evaluate(vkml_arena *arena, parse_fn *parse, const char *text
         .job = root ? vkml_job_read(arena, (vkml_job_source){root, .runs_alone = true}, err) : NULL,
         .options = &options};
     vkml_formulas formulas = {.arena = arena};
-    vkml_binder binder = {&bound, arena, arena, .formulas = &formulas};
+    vkml_binder binder = {&bound,
+                          arena,
+                          {.err = err},
+                          .kept.arena = arena,
+                          .formulas = &formulas,
+                          .binding.serial = 1};
     vkml_counter counter = {.value = vkml_amount_of(3)};
-    vkml_scope scope = {&binder, .counters = &counter};
+    vkml_scope scope = {&binder, err, .counters = &counter};
     if (form == COUNTER_IS_FORMULA) {
         counter.value.formula = vkml_formula_variable(&formulas, 1);
         vkml_formula_set(&formulas, counter.value.formula, counter.value.number);
     }
 
-    bool ok = bound.device && bound.job &&
-              (scope.frame = vkml_frame_create(&binder, bound.job, &(vkml_site){0}, 0, err));
+    bool ok = bound.device && bound.job;
     if (ok) {
-        vkml_map others = {0};
-        vkml_names names = vkml_scope_names(&scope, &others);
+        vkml_frame frame = vkml_frame_of(&scope, bound.job);
+        scope.frame = &frame;
+        vkml_names names = vkml_scope_names(&scope);
         vkml_expr expr;
         counter.symbol = vkml_job_find(bound.job, "i");
-        ok = parse(&names, text, NULL, &expr, err) && vkml_evaluate(&scope, &expr, value, err);
+        ok = parse(&names, text, NULL, &expr, err) && vkml_try_evaluate(&scope, &expr, value);
     }
     if (ok) {
-        value->amount = (vkml_amount){.number = vkml_present(&binder, value->amount)};
+        value->amount = (vkml_amount){.number = vkml_present(&scope, value->amount)};
     }
     vkml_device_close(bound.device);
     vkml_arena_release(&bound.arena);
-    vkml_arena_release(&binder.scratch);
     return ok;
 }
 

@@ -8,10 +8,15 @@
  *
  * A step may need what is not known yet: a kernel, which is compiled along with all the others, or
  * the type of a buffer that a later step gives. That makes the binding a *draft*. The binder then
- * goes on to find what else it lacks, gets it all, and starts again. */
+ * goes on to find what else it lacks, gets it all, and starts again.
+ *
+ * A function that takes a scope returns no failure, but throws it. There is nothing to unwind,
+ * since all memory is in arenas, what holds only for a while is in the scope, and no other layer
+ * calls back into such a function. */
 #ifndef VKML_RUNTIME_JOB_BIND_BINDER_H
 #define VKML_RUNTIME_JOB_BIND_BINDER_H
 
+#include "base/escape.h"
 #include "runtime/job/bind/bound.h"
 #include "runtime/plan/cursor.h"
 
@@ -21,7 +26,7 @@
 typedef struct vkml_binder vkml_binder;
 
 /* Text, a list, or with neither a number. */
-typedef struct vkml_value {
+typedef struct {
     const char *text;
     const struct vkml_values *list;
     vkml_amount amount;
@@ -41,46 +46,42 @@ typedef struct {
 /* A view whose place and shape may be formulas. */
 typedef struct {
     vkml_job_buffer *buffer; /* NULL for `null` */
-    bool has_dims;           /* else it has the buffer's shape */
+    const vkml_json *json;   /* that names it */
+    vkml_amount first;
+    bool has_dims; /* else it has the buffer's shape */
     bool sliced;
     bool vague; /* sliced before its shape was known */
-    vkml_amount first;
     vkml_dims dims;
 } vkml_slice;
 
-/* A job at one place in the tree of calls, which is the same on every pass and in every draft. */
-typedef struct {
-    unsigned depth;
-    uint32_t call; /* its index in the plan */
-} vkml_site;
-
-/* Of something that a frame works out when it is first needed. */
-typedef struct {
-    bool busy, known;
-    bool given;       /* by the caller, or by -p */
-    uint64_t binding; /* the only one that it is known for, if it pinned anything; else 0 */
-} vkml_laziness;
+/* Of what a frame works out when it is first needed: 0 until then; after that the serial of the one
+ * binding that it holds for, if it pinned anything, or else VKML_ALWAYS. */
+typedef uint64_t vkml_validity;
+#define VKML_ALWAYS UINT64_MAX
 
 typedef struct {
-    vkml_laziness state;
+    vkml_validity valid;
+    bool given;              /* by the caller, or by -p */
     const vkml_expr *source; /* in place of the definition's own */
     vkml_value value;
 } vkml_value_slot;
 
 typedef struct {
-    vkml_laziness state;
+    vkml_validity valid;
+    bool given;
     const vkml_slice *slice;
 } vkml_buffer_slot;
 
 /* One call of a job, or the job that runs alone. */
 typedef struct {
     const vkml_job *job;
-    const vkml_site *site;
-    unsigned loops;     /* around the call */
-    const char *label;  /* the names of the calls that lead here, each with a slash after it */
-    const char *caller; /* the file that holds the call; NULL if the host makes it */
+    uint32_t call;         /* its index in the plan, the same in every draft; 0 if it runs alone */
+    unsigned calls, loops; /* around it */
+    const char *label;     /* the names of the calls that lead here, each with a slash after it */
+    const char *caller;    /* the file that holds the call; NULL if the host makes it */
     vkml_value_slot *values;
     vkml_buffer_slot *buffers;
+    vkml_map named_calls, outputs; /* of its steps, by name: frames, and what functions return */
 } vkml_frame;
 
 typedef struct vkml_counter {
@@ -89,13 +90,21 @@ typedef struct vkml_counter {
     vkml_amount value;
 } vkml_counter;
 
-/* What the names in a job mean at one point. */
-typedef struct {
+/* One point in a job: what names mean there, and how the binder came to it. */
+typedef struct vkml_scope {
     vkml_binder *binder;
+    vkml_error *err;
     vkml_frame *frame;
     const vkml_counter *counters;
-    unsigned loops;        /* around this point, the callers' included */
-    const vkml_step *step; /* or NULL */
+    const vkml_step *step;   /* or NULL */
+    unsigned loops;          /* around this point, the callers' included */
+    unsigned variants;       /* likewise */
+    unsigned depth;          /* of the expressions that lead here */
+    bool skips_pointers;     /* in the values of a reference, where they are not compared */
+    vkml_commands *commands; /* that steps add to */
+    const vkml_json *place;  /* for a fault that has none of its own; or NULL */
+    const void *subject;     /* the value or buffer that is being worked out, for `asker` */
+    const struct vkml_scope *asker;
 } vkml_scope;
 
 /* A parameter that gave a buffer its type, or was found to agree with it. */
@@ -129,12 +138,11 @@ typedef struct vkml_declaration {
     bool is_texture;
 } vkml_declaration;
 
-/* What is remembered of one JSON value at one site. */
+/* What is remembered of one JSON value in one call. */
 typedef struct {
-    vkml_site *site;         /* of a call */
     vkml_job_buffer *buffer; /* the latest that it has described */
     size_t buffer_count;
-    bool declaring; /* its keys are being evaluated */
+    uint32_t call;  /* that it makes, if it is a step */
     bool is_buffer; /* an argument that has proved to be one */
 } vkml_memo;
 
@@ -147,13 +155,22 @@ typedef struct {
 
 struct vkml_binder {
     vkml_bound *bound;
-    vkml_arena *lasting; /* the result's own */
-    vkml_arena *arena;   /* for one draft, or the binding that ends them */
-    vkml_arena scratch;  /* for a moment */
+    vkml_arena *arena; /* for one draft, or the binding that ends them */
+    vkml_escape escape;
+    struct {
+        vkml_arena *arena; /* the result's own */
+        vkml_map memos, buffers, implied, kernels, callees, files, stores, tunings;
+        size_t buffer_count;
+        const vkml_error *failure; /* of compiling `failed_kernel`; or NULL */
+        size_t failed_kernel;
+    } kept; /* from draft to draft; all below starts afresh */
+
     vkml_formulas *formulas;
     bool is_draft, in_reference, has_variables;
-    bool out_of_memory;
-    unsigned depth, variant_depth; /* the first, of expressions */
+    VKML_LIST(struct vkml_batch) batches; /* of the kernels that are to be compiled */
+    VKML_LIST(struct vkml_likeness) likenesses;
+    vkml_map images;
+    vkml_text key; /* for a moment */
 
     vkml_binding_state binding;
     uint64_t serial, pin_count;
@@ -161,171 +178,224 @@ struct vkml_binder {
     vkml_map pinned;                       /* each formula to the latest binding that pinned it */
     vkml_levels decided, patched;          /* what has been read, by pins and by patches */
     uint64_t passes[VKML_MAX_NESTING + 1]; /* by level */
-    vkml_map images, named_calls, outputs;
-
-    /* These outlast a draft. */
-    size_t buffer_count;
-    vkml_map memos, buffers, implied, likened, kernels, callees, files, stores, tunings;
-    VKML_LIST(struct vkml_likeness) likenesses;
-    VKML_LIST(struct vkml_job_kernel *) kernel_list;
-    size_t compiled_count;
-    const vkml_site *site; /* of the job itself */
 };
 
-#define vkml_refuse(err, ...) vkml_fail(err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
+/* ---- binder.c: faults, warnings, memory and scopes. */
 
-/* ---- bind.c */
+/* With a mistake in the job. Where a `place` is NULL, the scope's serves. */
+_Noreturn void vkml_refuse(const vkml_scope *s, const vkml_json *place, const char *format, ...)
+    VKML_PRINTF(3, 4);
 
-vkml_memo *vkml_memo_of(const vkml_scope *scope, const vkml_json *json, vkml_error *err);
+/* The same in two halves, between which the message can be added to. An error that has a place
+ * already keeps it. */
+#define vkml_complain(s, ...) vkml_error_set((s)->err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
+_Noreturn void vkml_throw_at(const vkml_scope *s, const vkml_json *place);
 
-/* Emits an event, unless an earlier draft or pass has. */
+/* For the results of other layers' calls, which have been given `s->err`. */
+static inline void bind_must_at(const vkml_scope *s, const vkml_json *place, bool succeeded)
+{
+    if (!succeeded) {
+        vkml_throw_at(s, place);
+    }
+}
+
+static inline void bind_must(const vkml_scope *s, bool succeeded)
+{
+    bind_must_at(s, NULL, succeeded);
+}
+
+static inline void *bind_must_have(const vkml_scope *s, const void *made)
+{
+    bind_must(s, made != NULL);
+    return (void *)made;
+}
+
+/* As vkml_try, but a lack of memory is thrown on. */
+bool vkml_attempt(const vkml_scope *s, void (*work)(void *context), void *context);
+
+/* These emit an event, unless an earlier draft or pass has. */
 void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *format, ...) VKML_PRINTF(3, 4);
+void vkml_warn(vkml_bound *bound, const vkml_json *json, const char *format, ...) VKML_PRINTF(3, 4);
+
+/* Memory that lasts as long as the draft; and with KEEP, as long as the result. */
+#define BIND_NEW(s, type, count)                                                                   \
+    ((type *)bind_must_have(s, VKML_NEW((s)->binder->arena, type, count, (s)->err)))
+#define BIND_COPY(s, items, count)                                                                 \
+    bind_must_have(                                                                                \
+        s, vkml_arena_copy((s)->binder->arena, items, sizeof *(items) * (count), (s)->err))
+#define BIND_FORMAT(s, ...)                                                                        \
+    ((const char *)bind_must_have(s, vkml_format((s)->binder->arena, (s)->err, __VA_ARGS__)))
+#define BIND_APPEND(s, list, ...)                                                                  \
+    bind_must(s, VKML_APPEND((s)->binder->arena, list, (__VA_ARGS__), (s)->err))
+#define BIND_KEEP(s, item)                                                                         \
+    bind_must_have(s, vkml_arena_copy((s)->binder->kept.arena, item, sizeof *(item), (s)->err))
+#define BIND_KEEP_IN(s, list, ...)                                                                 \
+    bind_must(s, VKML_APPEND((s)->binder->kept.arena, list, (__VA_ARGS__), (s)->err))
+
+/* As vkml_map_make, for a map of the draft's and for one that is kept. */
+void *vkml_draft_entry(const vkml_scope *s, vkml_map *map, const void *key, size_t key_bytes,
+                       size_t value_bytes);
+void *vkml_kept_entry(const vkml_scope *s, vkml_map *map, const void *key, size_t key_bytes,
+                      size_t value_bytes);
+
+vkml_memo *vkml_memo_of(const vkml_scope *s, const vkml_json *json);
+const vkml_gpu_info *vkml_scope_device(const vkml_scope *s);
+
+/* Each value starts with its default. */
+vkml_frame vkml_frame_of(const vkml_scope *s, const vkml_job *job);
+
+/* The scope of the frame's top level, which sees no counters. */
+vkml_scope vkml_frame_scope(const vkml_scope *s, vkml_frame *frame);
+
+/* Whether this is being worked out already, and so depends on itself. */
+bool vkml_is_pending(const vkml_scope *s, const void *subject);
+
+/* For a string that is made while binding, whose names are those of the scope's job. */
+vkml_names vkml_scope_names(const vkml_scope *s);
+const vkml_expr *vkml_read_typed(const vkml_scope *s, const char *text);
 
 /* ---- loop.c: formulas, and the bindings that pinning them calls for. */
 
-/* A lack of memory in these is remembered, and fails the binding. */
-vkml_amount vkml_apply(vkml_binder *binder, vkml_operator op, vkml_amount a, vkml_amount b);
-vkml_number vkml_pin(vkml_binder *binder, vkml_amount amount);
+vkml_amount vkml_apply(const vkml_scope *s, vkml_operator op, vkml_amount a, vkml_amount b);
+vkml_formula vkml_variable(const vkml_scope *s, unsigned level);
+vkml_number vkml_pin(const vkml_scope *s, vkml_amount amount);
 
 /* Pins whether the amount is other than zero; and whether a test holds. */
-bool vkml_is_true(vkml_binder *binder, vkml_amount amount);
-bool vkml_holds(vkml_binder *binder, vkml_amount a, vkml_operator op, vkml_amount b);
+bool vkml_is_true(const vkml_scope *s, vkml_amount amount);
+bool vkml_holds(const vkml_scope *s, vkml_amount a, vkml_operator op, vkml_amount b);
 
-/* Its value on this pass, for a message. */
-vkml_number vkml_present(const vkml_binder *binder, vkml_amount amount);
+/* Its value on this pass, which is not pinned; and that for a message. */
+vkml_number vkml_present(const vkml_scope *s, vkml_amount amount);
+vkml_digits vkml_show(const vkml_scope *s, vkml_amount amount);
 
-/* Has scratch grow to the most that `count` comes to on any pass. */
-bool vkml_size_by_counter(vkml_binder *binder, vkml_job_buffer *buffer, vkml_amount count,
-                          vkml_error *err);
+/* Of what has been worked out since the binder had this `pin_count`. */
+vkml_validity vkml_validity_since(const vkml_scope *s, uint64_t pin_count);
+bool vkml_is_valid(const vkml_scope *s, vkml_validity valid);
 
-/* Goes back to the passes on which the buffer was named, once all steps have been bound. */
-void vkml_return_to(vkml_binder *binder, const vkml_declaration *declaration);
+/* Has scratch grow to the most that the slice's shape comes to on any pass. */
+void vkml_size_by_counter(const vkml_scope *s, const vkml_slice *whole);
 
-typedef bool vkml_bind_fn(const vkml_scope *scope, vkml_commands *commands, vkml_error *err);
-
-vkml_bind_fn vkml_bind_loop;
+/* Goes back to where the buffer was named, and to those passes, once all steps have been bound. */
+vkml_scope vkml_return_to(const vkml_declaration *declaration);
 
 /* Binds by `bind` under a choice, which then tells whether a change of the host's is served. */
-bool vkml_bind_for_host(const vkml_scope *scope, vkml_bind_fn *bind, vkml_commands *commands,
-                        vkml_error *err);
+typedef void vkml_bind_fn(const vkml_scope *s);
+void vkml_bind_for_host(const vkml_scope *s, vkml_bind_fn *bind);
 
-/* ---- evaluate.c. Every error has the place of the expression, if that has one. */
+/* ---- evaluate.c */
 
-/* The scope of the frame's top level, which sees no counters. */
-vkml_scope vkml_frame_scope(vkml_binder *binder, vkml_frame *frame);
+/* A bare name as an expression, and as a buffer's. */
+#define BIND_NAME(name, place) (&(vkml_expr){VKML_EXPR_NAME, .json = (place), .symbol = (name)})
+#define BIND_VIEW(name, place) (&(vkml_view_expr){.json = (place), .symbol = (name)})
 
-/* Whether what is lazy must now be worked out, between the other two. */
-bool vkml_lazy_is_due(vkml_binder *binder, const vkml_laziness *state);
-uint64_t vkml_lazy_begin(const vkml_binder *binder, vkml_laziness *state);
-void vkml_lazy_end(const vkml_binder *binder, vkml_laziness *state, uint64_t begun, bool known);
+vkml_value vkml_evaluate(const vkml_scope *s, const vkml_expr *expr);
+bool vkml_try_evaluate(const vkml_scope *s, const vkml_expr *expr, vkml_value *value);
+
+/* Of a value that must be a number, and is that of `expr`. */
+vkml_amount vkml_need_number(const vkml_scope *s, const vkml_expr *expr, vkml_value value);
+
+const vkml_variant_expr *vkml_choose_variant(const vkml_scope *s, const vkml_definition *chooser);
 
 /* Whether a counter, a param or the like has this name. `symbol` may be NULL. */
-bool vkml_scope_has(const vkml_scope *scope, const vkml_symbol *symbol);
-
-/* These errors may have no place. */
-bool vkml_look_up(const vkml_scope *scope, const vkml_symbol *symbol, vkml_value *value,
-                  vkml_error *err);
-bool vkml_refuse_name(const vkml_scope *scope, const vkml_symbol *symbol, vkml_error *err);
-bool vkml_choose_variant(const vkml_scope *scope, const vkml_definition *chooser, size_t *index,
-                         vkml_error *err);
-
-bool vkml_evaluate(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                   vkml_error *err);
-
-/* Fails unless the value, which is that of `expr`, is a number. */
-bool vkml_need_number(const vkml_expr *expr, const vkml_value *value, vkml_error *err);
+bool vkml_scope_has(const vkml_scope *s, const vkml_symbol *symbol);
 
 /* Whether a word of the text names a param, a counter or the device. */
-bool vkml_scope_is_mentioned(const vkml_scope *scope, const char *text);
+bool vkml_scope_is_mentioned(const vkml_scope *s, const char *text);
 
-/* For a string that is made while binding, whose names are those of the scope's job. */
-vkml_names vkml_scope_names(const vkml_scope *scope, vkml_map *others);
-
-/* ---- values.c: expressions as the kinds of value that keys take. If `expr` is NULL, the result
- * keeps the default that it has. */
+/* ---- values.c: expressions as the kinds of value that keys take. One that is NULL gives `absent`,
+ * or else zero or NULL. */
 
 /* These keep formulas. */
-bool vkml_evaluate_amount(const vkml_scope *scope, const vkml_expr *expr, vkml_amount *amount,
-                          vkml_error *err);
-bool vkml_evaluate_count(const vkml_scope *scope, const vkml_expr *expr, vkml_amount *count,
-                         vkml_error *err);
-bool vkml_evaluate_dims(const vkml_scope *scope, const vkml_expr *expr, vkml_dims *dims,
-                        vkml_error *err);
+vkml_amount vkml_evaluate_amount(const vkml_scope *s, const vkml_expr *expr, double absent);
+vkml_amount vkml_evaluate_count(const vkml_scope *s, const vkml_expr *expr, uint64_t absent);
+vkml_dims vkml_evaluate_dims(const vkml_scope *s, const vkml_expr *expr);
 
 /* And these pin them. */
-bool vkml_evaluate_number(const vkml_scope *scope, const vkml_expr *expr, vkml_number *number,
-                          vkml_error *err);
-bool vkml_evaluate_whole(const vkml_scope *scope, const vkml_expr *expr, uint64_t *count,
-                         vkml_error *err);
-bool vkml_evaluate_flag(const vkml_scope *scope, const vkml_expr *expr, bool *flag,
-                        vkml_error *err);
-bool vkml_evaluate_text(const vkml_scope *scope, const vkml_expr *expr, const char **text,
-                        vkml_error *err);
-bool vkml_evaluate_dtype(const vkml_scope *scope, const vkml_expr *expr, vkml_dtype *dtype,
-                         vkml_error *err);
+vkml_number vkml_evaluate_number(const vkml_scope *s, const vkml_expr *expr, double absent);
+uint64_t vkml_evaluate_whole(const vkml_scope *s, const vkml_expr *expr, uint64_t absent);
+bool vkml_evaluate_flag(const vkml_scope *s, const vkml_expr *expr, bool absent);
+const char *vkml_evaluate_text(const vkml_scope *s, const vkml_expr *expr);
+vkml_dtype vkml_evaluate_dtype(const vkml_scope *s, const vkml_expr *expr, vkml_dtype absent);
 
 /* The index of the text among `words`, which end with NULL. */
-bool vkml_evaluate_word(const vkml_scope *scope, const vkml_expr *expr, const char *const *words,
-                        unsigned *index, vkml_error *err);
+unsigned vkml_evaluate_word(const vkml_scope *s, const vkml_expr *expr, const char *const *words);
 
-/* A path from the folder of the file that has it; and that of a kernel or a job, which may be in
- * the library. */
-bool vkml_evaluate_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
-                        vkml_error *err);
-bool vkml_evaluate_source_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
-                               vkml_error *err);
+/* A path from the folder of the file that has it, by vkml_bundle_path or its like. */
+typedef const char *vkml_locate_fn(const vkml_bundle *bundle, vkml_arena *arena, const char *file,
+                                   const char *path, vkml_error *err);
+const char *vkml_evaluate_path(const vkml_scope *s, const vkml_expr *expr, vkml_locate_fn *locate);
+
+typedef struct {
+    const vkml_expr *items;
+    size_t count;
+} vkml_exprs;
+
+/* The items of a list or an object; anything else is its own only item, and NULL has none. */
+vkml_exprs vkml_items_of(const vkml_expr *expr);
+
+/* One below zero counts from the end. `count` if there is no such item. */
+size_t vkml_index_among(vkml_number index, size_t count);
+
+/* What comes before item `i` in "a, b or c". */
+const char *vkml_separator(size_t i, size_t count);
+
+/* A list, whose items are left to be set. */
+vkml_value vkml_list_value(const vkml_scope *s, size_t count);
 
 /* The items of a list have commas between them. */
-void vkml_value_append(vkml_binder *binder, const vkml_value *value, vkml_text *text);
-const char *vkml_value_text(vkml_binder *binder, const vkml_value *value, vkml_error *err);
+void vkml_value_append(const vkml_scope *s, vkml_value value, vkml_text *text);
+const char *vkml_value_text(const vkml_scope *s, vkml_value value, const vkml_json *place);
 
-vkml_amount vkml_dims_count(vkml_binder *binder, const vkml_dims *dims, uint32_t from, uint32_t to);
-vkml_shape vkml_dims_pin(vkml_binder *binder, const vkml_dims *dims);
-vkml_shape_text vkml_dims_format(const vkml_binder *binder, const vkml_dims *dims);
+vkml_amount vkml_dims_count(const vkml_scope *s, const vkml_dims *dims, uint32_t from, uint32_t to);
+vkml_shape vkml_dims_pin(const vkml_scope *s, vkml_dims dims);
+vkml_shape_text vkml_dims_format(const vkml_scope *s, vkml_dims dims);
 
 /* ---- questions.c: what an expression asks of the device, or of a buffer. */
 
-bool vkml_answer(const vkml_scope *scope, const vkml_expr *question, vkml_value *value,
-                 vkml_error *err);
+vkml_value vkml_answer(const vkml_scope *s, const vkml_expr *question);
 
-/* These fail unless the job states the buffer's shape, and its dtype. */
-bool vkml_need_shape(const vkml_job_buffer *buffer, vkml_error *err);
-bool vkml_need_dtype(const vkml_job_buffer *buffer, vkml_error *err);
+/* The job must state these, so that they do not depend on a kernel. */
+vkml_dims vkml_stated_dims(const vkml_scope *s, const vkml_slice *slice);
+vkml_dtype vkml_stated_dtype(const vkml_scope *s, const vkml_slice *slice);
 
-/* ---- slice.c: buffers and slices as steps name them. */
+/* ---- find.c: buffers and slices as steps name them. */
 
 /* Whether any buffer has this name. `symbol` may be NULL. */
-bool vkml_has_buffer(const vkml_scope *scope, const vkml_symbol *symbol);
+bool vkml_has_buffer(const vkml_scope *s, const vkml_symbol *symbol);
 
-/* The error may have no place. */
-bool vkml_find_buffer(const vkml_scope *scope, const vkml_symbol *symbol, vkml_slice *slice,
-                      vkml_error *err);
-bool vkml_find_slice(const vkml_scope *scope, const vkml_view_expr *view, vkml_slice *slice,
-                     vkml_error *err);
-
-/* What an argument gives: a name, a slice, null or a buffer written in place. */
-bool vkml_read_slice(const vkml_scope *scope, const vkml_literal *argument, vkml_slice *slice,
-                     vkml_error *err);
+vkml_slice vkml_find_slice(const vkml_scope *s, const vkml_view_expr *view);
+bool vkml_try_find(const vkml_scope *s, const vkml_view_expr *view, vkml_slice *slice);
 
 /* For a step that works on the buffer, which must not be null. */
-bool vkml_use_slice(const vkml_scope *scope, const vkml_view_expr *view, vkml_slice *slice,
-                    vkml_error *err);
+vkml_slice vkml_use_slice(const vkml_scope *s, const vkml_view_expr *view);
+
+/* What an argument gives: a name, a slice, null or a buffer written in place. */
+vkml_slice vkml_read_slice(const vkml_scope *s, const vkml_literal *argument);
+
+/* ---- slice.c */
+
+static inline vkml_slice vkml_slice_whole(vkml_job_buffer *buffer, const vkml_json *json)
+{
+    return (vkml_slice){buffer, json, .first = vkml_amount_of(0)};
+}
+
+/* Applies the view's subscripts. */
+void vkml_slice_narrow(const vkml_scope *s, vkml_slice *slice, const vkml_view_expr *view);
 
 vkml_dims vkml_slice_dims(const vkml_slice *slice);
 
 /* In what its buffer's shape counts; 0 for null. */
-vkml_amount vkml_slice_count(vkml_binder *binder, const vkml_slice *slice);
+vkml_amount vkml_slice_count(const vkml_scope *s, const vkml_slice *slice);
+vkml_amount vkml_slices_overlap(const vkml_scope *s, const vkml_slice *a, const vkml_slice *b);
 
 /* Whether its place in bytes can be told yet. If not, the binding becomes a draft. */
-bool vkml_slice_is_ready(vkml_binder *binder, const vkml_slice *slice);
+bool vkml_slice_is_ready(const vkml_scope *s, const vkml_slice *slice);
 
 /* Where it is on the device; nowhere for null, for an empty buffer, and if it is not ready. */
-bool vkml_slice_span(vkml_binder *binder, const vkml_slice *slice, const vkml_json *json,
-                     vkml_span *span, vkml_error *err);
+vkml_span vkml_slice_span(const vkml_scope *s, const vkml_slice *slice);
 
-/* Pins its shape, but not its place. It must be ready. */
-bool vkml_slice_view(vkml_binder *binder, const vkml_slice *slice, const vkml_json *json,
-                     vkml_view *view, vkml_error *err);
+/* Pins its shape, but not its place. */
+vkml_view vkml_slice_view(const vkml_scope *s, vkml_slice slice);
 
 static inline vkml_amount vkml_span_size(vkml_span span)
 {
@@ -336,41 +406,47 @@ static inline vkml_amount vkml_span_size(vkml_span span)
 
 /* The buffer that `keys` describe, made once for each distinct value of them. If `is_scratch`, a
  * shape that reads a counter makes no other buffer. */
-bool vkml_declare(const vkml_scope *scope, const vkml_buffer_expr *keys, bool is_scratch,
-                  vkml_slice *slice, vkml_error *err);
+vkml_slice vkml_declare(const vkml_scope *s, const vkml_buffer_expr *keys, bool is_scratch);
 
-vkml_job_buffer *vkml_declare_external(const vkml_scope *scope, const vkml_host_buffer *given,
-                                       const vkml_json *json, vkml_error *err);
+vkml_job_buffer *vkml_declare_external(const vkml_scope *s, const vkml_host_buffer *given,
+                                       const vkml_json *json);
 
-/* Once the buffer has a dtype or a layout: finds the shape of its `data` or `file`. */
-bool vkml_buffer_measure(vkml_job_buffer *buffer, vkml_error *err);
+/* Each of its keys that is an expression, with NULL for those that it lacks. */
+typedef struct {
+    const vkml_expr *items[12];
+} vkml_key_exprs;
+
+vkml_key_exprs vkml_buffer_exprs(const vkml_buffer_expr *keys);
+
+/* Gives a buffer that has no type the one that a `dtype` key would; or with VKML_DTYPE_NONE, leaves
+ * it that of its layout. Either way its `data` or `file` then has a shape. */
+void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtype dtype);
 
 /* ---- typing.c */
 
 /* Gives it a place in the plan, unless it has one. */
-bool vkml_buffer_enlist(vkml_binder *binder, vkml_job_buffer *buffer, vkml_error *err);
-
-/* Gives a buffer that has no type the one that a `dtype` key would. */
-bool vkml_buffer_set_dtype(vkml_job_buffer *buffer, vkml_dtype dtype, vkml_error *err);
+void vkml_buffer_enlist(const vkml_scope *s, vkml_job_buffer *buffer);
 
 /* Types the buffer by a use, or holds the use against the type that it has. */
-bool vkml_buffer_type_by(vkml_job_buffer *buffer, vkml_buffer_use use, vkml_error *err);
+void vkml_buffer_type_by(const vkml_scope *s, vkml_job_buffer *buffer, vkml_buffer_use use);
 
 /* Notes that a step treats two buffers alike, so that either may take its type from the other. */
-bool vkml_buffers_liken(vkml_binder *binder, vkml_job_buffer *a, vkml_job_buffer *b,
-                        vkml_error *err);
+void vkml_buffers_liken(const vkml_scope *s, vkml_job_buffer *a, vkml_job_buffer *b);
 
 /* Gives each buffer in the plan a layout, if no parameter has. */
-bool vkml_buffers_type(vkml_binder *binder, vkml_error *err);
+void vkml_buffers_type(const vkml_scope *s);
 
 /* Describes them to the plan, with their sizes, and their contents or recipes. */
-bool vkml_buffers_describe(vkml_binder *binder, vkml_error *err);
+void vkml_buffers_describe(const vkml_scope *s);
 
 /* ---- recipe.c */
 
 /* How its contents lie on the host: in its file, or as they are generated. */
 bool vkml_buffer_host_layout(vkml_arena *arena, const vkml_job_buffer *buffer, vkml_layout *layout,
                              vkml_error *err);
+
+/* Devices lack formats of three channels, and the fourth of an image that has none reads as one. */
+void vkml_set_alpha(const vkml_job_buffer *buffer, const vkml_data *contents);
 
 /* ---- files.c: data files, each known as one however the job spells its path. */
 
@@ -389,192 +465,141 @@ typedef struct {
     vkml_store *store; /* to read it from */
 } vkml_data_source;
 
-bool vkml_data_source_read(const vkml_scope *scope, const vkml_expr *file, const vkml_expr *tensor,
-                           vkml_data_source *source, vkml_error *err);
-bool vkml_data_source_load(vkml_binder *binder, const vkml_data_source *source, vkml_dtype dtype,
-                           vkml_arena *arena, vkml_tensor *tensor, vkml_error *err);
+vkml_data_source vkml_find_source(const vkml_scope *s, const vkml_expr *file,
+                                  const vkml_expr *tensor);
+
+/* Loads it for the length of the draft. */
+bool vkml_try_load(const vkml_scope *s, const vkml_data_source *source, vkml_dtype dtype,
+                   vkml_tensor *tensor);
 
 /* Loads it for good, and notes that it fills a buffer. */
-bool vkml_data_source_load_input(vkml_binder *binder, const vkml_data_source *source,
-                                 vkml_dtype dtype, vkml_tensor *tensor, vkml_error *err);
+vkml_tensor vkml_load_input(const vkml_scope *s, const vkml_data_source *source, vkml_dtype dtype);
 
 /* Whether writing it would change what fills a buffer. */
-bool vkml_data_source_is_input(const vkml_data_source *source);
+bool vkml_source_is_input(const vkml_data_source *source);
 
-/* Whether the file can hold the tensor, whose data is not yet needed. */
-bool vkml_output_check(const vkml_output *output, vkml_error *err);
+/* The file must be able to hold the tensor, whose data is not yet needed. */
+void vkml_check_output(const vkml_scope *s, const vkml_output *output);
 
-bool vkml_bind_saves(const vkml_scope *scope, vkml_error *err);
+void vkml_bind_save(const vkml_scope *s, const vkml_save_expr *save);
 
 /* ---- layers.c: buffers that hold a stack of linear layers. */
 
-typedef struct {
-    const char *name;
-    uint64_t first; /* in the buffer */
-    vkml_shape shape;
-} vkml_layer_part;
-
-typedef VKML_LIST(vkml_layer_part) vkml_layer_parts;
-
 /* Reads the key `layers`, and gives the flat shape of the buffer. */
-bool vkml_layers_read(const vkml_scope *scope, const vkml_expr *layers, vkml_widths *widths,
-                      vkml_shape *shape, vkml_error *err);
+vkml_shape vkml_layers_read(const vkml_scope *s, const vkml_expr *layers, vkml_widths *widths);
 
-/* Whether a buffer of these widths is several tensors in this file; in any other it is flat. */
-static inline bool vkml_layers_apply(const vkml_widths *widths, const char *path)
-{
-    return widths->count && vkml_tensor_path_holds_several(path);
-}
+/* How many tensors a buffer of these widths is in this file; 0 where it is flat. */
+size_t vkml_layers_parts(const vkml_widths *widths, const char *path);
 
-/* The tensors, in order. Their names begin with `module` and a dot, unless it is NULL. */
-bool vkml_layers_list(vkml_arena *arena, const vkml_widths *widths, const char *module,
-                      vkml_layer_parts *parts, vkml_error *err);
+/* The name and shape of one of them. The name begins with `module` and a dot, unless it is NULL. */
+const char *vkml_layers_name(const vkml_scope *s, const char *module, size_t part);
+vkml_shape vkml_layers_shape(const vkml_widths *widths, size_t part);
 
 /* Joins the tensors of a file, which must hold these layers and no further one. The source's
  * `tensor` is their module. */
-bool vkml_layers_load(vkml_binder *binder, const vkml_data_source *source,
-                      const vkml_widths *widths, vkml_dtype dtype, vkml_tensor *joined,
-                      vkml_error *err);
+vkml_tensor vkml_layers_load(const vkml_scope *s, vkml_data_source source,
+                             const vkml_widths *widths, vkml_dtype dtype);
 
 /* ---- encode.c and data.c: literals as bytes. The reflected type decides how each is read. */
 
-typedef struct {
-    const vkml_scope *scope;
-    bool skip_pointers; /* for a reference, in which they are not compared */
-    vkml_error *err;
-} vkml_encoder;
+void vkml_encode_value(const vkml_scope *s, vkml_cursor cursor, const vkml_literal *literal);
 
-/* Binds every parameter of the kernel, from the step's `args` or by name. */
-bool vkml_encode_arguments(const vkml_scope *scope, const vkml_kernel *kernel,
-                           vkml_arguments *arguments, vkml_error *err);
+/* Each key of the step's `args` must be a field of one of the structs, which end with NULL. */
+void vkml_check_arguments(const vkml_scope *s, const vkml_type *const *structs, const char *holder);
 
-/* Each key of the object must be a field of one of the structs. */
-bool vkml_check_fields(const vkml_json *object, const vkml_type *const *structs, size_t count,
-                       const char *holder, vkml_error *err);
+/* Binds each field of a struct or block, from the step's `args` or by name. */
+void vkml_encode_arguments(const vkml_scope *s, vkml_cursor cursor);
 
-/* `object` may be NULL. Its keys are not checked here, since two structs share a step's `args`. */
-bool vkml_encode_fields(const vkml_encoder *e, const vkml_cursor *cursor,
-                        const vkml_literal *object, const vkml_json *place);
-
-/* Any value at a cursor. */
-bool vkml_encode_value(const vkml_encoder *encoder, const vkml_cursor *cursor,
-                       const vkml_literal *literal);
+static inline const vkml_json *vkml_arguments_place(const vkml_step *step)
+{
+    return step->args ? step->args->json : step->json;
+}
 
 /* The shape of nested lists, in elements of `layout`; or with NULL in scalars. */
-bool vkml_data_shape(const vkml_json *data, const vkml_layout *layout, vkml_shape *shape,
-                     vkml_error *err);
+vkml_shape vkml_data_shape(const vkml_scope *s, const vkml_json *data, const vkml_layout *layout);
 
 /* For data that vkml_data_shape has found to hold `scalars` scalars. */
-bool vkml_encode_data(const vkml_encoder *encoder, const vkml_layout *layout,
-                      const vkml_literal *data, uint64_t scalars, vkml_data *bytes);
+vkml_data vkml_encode_data(const vkml_scope *s, const vkml_layout *layout, const vkml_literal *data,
+                           uint64_t scalars);
 
 /* One element, from a number for all of its scalars or from a value of its type. */
-bool vkml_encode_fill(const vkml_encoder *encoder, const vkml_layout *layout,
-                      const vkml_literal *fill, vkml_data *bytes);
+vkml_data vkml_encode_fill(const vkml_scope *s, const vkml_layout *layout,
+                           const vkml_literal *fill);
 
 /* ---- resource.c and texture.c: the parameters that take a buffer or a sampler. */
 
-/* From its argument. */
-bool vkml_bind_resource(const vkml_scope *scope, const vkml_cursor *cursor,
-                        const vkml_literal *argument, vkml_error *err);
+static inline bool vkml_takes_buffer(const vkml_type *type)
+{
+    return type->kind == VKML_TYPE_POINTER || type->kind == VKML_TYPE_BUFFER ||
+           type->kind == VKML_TYPE_TEXEL_BUFFER || type->kind == VKML_TYPE_TEXTURE;
+}
 
-/* Fails if another parameter has the same binding, and another span. */
-vkml_binding *vkml_bind_span(const vkml_cursor *cursor, vkml_span span, const vkml_json *json,
-                             vkml_error *err);
+void vkml_bind_resource(const vkml_scope *s, const vkml_cursor *cursor,
+                        const vkml_literal *argument);
+void vkml_bind_slice(const vkml_scope *s, const vkml_cursor *cursor, const vkml_slice *slice);
+void vkml_bind_texture(const vkml_scope *s, const vkml_cursor *cursor, const vkml_slice *slice);
 
-/* To a buffer that has been found; `json` is the place for errors. */
-bool vkml_bind_slice(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_slice *slice,
-                     const vkml_json *json, vkml_error *err);
-bool vkml_bind_texture(const vkml_scope *scope, const vkml_cursor *cursor, const vkml_slice *slice,
-                       const vkml_json *json, vkml_error *err);
+/* Any other parameter that has the same binding must have the same span. */
+vkml_binding *vkml_bind_span(const vkml_scope *s, const vkml_cursor *cursor, vkml_span span,
+                             const vkml_json *json);
 
-/* ---- request.c */
+/* ---- steps.c, and the files for the larger kinds of step. */
 
-typedef struct vkml_job_kernel {
-    const vkml_kernel *kernel; /* NULL until it is compiled */
-    uint32_t index;            /* in the plan's kernels */
-    vkml_request request;      /* for the length of the draft that asked for it */
-    vkml_bundle *bundle;       /* of the job that did */
-    vkml_error *failure;
-} vkml_job_kernel;
+/* These bind the scope's step. */
+vkml_bind_fn vkml_bind_step, vkml_bind_dispatch, vkml_bind_call, vkml_bind_loop;
 
-/* For the scope's step. Each distinct request has one. */
-const vkml_job_kernel *vkml_request_kernel(const vkml_scope *scope, vkml_error *err);
+void vkml_bind_steps(const vkml_scope *s, const vkml_steps *steps);
 
-/* Compiles all that have been asked for since the last call. One that fails keeps its error for the
- * next draft, which knows how the job came to ask for it. */
-bool vkml_compile_requested(vkml_binder *binder, vkml_error *err);
+/* Gives it the origin of the scope's step, and the step's name if that has one. */
+void vkml_add_command(const vkml_scope *s, vkml_command command);
+void vkml_add_stop(const vkml_scope *s, vkml_stop_work work, uint64_t every);
 
-/* ---- steps.c, dispatch.c, call.c and expect.c. A vkml_bind_fn binds the scope's step. */
+vkml_stop_work vkml_bind_expectations(const vkml_scope *s, const vkml_expectation_exprs *all);
 
-vkml_bind_fn vkml_bind_step, vkml_bind_dispatch, vkml_bind_call;
+/* Compiles all the kernels that the draft lacks. One that fails keeps its error for the next draft,
+ * which knows how the job came to ask for it. */
+void vkml_compile_batches(const vkml_scope *s);
 
-bool vkml_bind_steps(const vkml_scope *scope, const vkml_steps *steps, vkml_commands *commands,
-                     vkml_error *err);
+/* The arguments and groups of a plain function's kernel. It may add commands that come before. */
+void vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_dispatch *dispatch);
 
-/* The command of the scope's step, with its name and origin, to be completed. `name` serves if the
- * step has none. The pointer is good until the next is added. */
-vkml_command *vkml_add_command(const vkml_scope *scope, vkml_command_kind kind, const char *name,
-                               vkml_commands *commands, vkml_error *err);
+/* The buffer that vkml made for a function's output of this name; or NULL. */
+vkml_job_buffer *vkml_find_output(const vkml_scope *s, const char *name);
 
-bool vkml_add_stop(const vkml_scope *scope, vkml_stop_work work, uint64_t every,
-                   vkml_commands *commands, vkml_error *err);
+/* ---- call.c and takes.c */
 
-bool vkml_bind_expectations(const vkml_scope *scope, const vkml_expectation_exprs *expectations,
-                            vkml_stop_work *work, vkml_error *err);
-
-/* Each value starts with its default. */
-vkml_frame *vkml_frame_create(vkml_binder *binder, const vkml_job *job, const vkml_site *site,
-                              unsigned loops, vkml_error *err);
-
-/* Fails with VKML_ERR_UNSUPPORTED if a `requires`, which may be NULL, is false. */
-bool vkml_check_requirement(const vkml_scope *scope, const vkml_expr *requirement, vkml_error *err);
+/* Throws VKML_ERR_UNSUPPORTED if a `requires`, which may be NULL, is false. */
+void vkml_check_requirement(const vkml_scope *s, const vkml_expr *requirement);
 
 /* Holds a frame against all that its job asks of it, and binds the job's steps. */
-vkml_bind_fn vkml_bind_body;
+void vkml_bind_body(const vkml_scope *s);
 
-/* Binds the job as the host calls it. */
-bool vkml_bind_host_call(vkml_binder *binder, vkml_commands *commands, vkml_error *err);
+/* Binds the frame's job as the host calls it. */
+void vkml_bind_host_call(const vkml_scope *host);
 
 /* The buffer that "call.buffer" names, where `name` may have more dots; NULL if there is no such
  * call. */
-bool vkml_find_in_call(const vkml_scope *scope, const char *name, vkml_job_buffer **buffer,
-                       vkml_error *err);
-
-/* ---- function.c */
-
-/* The arguments and groups of a plain function's kernel. It may add commands that come before. */
-bool vkml_bind_function(const vkml_scope *scope, const vkml_kernel *kernel, vkml_dispatch *dispatch,
-                        vkml_commands *commands, vkml_error *err);
-
-/* The buffer that vkml made for a function's output of this name; or NULL. */
-bool vkml_find_output(const vkml_scope *scope, const char *name, vkml_job_buffer **buffer,
-                      vkml_error *err);
-
-/* ---- takes.c */
+vkml_job_buffer *vkml_find_in_call(const vkml_scope *s, const char *name);
 
 /* The value of a name that `takes` binds. */
-bool vkml_take_value(const vkml_scope *scope, const vkml_definition *name, vkml_value *value,
-                     vkml_error *err);
-bool vkml_check_takes(const vkml_scope *scope, vkml_error *err);
+vkml_value vkml_take_value(const vkml_scope *s, const vkml_definition *name);
+void vkml_check_take(const vkml_scope *s, const vkml_take *take);
 
 /* ---- tuning.c */
 
-/* The frame of the job that runs alone, with its overrides, its case and its tuning. */
-vkml_frame *vkml_enter_alone(vkml_binder *binder, vkml_error *err);
+/* Gives the job that runs alone its overrides, its case and its tuning; and a callee, whose params
+ * and buffers have been passed, its presets and the choice that is stored for them. */
+void vkml_tune_alone(const vkml_scope *s);
+void vkml_tune_callee(const vkml_scope *s);
 
-/* Gives a callee, whose params and buffers have been passed, its presets and the choice that is
- * stored for them. */
-bool vkml_tune_callee(const vkml_scope *callee, vkml_error *err);
-
-bool vkml_read_tune_space(vkml_binder *binder, vkml_tune_space *space, vkml_error *err);
+vkml_tune_space vkml_read_tune_space(const vkml_scope *s);
 
 /* ---- reference.c and warnings.c, for a job that runs alone and has been bound. */
 
 /* Keeps the reference from changing what the job's `expect` judges, and warns if it reads what the
  * steps have changed. */
-bool vkml_guard_reference(vkml_binder *binder, vkml_error *err);
+void vkml_guard_reference(const vkml_scope *s);
 
-bool vkml_warn_of_slips(const vkml_scope *scope, vkml_error *err);
+void vkml_warn_of_slips(const vkml_scope *s);
 
 #endif

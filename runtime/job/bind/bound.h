@@ -174,7 +174,7 @@ typedef struct {
     vkml_error weak; /* the first check that proves little; or VKML_OK */
 } vkml_bound;
 
-/* ---- bind.c */
+/* ---- bind.c and binder.c */
 
 /* Compiles the kernels, and allocates nothing on the device. Release the arena whatever happens. */
 bool vkml_bind(vkml_bound *bound, vkml_error *err);
@@ -206,15 +206,17 @@ bool vkml_recipes_make(vkml_bound *bound, vkml_error *err);
 /* Appends a line that differs wherever the values of two recipes would. */
 void vkml_recipe_describe(const vkml_job_buffer *buffer, vkml_text *text);
 
-/* Devices lack formats of three channels, and the fourth of an image that has none reads as one. */
-void vkml_set_alpha(const vkml_job_buffer *buffer, const vkml_data *contents);
-
 /* ---- view.c, for buffers that have their layout. */
 
 /* How many scalars each unit of its shape has. */
 static inline uint64_t vkml_job_buffer_unit(const vkml_job_buffer *buffer)
 {
     return buffer->dtype ? 1 : buffer->layout.leaves.count;
+}
+
+static inline uint64_t vkml_buffer_scalars(const vkml_job_buffer *buffer)
+{
+    return vkml_shape_count(&buffer->shape) * vkml_job_buffer_unit(buffer);
 }
 
 static inline vkml_view vkml_view_whole(const vkml_job_buffer *buffer)

@@ -8,315 +8,277 @@ enum {
     MAX_BUFFERS = 100000 /* of one case */
 };
 
-/* Bytes that differ wherever the values of a buffer's keys do. What a string means waits for the
- * buffer's type, so each is signed by whatever it can be; a wrong one is reported when it is read
- * in earnest. */
-typedef struct {
-    const vkml_scope *scope;
-    vkml_text bytes;
-    vkml_error *ignored;
-} signature;
-
-static void sign_expr(signature *it, const vkml_expr *expr);
-
-static void sign_view(signature *it, const vkml_view_expr *view)
+vkml_key_exprs vkml_buffer_exprs(const vkml_buffer_expr *keys)
 {
-    const vkml_symbol *symbol = view ? view->symbol : NULL;
-    const vkml_buffer_slot *slot = symbol && (symbol->buffer || symbol->take)
-                                       ? &it->scope->frame->buffers[symbol->slot]
-                                       : NULL;
-    if (slot && slot->state.given && slot->slice->buffer) {
-        vkml_binder *binder = it->scope->binder;
-        vkml_dims dims = vkml_slice_dims(slot->slice);
-        vkml_shape shape = slot->slice->has_dims ? vkml_dims_pin(binder, &dims) : (vkml_shape){0};
-        const uint64_t place[] = {(uintptr_t)slot->slice->buffer,
-                                  vkml_pin(binder, slot->slice->first).magnitude};
-        vkml_text_append(&it->bytes, place, sizeof place);
-        vkml_text_append(&it->bytes, shape.dims, sizeof shape.dims);
-    }
-    for (size_t i = 0; view && i < view->subscripts.count; i++) {
-        sign_expr(it, view->subscripts.items[i].begin);
-        sign_expr(it, view->subscripts.items[i].end);
-    }
-    sign_expr(it, view ? view->spelling : NULL);
+    return (vkml_key_exprs){{keys->shape, keys->range, keys->random.uniform, keys->random.normal,
+                             keys->random.seed, keys->reinterpret, keys->mips, keys->contents.dtype,
+                             keys->contents.file, keys->contents.tensor, keys->format,
+                             keys->layers}};
 }
 
-static void sign_expr(signature *it, const vkml_expr *expr)
+/* ---- Signatures: bytes that differ wherever the values of a buffer's keys do. What a string means
+ * waits for the buffer's type, so each is signed by whatever it can be; a wrong one is reported
+ * when it is read in earnest. */
+
+static void sign_expr(const vkml_scope *s, const vkml_expr *expr, vkml_text *signature);
+
+static void sign_view(const vkml_scope *s, const vkml_view_expr *view, vkml_text *signature)
+{
+    const vkml_symbol *symbol = view->symbol;
+    const vkml_buffer_slot *slot =
+        symbol && (symbol->buffer || symbol->take) ? &s->frame->buffers[symbol->slot] : NULL;
+    if (slot && slot->given && slot->slice->buffer) {
+        const vkml_slice *slice = slot->slice;
+        vkml_shape shape = slice->has_dims ? vkml_dims_pin(s, slice->dims) : (vkml_shape){0};
+        const uint64_t place[] = {(uintptr_t)slice->buffer, vkml_pin(s, slice->first).magnitude};
+        vkml_text_append(signature, place, sizeof place);
+        vkml_text_append(signature, shape.dims, sizeof shape.dims);
+    }
+    VKML_EACH(const vkml_subscript, it, &view->subscripts) {
+        sign_expr(s, it->begin, signature);
+        sign_expr(s, it->end, signature);
+    }
+    sign_expr(s, view->spelling, signature);
+}
+
+static void sign_expr(const vkml_scope *s, const vkml_expr *expr, vkml_text *signature)
 {
     vkml_value value;
     if (!expr || expr->kind == VKML_EXPR_MISTAKE) {
         return;
     }
-    if (vkml_evaluate(it->scope, expr, &value, it->ignored)) {
-        vkml_value_append(it->scope->binder, &value, &it->bytes);
-        vkml_text_append(&it->bytes, "", 1);
+    if (vkml_try_evaluate(s, expr, &value)) {
+        vkml_value_append(s, value, signature);
+        vkml_text_append(signature, "", 1);
         return;
     }
     VKML_EACH(const vkml_expr, operand, &expr->operands) {
-        sign_expr(it, operand);
+        sign_expr(s, operand, signature);
     }
-    for (size_t i = 0; expr->kind >= VKML_EXPR_DIM && i < VKML_COUNT(expr->views); i++) {
-        sign_view(it, expr->views[i]);
+    for (size_t i = 0; expr->kind >= VKML_EXPR_DIM && i < 2 && expr->views[i]; i++) {
+        sign_view(s, expr->views[i], signature);
     }
 }
 
-static void sign_literal(signature *it, const vkml_literal *literal)
+static void sign_literal(const vkml_scope *s, const vkml_literal *literal, vkml_text *signature)
 {
     for (size_t i = 0; literal && literal->items && i < literal->json->count; i++) {
-        sign_literal(it, &literal->items[i]);
+        sign_literal(s, &literal->items[i], signature);
     }
     if (literal && literal->expr) {
-        sign_expr(it, literal->expr);
-        sign_view(it, literal->view);
+        sign_expr(s, literal->expr, signature);
+    }
+    if (literal && literal->view) {
+        sign_view(s, literal->view, signature);
     }
 }
 
-static void sign_keys(signature *it, const vkml_buffer_expr *keys, bool with_shape)
+static void sign_keys(const vkml_scope *s, const vkml_buffer_expr *keys, bool with_shape,
+                      vkml_text *signature)
 {
-    const vkml_expr *exprs[] = {with_shape ? keys->shape : NULL,
-                                keys->layers,
-                                keys->range,
-                                keys->reinterpret,
-                                keys->format,
-                                keys->mips,
-                                keys->random.uniform,
-                                keys->random.normal,
-                                keys->random.seed,
-                                keys->contents.file,
-                                keys->contents.tensor,
-                                keys->contents.dtype};
-    for (size_t i = 0; i < VKML_COUNT(exprs); i++) {
-        sign_expr(it, exprs[i]);
+    vkml_key_exprs exprs = vkml_buffer_exprs(keys);
+    for (size_t i = 0; i < VKML_COUNT(exprs.items); i++) {
+        sign_expr(s, with_shape || exprs.items[i] != keys->shape ? exprs.items[i] : NULL,
+                  signature);
     }
-    sign_literal(it, keys->contents.data);
-    sign_literal(it, keys->contents.fill);
+    sign_literal(s, keys->contents.data, signature);
+    sign_literal(s, keys->contents.fill, signature);
 }
 
-/* Takes the shape of the contents, or holds it against the one that is stated. */
-static bool take_shape(vkml_job_buffer *buffer, const vkml_shape *shape, vkml_error *err)
-{
-    vkml_declaration *it = buffer->declaration;
-    if (!it->has_shape) {
-        buffer->shape = *shape;
-        it->has_shape = true;
-    }
-    return vkml_shape_count(shape) == vkml_shape_count(&buffer->shape) ||
-           vkml_json_fail(err, (it->keys.layers ? it->keys.layers : it->keys.shape)->json,
-                          "the shape is %s, but the contents have the shape %s",
-                          vkml_shape_format(&buffer->shape).text, vkml_shape_format(shape).text);
-}
+/* ---- Keys */
 
-bool vkml_buffer_measure(vkml_job_buffer *buffer, vkml_error *err)
+/* That of a raw file counts bytes, and so depends on the buffer's type. */
+static vkml_shape file_shape(const vkml_scope *s, const vkml_job_buffer *buffer)
 {
-    const vkml_declaration *it = buffer->declaration;
-    const vkml_contents_expr *contents = &it->keys.contents;
     vkml_shape shape = buffer->recipe.file.shape;
-    if (contents->data) {
-        return vkml_data_shape(contents->data->json, buffer->dtype ? NULL : &buffer->layout, &shape,
-                               err) &&
-               take_shape(buffer, &shape, err);
-    }
-    if (contents->file && !buffer->recipe.file.dtype) {
+    if (!buffer->recipe.file.dtype) {
         vkml_layout layout;
-        if (!vkml_buffer_host_layout(it->scope.binder->lasting, buffer, &layout, err)) {
-            return false;
-        }
+        bind_must(s, vkml_buffer_host_layout(s->binder->arena, buffer, &layout, s->err));
         if (shape.dims[0] % layout.stride_bytes) {
-            return vkml_json_fail(err, contents->file->json,
-                                  "the file has %" PRIu64 " bytes, and each %s takes %" PRIu64,
-                                  shape.dims[0], layout.type->name, layout.stride_bytes);
+            vkml_refuse(s, buffer->recipe.json,
+                        "the file has %" PRIu64 " bytes, and each %s takes %" PRIu64, shape.dims[0],
+                        layout.type->name, layout.stride_bytes);
         }
         shape.dims[0] /= layout.stride_bytes;
     }
-    return !contents->file || take_shape(buffer, &shape, err);
+    return shape;
 }
 
-static bool load_file(vkml_job_buffer *buffer, vkml_dtype dtype, vkml_error *err)
-{
-    const vkml_declaration *it = buffer->declaration;
-    vkml_binder *binder = it->scope.binder;
-    vkml_data_source source;
-    if (!vkml_data_source_read(&it->scope, it->keys.contents.file, it->keys.contents.tensor,
-                               &source, err)) {
-        return false;
-    }
-    vkml_recipe *recipe = &buffer->recipe;
-    *recipe = (vkml_recipe){
-        VKML_RECIPE_FILE, source.json, .path = source.file->resolved_path,
-        .tensor = vkml_format(binder->lasting, err, "%s", source.tensor ? source.tensor : "")};
-    return recipe->tensor &&
-           (vkml_layers_apply(&it->widths, source.path)
-                ? vkml_layers_load(binder, &source, &it->widths, dtype, &recipe->file, err)
-                : vkml_data_source_load_input(binder, &source, dtype, &recipe->file, err));
-}
-
-static bool read_shape(vkml_job_buffer *buffer, vkml_error *err)
+void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtype dtype)
 {
     vkml_declaration *it = buffer->declaration;
-    const vkml_expr *key = it->keys.layers ? it->keys.layers : it->keys.shape;
-    vkml_dims dims = {.rank = 1};
-    it->has_shape = key != NULL;
-    if (!key || it->keys.layers) {
-        return !key || vkml_layers_read(&it->scope, key, &it->widths, &buffer->shape, err);
+    const vkml_literal *data = it->keys.contents.data;
+    buffer->dtype = dtype;
+    if (!data && !it->keys.contents.file) {
+        return;
     }
-    if (!it->sized_by_counter && !vkml_evaluate_dims(&it->scope, key, &dims, err)) {
-        return false;
+    vkml_shape shape = data ? vkml_data_shape(s, data->json, dtype ? NULL : &buffer->layout)
+                            : file_shape(s, buffer);
+    if (!it->has_shape) {
+        buffer->shape = shape;
+        it->has_shape = true;
+    } else if (vkml_shape_count(&shape) != vkml_shape_count(&buffer->shape)) {
+        vkml_refuse(s, (it->keys.layers ? it->keys.layers : it->keys.shape)->json,
+                    "the shape is %s, but the contents have the shape %s",
+                    vkml_shape_format(&buffer->shape).text, vkml_shape_format(&shape).text);
     }
-    buffer->shape = vkml_dims_pin(it->scope.binder, &dims);
-    return vkml_shape_count(&buffer->shape) <= VKML_MAX_BUFFER_BYTES ||
-           vkml_json_fail(err, key->json,
-                          "the shape %s is over the limit of 2^40 bytes for a buffer",
-                          vkml_shape_format(&buffer->shape).text);
 }
 
-static bool read_keys(vkml_job_buffer *buffer, vkml_error *err)
+static vkml_recipe load_file(const vkml_scope *s, const vkml_declaration *it, vkml_dtype dtype)
+{
+    vkml_data_source source = vkml_find_source(s, it->keys.contents.file, it->keys.contents.tensor);
+    const char *tensor = source.tensor ? source.tensor : "";
+    return (vkml_recipe){
+        VKML_RECIPE_FILE, source.json, .path = source.file->resolved_path,
+        .tensor = bind_must_have(s, vkml_format(s->binder->kept.arena, s->err, "%s", tensor)),
+        .file = vkml_layers_parts(&it->widths, source.path)
+                    ? vkml_layers_load(s, source, &it->widths, dtype)
+                    : vkml_load_input(s, &source, dtype)};
+}
+
+/* Whether its contents are the same at any size: poison, or a fill. */
+static bool is_uniform(const vkml_buffer_expr *keys)
+{
+    return !keys->contents.data && !keys->contents.file && !keys->range && !keys->random.uniform &&
+           !keys->random.normal;
+}
+
+static void read_keys(const vkml_scope *s, vkml_job_buffer *buffer)
 {
     vkml_declaration *it = buffer->declaration;
     const vkml_buffer_expr *keys = &it->keys;
-    vkml_dtype dtype = keys->layers ? VKML_F32 : VKML_DTYPE_NONE;
-    if (!vkml_evaluate_dtype(&it->scope, keys->contents.dtype, &dtype, err) ||
-        !vkml_evaluate_flag(&it->scope, keys->reinterpret, &buffer->reinterpret, err) ||
-        !read_shape(buffer, err) || (keys->contents.file && !load_file(buffer, dtype, err))) {
-        return false;
+    vkml_dtype dtype =
+        vkml_evaluate_dtype(s, keys->contents.dtype, keys->layers ? VKML_F32 : VKML_DTYPE_NONE);
+    buffer->reinterpret = vkml_evaluate_flag(s, keys->reinterpret, false);
+    buffer->poisoned = is_uniform(keys) && !keys->contents.fill;
+    it->has_shape = keys->layers || keys->shape;
+    if (keys->layers) {
+        buffer->shape = vkml_layers_read(s, keys->layers, &it->widths);
+    } else if (it->sized_by_counter) {
+        buffer->shape.rank = 1;
+    } else if (keys->shape) {
+        buffer->shape = vkml_dims_pin(s, vkml_evaluate_dims(s, keys->shape));
+        if (vkml_shape_count(&buffer->shape) > VKML_MAX_BUFFER_BYTES) {
+            vkml_refuse(s, keys->shape->json,
+                        "the shape %s is over the limit of 2^40 bytes for a buffer",
+                        vkml_shape_format(&buffer->shape).text);
+        }
     }
-    dtype = keys->contents.file ? buffer->recipe.file.dtype : dtype;
-    if (dtype && !vkml_buffer_set_dtype(buffer, dtype, err)) {
-        return false;
+    if (keys->contents.file) {
+        buffer->recipe = load_file(s, it, dtype);
+        dtype = buffer->recipe.file.dtype;
+    }
+    if (dtype) {
+        vkml_buffer_measure(s, buffer, dtype);
     }
     it->dtype_stated = dtype != VKML_DTYPE_NONE;
     it->shape_stated = it->has_shape;
-    buffer->poisoned = !keys->contents.data && !keys->contents.fill && !keys->contents.file &&
-                       !keys->range && !keys->random.uniform && !keys->random.normal;
-    return true;
 }
 
 /* An item of a list goes by the list's key. */
-static const char *buffer_name(vkml_arena *arena, const vkml_json *json, vkml_error *err)
+static const char *buffer_name(const vkml_scope *s, const vkml_json *json)
 {
     if (json->key) {
         return json->key;
     }
-    const char *list = buffer_name(arena, json->parent, err);
-    return list ? vkml_format(arena, err, "%s.%td", list, json - json->parent->items) : NULL;
+    const char *list = buffer_name(s, json->parent);
+    return bind_must_have(
+        s, vkml_format(s->binder->kept.arena, s->err, "%s.%td", list, json - json->parent->items));
 }
 
-static void note_naming(vkml_declaration *it, const vkml_scope *scope)
+static vkml_job_buffer create(const vkml_scope *s, const vkml_buffer_expr *keys,
+                              bool sized_by_counter)
 {
-    it->scope = *scope;
-    memcpy(it->passes, scope->binder->passes, sizeof it->passes);
-}
-
-static bool create(const vkml_scope *scope, const vkml_buffer_expr *keys, bool sized_by_counter,
-                   vkml_job_buffer *buffer, vkml_error *err)
-{
-    vkml_binder *binder = scope->binder;
-    if (binder->buffer_count == MAX_BUFFERS) {
-        return vkml_json_fail(err, keys->json,
-                              "the case has more than the limit of %d buffers; in a loop, take "
-                              "slices of one",
-                              MAX_BUFFERS);
+    if (s->binder->kept.buffer_count == MAX_BUFFERS) {
+        vkml_refuse(s, keys->json,
+                    "the case has more than the limit of %d buffers; in a loop, take slices of one",
+                    MAX_BUFFERS);
     }
-    vkml_declaration *it = VKML_NEW(binder->lasting, vkml_declaration, 1, err);
-    vkml_job_buffer made = {buffer_name(binder->lasting, keys->json, err), keys->json,
-                            .is_own = !scope->frame->site->depth, .declaration = it};
-    if (!it || !made.name) {
-        return false;
-    }
-    *it = (vkml_declaration){*keys, .sized_by_counter = sized_by_counter};
+    vkml_declaration declaration = {*keys, .sized_by_counter = sized_by_counter};
+    vkml_declaration *it = BIND_KEEP(s, &declaration);
     if (keys->contents.data) {
         it->data = *keys->contents.data;
         it->keys.contents.data = &it->data;
     }
-    note_naming(it, scope);
-    if (!read_keys(&made, err)) {
-        return false;
-    }
-    binder->buffer_count++;
-    *buffer = made;
-    return true;
+    vkml_job_buffer buffer = {buffer_name(s, keys->json), keys->json, .is_own = !s->frame->call,
+                              .declaration = it};
+    read_keys(s, &buffer);
+    s->binder->kept.buffer_count++;
+    return buffer;
 }
 
-/* Scratch with nothing in it but poison or a fill is the same at any size. The host's variables
- * must not size it, since their values to come are not known. */
-static bool read_dims_by_counter(const vkml_scope *scope, const vkml_buffer_expr *keys,
-                                 vkml_slice *slice, vkml_error *err)
+static void note_naming(const vkml_scope *s, vkml_declaration *it)
 {
-    if (!keys->shape || keys->contents.data || keys->contents.file || keys->range ||
-        keys->random.uniform || keys->random.normal) {
-        return true;
-    }
+    it->scope = (vkml_scope){s->binder, s->err, s->frame, s->counters, s->step, .loops = s->loops};
+    memcpy(it->passes, s->binder->passes, sizeof it->passes);
+}
+
+/* The host's variables must not size scratch, since their values to come are not known. */
+static bool follows_counters(const vkml_scope *s, const vkml_dims *dims)
+{
     vkml_levels levels = 0;
-    bool ok = vkml_evaluate_dims(scope, keys->shape, &slice->dims, err);
-    for (uint32_t axis = 0; ok && axis < slice->dims.rank; axis++) {
-        levels |= vkml_formula_levels(scope->binder->formulas, slice->dims.items[axis].formula);
+    for (uint32_t axis = 0; axis < dims->rank; axis++) {
+        levels |= vkml_formula_levels(s->binder->formulas, dims->items[axis].formula);
     }
-    slice->has_dims = levels && !(levels & 1);
-    return ok;
+    return levels && !(levels & 1);
 }
 
-static bool find_or_create(const vkml_scope *scope, const vkml_buffer_expr *keys, bool is_scratch,
-                           vkml_memo *memo, vkml_slice *slice, vkml_error *err)
+static vkml_job_buffer *find_or_create(const vkml_scope *s, const vkml_buffer_expr *keys,
+                                       bool sized_by_counter, vkml_memo *memo)
 {
-    vkml_binder *binder = scope->binder;
-    if (is_scratch && scope->loops && !read_dims_by_counter(scope, keys, slice, err)) {
-        return false;
+    vkml_text signature = {.arena = s->binder->arena};
+    const uintptr_t identity[] = {(uintptr_t)memo, sized_by_counter};
+    vkml_text_append(&signature, identity, sizeof identity);
+    if (s->loops || s->binder->has_variables) {
+        sign_keys(s, keys, !sized_by_counter, &signature);
     }
-    signature it = {scope, {.arena = binder->arena}, err};
-    const uintptr_t identity[] = {(uintptr_t)memo, slice->has_dims};
-    vkml_text_append(&it.bytes, identity, sizeof identity);
-    if (scope->loops || binder->has_variables) {
-        sign_keys(&it, keys, !slice->has_dims);
+    bind_must(s, vkml_text_finish(&signature, s->err));
+    vkml_job_buffer *buffer = vkml_kept_entry(s, &s->binder->kept.buffers, signature.data,
+                                              signature.length, sizeof *buffer);
+    if (!buffer->json) {
+        *buffer = create(s, keys, sized_by_counter);
+        memo->buffer_count++;
     }
-    vkml_job_buffer *buffer = vkml_text_finish(&it.bytes, err)
-                                  ? vkml_map_make(binder->lasting, &binder->buffers, it.bytes.data,
-                                                  it.bytes.length, sizeof *buffer, err)
-                                  : NULL;
-    bool is_new = buffer && !buffer->json;
-    if (!buffer || (is_new && !create(scope, keys, slice->has_dims, buffer, err))) {
-        return false;
-    }
-    note_naming(buffer->declaration, scope);
-    memo->buffer_count += is_new;
-    slice->buffer = memo->buffer = buffer;
-    return !slice->has_dims ||
-           vkml_size_by_counter(binder, buffer, vkml_slice_count(binder, slice), err);
+    note_naming(s, buffer->declaration);
+    return buffer;
 }
 
-bool vkml_declare(const vkml_scope *scope, const vkml_buffer_expr *keys, bool is_scratch,
-                  vkml_slice *slice, vkml_error *err)
+vkml_slice vkml_declare(const vkml_scope *s, const vkml_buffer_expr *keys, bool is_scratch)
 {
-    vkml_memo *memo = vkml_memo_of(scope, keys->json, err);
-    if (!memo || memo->declaring) {
-        return memo &&
-               vkml_json_fail(err, keys->json, "this buffer's keys depend on the buffer itself");
+    vkml_memo *memo = vkml_memo_of(s, keys->json);
+    if (vkml_is_pending(s, memo)) {
+        vkml_refuse(s, keys->json, "this buffer's keys depend on the buffer itself");
     }
-    memo->declaring = true;
-    bool ok = find_or_create(scope, keys, is_scratch, memo, slice, err);
-    memo->declaring = false;
-    return ok;
+    vkml_scope inner = *s;
+    inner.subject = memo;
+    inner.asker = s;
+    vkml_slice slice = vkml_slice_whole(NULL, keys->json);
+    if (is_scratch && s->loops && is_uniform(keys)) {
+        slice.dims = vkml_evaluate_dims(&inner, keys->shape);
+        slice.has_dims = follows_counters(s, &slice.dims);
+    }
+    slice.buffer = memo->buffer = find_or_create(&inner, keys, slice.has_dims, memo);
+    if (slice.has_dims) {
+        vkml_size_by_counter(s, &slice);
+    }
+    return slice;
 }
 
-vkml_job_buffer *vkml_declare_external(const vkml_scope *scope, const vkml_host_buffer *given,
-                                       const vkml_json *json, vkml_error *err)
+vkml_job_buffer *vkml_declare_external(const vkml_scope *s, const vkml_host_buffer *given,
+                                       const vkml_json *json)
 {
-    vkml_binder *binder = scope->binder;
-    const void *key[] = {given->gpu};
-    vkml_job_buffer *buffer =
-        vkml_map_make(binder->lasting, &binder->buffers, key, sizeof key, sizeof *buffer, err);
-    if (buffer && !buffer->json) {
+    vkml_job_buffer *buffer = vkml_kept_entry(s, &s->binder->kept.buffers, &given->gpu,
+                                              sizeof given->gpu, sizeof *buffer);
+    if (!buffer->json) {
         vkml_declaration it = {
             .external = given->gpu, .has_shape = true, .dtype_stated = true, .shape_stated = true};
-        *buffer =
-            (vkml_job_buffer){given->name,
-                              json,
-                              .dtype = given->dtype ? given->dtype : VKML_U8,
-                              .shape = given->shape,
-                              .reinterpret = !given->dtype,
-                              .declaration = vkml_arena_copy(binder->lasting, &it, sizeof it, err)};
+        *buffer = (vkml_job_buffer){given->name,
+                                    json,
+                                    .dtype = given->dtype ? given->dtype : VKML_U8,
+                                    .shape = given->shape,
+                                    .reinterpret = !given->dtype,
+                                    .declaration = BIND_KEEP(s, &it)};
     }
-    if (!buffer || !buffer->declaration) {
-        return NULL;
-    }
-    note_naming(buffer->declaration, scope);
+    note_naming(s, buffer->declaration);
     return buffer;
 }

@@ -5,442 +5,338 @@
 #include "base/os.h"
 #include "runtime/job/bind/binder.h"
 
-static const char automatic[] = "auto";
+/* ---- Names */
 
-vkml_scope vkml_frame_scope(vkml_binder *binder, vkml_frame *frame)
+static const vkml_counter *find_counter(const vkml_scope *s, const vkml_symbol *symbol)
 {
-    return (vkml_scope){binder, frame, .loops = frame->loops};
-}
-
-vkml_names vkml_scope_names(const vkml_scope *scope, vkml_map *others)
-{
-    return (vkml_names){scope->binder->arena, others, .known = &scope->frame->job->symbols};
-}
-
-bool vkml_lazy_is_due(vkml_binder *binder, const vkml_laziness *state)
-{
-    /* What reads a value that holds for this binding alone holds for no other either. */
-    binder->pin_count += state->known && state->binding == binder->binding.serial;
-    return !state->known || (state->binding && state->binding != binder->binding.serial);
-}
-
-uint64_t vkml_lazy_begin(const vkml_binder *binder, vkml_laziness *state)
-{
-    state->busy = true;
-    state->known = false;
-    return binder->pin_count;
-}
-
-void vkml_lazy_end(const vkml_binder *binder, vkml_laziness *state, uint64_t begun, bool known)
-{
-    state->busy = false;
-    state->known = known;
-    state->binding = binder->pin_count == begun ? 0 : binder->binding.serial;
-}
-
-static const vkml_counter *find_counter(const vkml_scope *scope, const vkml_symbol *symbol)
-{
-    const vkml_counter *counter = scope->counters;
+    const vkml_counter *counter = s->counters;
     while (counter && counter->symbol != symbol) {
         counter = counter->outer;
     }
     return counter;
 }
 
-bool vkml_scope_has(const vkml_scope *scope, const vkml_symbol *symbol)
+bool vkml_scope_has(const vkml_scope *s, const vkml_symbol *symbol)
 {
-    return symbol && (symbol->definition || find_counter(scope, symbol));
+    return symbol && (symbol->definition || find_counter(s, symbol));
 }
 
-bool vkml_scope_is_mentioned(const vkml_scope *scope, const char *text)
+bool vkml_scope_is_mentioned(const vkml_scope *s, const char *text)
 {
     static const char device[] = "device";
     for (size_t length = 0; *text; text += length ? length : 1) {
         length = vkml_identifier_length(text);
-        if (length &&
-            (vkml_scope_has(scope, vkml_map_get(&scope->frame->job->symbols, text, length)) ||
-             (length == strlen(device) && vkml_starts_with(text, device)))) {
+        if (length && (vkml_scope_has(s, vkml_map_get(&s->frame->job->symbols, text, length)) ||
+                       (length == strlen(device) && vkml_starts_with(text, device)))) {
             return true;
         }
     }
     return false;
 }
 
-bool vkml_refuse_name(const vkml_scope *scope, const vkml_symbol *symbol, vkml_error *err)
+static _Noreturn void refuse_name(const vkml_scope *s, const vkml_symbol *symbol)
 {
     const char *name = symbol->name;
-    if (vkml_has_buffer(scope, symbol)) {
-        return vkml_refuse(err,
-                           "'%s' is a buffer, where a number is wanted; did you mean 'size(%s)'?",
-                           name, name);
+    if (vkml_has_buffer(s, symbol)) {
+        vkml_refuse(s, NULL, "'%s' is a buffer, where a number is wanted; did you mean 'size(%s)'?",
+                    name, name);
     }
     vkml_suggestion suggestion = {.wrong = name};
-    VKML_EACH(vkml_definition *const, it, &scope->frame->job->definitions) {
+    VKML_EACH(vkml_definition *const, it, &s->frame->job->definitions) {
         vkml_suggestion_offer(&suggestion, (*it)->symbol->name);
     }
-    for (const vkml_counter *counter = scope->counters; counter; counter = counter->outer) {
+    for (const vkml_counter *counter = s->counters; counter; counter = counter->outer) {
         vkml_suggestion_offer(&suggestion, counter->symbol->name);
     }
-    (void)vkml_refuse(err, "unknown name '%s'", name);
-    vkml_suggestion_append(&suggestion, err);
-    return false;
+    vkml_complain(s, "unknown name '%s'", name);
+    vkml_suggestion_append(&suggestion, s->err);
+    vkml_throw_at(s, NULL);
 }
 
-static void list_variants(const vkml_definition *chooser, vkml_error *err)
+static const char *list_variants(const vkml_scope *s, const vkml_definition *chooser)
+{
+    vkml_text text = {.arena = s->binder->arena};
+    for (size_t i = 0; i < chooser->variants.count; i++) {
+        vkml_text_printf(&text, "%s%s", vkml_separator(i, chooser->variants.count),
+                         chooser->variants.items[i].json->key);
+    }
+    return bind_must_have(s, vkml_text_finish(&text, s->err));
+}
+
+const vkml_variant_expr *vkml_choose_variant(const vkml_scope *s, const vkml_definition *chooser)
+{
+    const char *name = vkml_evaluate_text(s, BIND_NAME(chooser->symbol, NULL));
+    for (size_t i = 0; i < chooser->variants.count; i++) {
+        if (strcmp(name, chooser->variants.items[i].json->key) == 0) {
+            return &chooser->variants.items[i];
+        }
+    }
+    vkml_refuse(s, chooser->variants.items->json->parent, "%s must be %s, not '%s'",
+                chooser->symbol->name, list_variants(s, chooser), name);
+}
+
+static vkml_value find_variant(const vkml_scope *s, const vkml_definition *chooser)
 {
     for (size_t i = 0; i < chooser->variants.count; i++) {
-        vkml_error_append(err, "%s%s",
-                          !i                                ? ""
-                          : i + 1 < chooser->variants.count ? ", "
-                                                            : " or ",
-                          chooser->variants.items[i].json->key);
-    }
-}
-
-bool vkml_choose_variant(const vkml_scope *scope, const vkml_definition *chooser, size_t *index,
-                         vkml_error *err)
-{
-    vkml_value value;
-    const char *name = vkml_look_up(scope, chooser->symbol, &value, err)
-                           ? vkml_value_text(scope->binder, &value, err)
-                           : NULL;
-    for (*index = 0; name && *index < chooser->variants.count; ++*index) {
-        if (strcmp(name, chooser->variants.items[*index].json->key) == 0) {
-            return true;
+        if (vkml_evaluate_flag(s, chooser->variants.items[i].when, true)) {
+            return (vkml_value){.text = chooser->variants.items[i].json->key};
         }
     }
-    if (name) {
-        (void)vkml_json_fail(err, chooser->variants.items->json->parent, "%s must be ",
-                             chooser->symbol->name);
-        list_variants(chooser, err);
-        vkml_error_append(err, ", not '%s'", name);
-    }
-    return false;
+    vkml_error_set(s->err, VKML_ERR_UNSUPPORTED, VKML_NOWHERE, "no 'when' holds here, of %s",
+                   list_variants(s, chooser));
+    vkml_throw_at(s, chooser->variants.items->json->parent);
 }
 
-static bool find_variant(const vkml_scope *scope, const vkml_definition *chooser, vkml_value *value,
-                         vkml_error *err)
-{
-    VKML_EACH(const vkml_variant_expr, variant, &chooser->variants) {
-        bool holds = true;
-        if (!vkml_evaluate_flag(scope, variant->when, &holds, err)) {
-            return false;
-        }
-        if (holds) {
-            *value = (vkml_value){.text = variant->json->key};
-            return true;
-        }
-    }
-    (void)vkml_json_fail(err, chooser->variants.items->json->parent, "no 'when' holds here, of ");
-    list_variants(chooser, err);
-    err->status = VKML_ERR_UNSUPPORTED;
-    return false;
-}
-
-static bool define_by_variant(const vkml_scope *scope, const vkml_definition *it, vkml_value *value,
-                              vkml_error *err)
-{
-    size_t index = 0;
-    if (!vkml_choose_variant(scope, it->chooser, &index, err)) {
-        return false;
-    }
-    const vkml_expr *expr = it->by_variant[index] ? it->by_variant[index] : it->value;
-    return expr ? vkml_evaluate(scope, expr, value, err)
-                : vkml_refuse(err, "'%s' has no value where %s is '%s'", it->symbol->name,
-                              it->chooser->symbol->name,
-                              it->chooser->variants.items[index].json->key);
-}
-
-static bool define(const vkml_scope *scope, const vkml_definition *it, const vkml_expr *source,
-                   vkml_value *value, vkml_error *err)
+static vkml_value define(const vkml_scope *s, const vkml_definition *it, const vkml_expr *source)
 {
     if (it->chooser) {
-        return define_by_variant(scope, it, value, err);
+        const vkml_variant_expr *variant = vkml_choose_variant(s, it->chooser);
+        source = it->by_variant[variant - it->chooser->variants.items];
+        if (!source && !it->value) {
+            vkml_refuse(s, NULL, "'%s' has no value where %s is '%s'", it->symbol->name,
+                        it->chooser->symbol->name, variant->json->key);
+        }
+        return vkml_evaluate(s, source ? source : it->value);
     }
     const vkml_expr *values = it->matrix ? it->matrix : it->tune;
     source = source ? source : it->value ? it->value : values ? values->operands.items : NULL;
-    if (!source && it->take) {
-        return vkml_take_value(scope, it, value, err);
+    if (!source) {
+        return it->take ? vkml_take_value(s, it) : find_variant(s, it);
     }
-    *value = (vkml_value){.text = automatic};
-    return (!source || vkml_evaluate(scope, source, value, err)) &&
-           (!it->variants.count || !value->text || strcmp(value->text, automatic) != 0 ||
-            find_variant(scope, it, value, err));
+    vkml_value value = vkml_evaluate(s, source);
+    bool is_automatic = it->variants.count && value.text && strcmp(value.text, "auto") == 0;
+    return is_automatic ? find_variant(s, it) : value;
 }
 
-bool vkml_look_up(const vkml_scope *scope, const vkml_symbol *symbol, vkml_value *value,
-                  vkml_error *err)
+static vkml_value look_up(const vkml_scope *s, const vkml_symbol *symbol)
 {
-    const vkml_definition *definition = symbol->definition;
-    if (!definition) {
-        const vkml_counter *counter = find_counter(scope, symbol);
-        *value = (vkml_value){.amount = counter ? counter->value : vkml_amount_of(0)};
-        return counter || vkml_refuse_name(scope, symbol, err);
+    if (!symbol->definition) {
+        const vkml_counter *counter = find_counter(s, symbol);
+        if (!counter) {
+            refuse_name(s, symbol);
+        }
+        return (vkml_value){.amount = counter->value};
     }
-    vkml_binder *binder = scope->binder;
-    vkml_value_slot *slot = &scope->frame->values[definition->index];
-    if (slot->state.busy) {
-        return vkml_refuse(err, "param '%s' depends on itself", symbol->name);
+    vkml_value_slot *slot = &s->frame->values[symbol->definition->index];
+    if (!vkml_is_valid(s, slot->valid)) {
+        if (vkml_is_pending(s, slot)) {
+            vkml_refuse(s, NULL, "param '%s' depends on itself", symbol->name);
+        }
+        vkml_scope top = vkml_frame_scope(s, s->frame);
+        top.subject = slot;
+        top.asker = s;
+        uint64_t pin_count = s->binder->pin_count;
+        slot->value = define(&top, symbol->definition, slot->source);
+        slot->valid = vkml_validity_since(s, pin_count);
     }
-    if (vkml_lazy_is_due(binder, &slot->state)) {
-        vkml_scope top = vkml_frame_scope(binder, scope->frame);
-        uint64_t begun = vkml_lazy_begin(binder, &slot->state);
-        bool known = define(&top, definition, slot->source, value, err);
-        vkml_lazy_end(binder, &slot->state, begun, known);
-        slot->value = *value;
-        return known;
-    }
-    *value = slot->value;
-    return true;
+    return slot->value;
 }
 
-static bool quote(const vkml_expr *expr, vkml_error *err)
+/* ---- Operators */
+
+/* The end of a message about the expression. */
+static const char *quote(const vkml_scope *s, const vkml_expr *expr)
 {
-    if (expr->source) {
-        vkml_error_append(err, " in \"%.200s\"", expr->source);
-    }
-    return false;
+    return expr->source ? BIND_FORMAT(s, " in \"%.200s\"", expr->source) : "";
 }
 
-bool vkml_need_number(const vkml_expr *expr, const vkml_value *value, vkml_error *err)
+vkml_amount vkml_need_number(const vkml_scope *s, const vkml_expr *expr, vkml_value value)
 {
-    if (!value->text && !value->list) {
-        return true;
+    if (value.list) {
+        vkml_refuse(s, expr->json, "a list stands where a number is wanted%s", quote(s, expr));
     }
-    if (value->list) {
-        (void)vkml_refuse(err, "a list stands where a number is wanted");
-        return quote(expr, err);
+    if (value.text) {
+        vkml_refuse(s, expr->json,
+                    "the text '%.60s' stands where a number is wanted%s; in params and -p, only "
+                    "\"${...}\" is evaluated",
+                    value.text, quote(s, expr));
     }
-    (void)vkml_refuse(err, "the text '%.60s' stands where a number is wanted", value->text);
-    quote(expr, err);
-    vkml_error_append(err, "; in params and -p, only \"${...}\" is evaluated");
-    return false;
+    return value.amount;
 }
 
-static bool operate(vkml_binder *binder, const vkml_expr *expr, vkml_operator op, vkml_value *a,
-                    const vkml_value *b, vkml_error *err)
+static const vkml_values *need_list(const vkml_scope *s, const vkml_expr *expr, vkml_value value)
 {
-    if (a->text && b->text && (op == VKML_OP_EQUAL || op == VKML_OP_UNEQUAL)) {
-        bool same = strcmp(a->text, b->text) == 0;
-        *a = (vkml_value){.amount = vkml_amount_of(same == (op == VKML_OP_EQUAL))};
-        return true;
+    if (!value.list) {
+        vkml_refuse(s, expr->json, "%s stands where a list is wanted%s",
+                    value.text ? "text" : "a number", quote(s, expr));
     }
-    if (!vkml_need_number(expr, a, err) || !vkml_need_number(expr, b, err)) {
-        return false;
+    return value.list;
+}
+
+static vkml_value whole(uint64_t number)
+{
+    return (vkml_value){.amount = vkml_amount_of(number)};
+}
+
+static vkml_value operate(const vkml_scope *s, const vkml_expr *expr, vkml_operator op,
+                          vkml_value left, vkml_value right)
+{
+    if (left.text && right.text && (op == VKML_OP_EQUAL || op == VKML_OP_UNEQUAL)) {
+        return whole((strcmp(left.text, right.text) == 0) == (op == VKML_OP_EQUAL));
     }
+    vkml_amount a = vkml_need_number(s, expr, left), b = vkml_need_number(s, expr, right);
+    vkml_amount result = vkml_apply(s, op, a, b);
     const char *problem = vkml_operator_problem(op);
-    bool is_safe = op != VKML_OP_CEILING_LOG && !b->amount.formula && b->amount.number.real != 0;
-    a->amount = vkml_apply(binder, op, a->amount, b->amount);
-    return !problem || is_safe || vkml_holds(binder, a->amount, VKML_OP_IS_DEFINED, a->amount) ||
-           vkml_refuse(err, "%s", problem) || quote(expr, err);
+    bool is_safe = op != VKML_OP_CEILING_LOG && !b.formula && b.number.real != 0;
+    if (problem && !is_safe && !vkml_holds(s, result, VKML_OP_IS_DEFINED, result)) {
+        vkml_refuse(s, expr->json, "%s%s", problem, quote(s, expr));
+    }
+    return (vkml_value){.amount = result};
 }
 
-static bool evaluate_chain(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                           vkml_error *err)
+static vkml_value evaluate_chain(const vkml_scope *s, const vkml_expr *expr)
 {
-    bool ok = vkml_evaluate(scope, expr->operands.items, value, err);
-    for (size_t i = 1; ok && i < expr->operands.count; i++) {
+    vkml_value value = vkml_evaluate(s, expr->operands.items);
+    for (size_t i = 1; i < expr->operands.count; i++) {
         const vkml_expr *next = &expr->operands.items[i];
-        bool is_or = next->joiner == VKML_OP_OR, is_logic = is_or || next->joiner == VKML_OP_AND;
-        if (is_logic && !vkml_need_number(expr, value, err)) {
-            return false;
+        if (next->joiner == VKML_OP_OR || next->joiner == VKML_OP_AND) {
+            bool holds = vkml_is_true(s, vkml_need_number(s, expr, value));
+            value = whole(holds);
+            if (holds == (next->joiner == VKML_OP_OR)) {
+                continue;
+            }
         }
-        if (is_logic) {
-            value->amount = vkml_amount_of(vkml_is_true(scope->binder, value->amount));
-        }
-        vkml_value right;
-        ok = (is_logic && value->amount.number.magnitude == is_or) ||
-             (vkml_evaluate(scope, next, &right, err) &&
-              operate(scope->binder, expr, next->joiner, value, &right, err));
+        value = operate(s, expr, next->joiner, value, vkml_evaluate(s, next));
     }
-    return ok && vkml_need_number(expr, value, err);
+    return (vkml_value){.amount = vkml_need_number(s, expr, value)};
 }
 
-static bool evaluate_list(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                          vkml_error *err)
+static vkml_value evaluate_list(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_arena *arena = scope->binder->arena;
-    vkml_values list = {VKML_NEW(arena, vkml_value, expr->operands.count, err), 0};
-    for (; list.items && list.count < expr->operands.count; list.count++) {
-        if (!vkml_evaluate(scope, &expr->operands.items[list.count], &list.items[list.count],
-                           err)) {
-            return false;
-        }
+    vkml_value value = vkml_list_value(s, expr->operands.count);
+    for (size_t i = 0; i < expr->operands.count; i++) {
+        value.list->items[i] = vkml_evaluate(s, &expr->operands.items[i]);
     }
-    value->list = list.items ? vkml_arena_copy(arena, &list, sizeof list, err) : NULL;
-    return value->list != NULL;
+    return value;
 }
 
-static bool evaluate_template(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                              vkml_error *err)
+static vkml_value evaluate_index(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_text text = {.arena = scope->binder->arena};
+    vkml_value value = vkml_evaluate(s, expr->operands.items);
+    for (size_t i = 1; i < expr->operands.count; i++) {
+        const vkml_values *list = need_list(s, expr, value);
+        vkml_number written = vkml_evaluate_number(s, &expr->operands.items[i], 0);
+        size_t index = vkml_index_among(written, list->count);
+        if (index == list->count) {
+            vkml_refuse(s, expr->json, "of %zu items, none has the index %s%s", list->count,
+                        vkml_number_format(written).text, quote(s, expr));
+        }
+        value = list->items[index];
+    }
+    return value;
+}
+
+static vkml_value evaluate_product(const vkml_scope *s, const vkml_expr *expr)
+{
+    const vkml_values *list = need_list(s, expr, vkml_evaluate(s, expr->operands.items));
+    vkml_value product = whole(1);
+    VKML_EACH(const vkml_value, item, list) {
+        product = operate(s, expr, VKML_OP_MULTIPLY, product, *item);
+    }
+    return product;
+}
+
+static vkml_value evaluate_template(const vkml_scope *s, const vkml_expr *expr)
+{
+    vkml_text text = {.arena = s->binder->arena};
     VKML_EACH(const vkml_expr, part, &expr->operands) {
-        if (!vkml_evaluate(scope, part, value, err)) {
-            return false;
-        }
-        vkml_value_append(scope->binder, value, &text);
+        vkml_value_append(s, vkml_evaluate(s, part), &text);
         if (text.length > VKML_MAX_INTERPOLATED_BYTES) {
-            return vkml_refuse(err, "the text grows past the limit of %d bytes",
-                               VKML_MAX_INTERPOLATED_BYTES) ||
-                   quote(expr, err);
+            vkml_refuse(s, expr->json, "the text grows past the limit of %d bytes%s",
+                        VKML_MAX_INTERPOLATED_BYTES, quote(s, expr));
         }
     }
-    *value = (vkml_value){.text = vkml_text_finish(&text, err)};
-    return value->text != NULL;
+    return (vkml_value){.text = bind_must_have(s, vkml_text_finish(&text, s->err))};
 }
 
 /* A string that names a param was meant as an expression, and keeps its error. */
-static bool evaluate_either(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                            vkml_error *err)
+static vkml_value evaluate_either(const vkml_scope *s, const vkml_expr *expr)
 {
     const vkml_expr *as_expression = &expr->operands.items[0], *as_text = &expr->operands.items[1];
-    bool may_be_text =
-        as_text->kind != VKML_EXPR_TEXT || !vkml_scope_is_mentioned(scope, expr->source);
-    if (vkml_evaluate(scope, as_expression, value, err)) {
-        return true;
+    vkml_value value;
+    if (vkml_try_evaluate(s, as_expression, &value)) {
+        return value;
     }
-    return may_be_text && vkml_evaluate(scope, as_text, value, err);
+    bind_must(s, as_text->kind != VKML_EXPR_TEXT || !vkml_scope_is_mentioned(s, expr->source));
+    return vkml_evaluate(s, as_text);
 }
 
-static bool index_list(const vkml_scope *scope, const vkml_expr *expr, const vkml_values *list,
-                       vkml_value *value, vkml_error *err)
+/* Makes it absolute, as a path from the caller's folder, or else from the working one. */
+static vkml_value locate_from_caller(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_number index = {0};
-    if (!vkml_evaluate_number(scope, expr, &index, err)) {
-        return false;
+    vkml_arena *arena = s->binder->arena;
+    const char *path = vkml_evaluate_text(s, expr);
+    if (s->frame->caller) {
+        path = bind_must_have(s, vkml_path_beside(arena, s->frame->caller, path, s->err));
     }
-    double at = index.real < 0 ? index.real + (double)list->count : index.real;
-    if (!index.exact || at < 0 || at >= (double)list->count) {
-        return vkml_refuse(err, "of %zu items, none has the index %s", list->count,
-                           vkml_number_format(index).text) ||
-               quote(expr, err);
-    }
-    *value = list->items[(size_t)at];
-    return true;
-}
-
-static bool need_list(const vkml_expr *expr, const vkml_value *value, vkml_error *err)
-{
-    return value->list ||
-           vkml_refuse(err, "%s stands where a list is wanted",
-                       value->text ? "text" : "a number") ||
-           quote(expr, err);
-}
-
-static bool multiply_items(vkml_binder *binder, const vkml_expr *expr, vkml_value *value,
-                           vkml_error *err)
-{
-    const vkml_values *list = value->list;
-    *value = (vkml_value){.amount = vkml_amount_of(1)};
-    VKML_EACH(const vkml_value, item, list) {
-        if (!operate(binder, expr, VKML_OP_MULTIPLY, value, item, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Makes `value` absolute, as a path from the caller's folder, or else from the working one. */
-static bool locate_from_caller(const vkml_scope *scope, vkml_value *value, vkml_error *err)
-{
-    vkml_arena *arena = scope->binder->arena;
-    const char *path = vkml_value_text(scope->binder, value, err);
-    if (path && scope->frame->caller) {
-        path = vkml_path_beside(arena, scope->frame->caller, path, err);
-    }
-    *value = (vkml_value){.text = path ? vkml_path_resolve(arena, path, err) : NULL};
-    return value->text != NULL;
-}
-
-/* For the kinds that start from the value of their first operand, which `value` comes in as. */
-static bool continue_from(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                          vkml_error *err)
-{
-    vkml_binder *binder = scope->binder;
-    const vkml_expr *operands = expr->operands.items;
-    bool ok = true;
-    switch (expr->kind) {
-    case VKML_EXPR_UNARY:
-        return operate(binder, expr, expr->op, value, value, err);
-    case VKML_EXPR_CHOICE:
-        return vkml_need_number(expr, value, err) &&
-               vkml_evaluate(scope, &operands[vkml_is_true(binder, value->amount) ? 1 : 2], value,
-                             err);
-    case VKML_EXPR_INDEX:
-        for (size_t i = 1; ok && i < expr->operands.count; i++) {
-            ok = need_list(expr, value, err) &&
-                 index_list(scope, &operands[i], value->list, value, err);
-        }
-        return ok;
-    case VKML_EXPR_LENGTH:
-        ok = need_list(expr, value, err);
-        *value = (vkml_value){.amount = vkml_amount_of(ok ? value->list->count : 0)};
-        return ok;
-    case VKML_EXPR_PRODUCT:
-        return need_list(expr, value, err) && multiply_items(binder, expr, value, err);
-    case VKML_EXPR_CALLER_PATH:
-        return locate_from_caller(scope, value, err);
-    default:
-        ok = vkml_need_number(expr, value, err);
-        value->amount = vkml_amount_of(value->amount.formula != 0);
-        return ok;
-    }
+    path = vkml_path_resolve(arena, path, s->err);
+    bind_must_at(s, expr->json, path);
+    return (vkml_value){.text = path};
 }
 
 /* For what leads out of the string, into a param or a buffer's keys. */
-static bool evaluate_beyond(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                            vkml_error *err)
+static vkml_value evaluate_beyond(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_binder *binder = scope->binder;
-    if (binder->depth + expr->depth > VKML_MAX_EXPRESSION_DEPTH) {
-        return vkml_refuse(err, "nested more than %d deep", VKML_MAX_EXPRESSION_DEPTH) ||
-               quote(expr, err);
+    vkml_scope inner = *s;
+    inner.depth += expr->depth;
+    inner.place = expr->json ? expr->json : s->place;
+    if (inner.depth > VKML_MAX_EXPRESSION_DEPTH) {
+        vkml_refuse(s, expr->json, "nested more than %d deep%s", VKML_MAX_EXPRESSION_DEPTH,
+                    quote(s, expr));
     }
-    binder->depth += expr->depth;
-    bool ok = expr->kind == VKML_EXPR_NAME ? vkml_look_up(scope, expr->symbol, value, err)
-                                           : vkml_answer(scope, expr, value, err);
-    binder->depth -= expr->depth;
-    return ok;
+    return expr->kind == VKML_EXPR_NAME ? look_up(&inner, expr->symbol) : vkml_answer(&inner, expr);
 }
 
-static bool evaluate(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                     vkml_error *err)
+vkml_value vkml_evaluate(const vkml_scope *s, const vkml_expr *expr)
 {
-    *value = (vkml_value){0};
+    const vkml_expr *operands = expr->operands.items;
     switch (expr->kind) {
     case VKML_EXPR_MISTAKE:
-        return vkml_refuse(err, "%s", expr->text);
+        vkml_refuse(s, expr->json, "%s", expr->text);
     case VKML_EXPR_NUMBER:
-        value->amount.number = expr->number;
-        return true;
+        return (vkml_value){.amount.number = expr->number};
     case VKML_EXPR_TEXT:
-        value->text = expr->text;
-        return true;
+        return (vkml_value){.text = expr->text};
     case VKML_EXPR_TEMPLATE:
-        return evaluate_template(scope, expr, value, err);
+        return evaluate_template(s, expr);
     case VKML_EXPR_LIST:
-        return evaluate_list(scope, expr, value, err);
-    case VKML_EXPR_CHAIN:
-        return evaluate_chain(scope, expr, value, err);
-    case VKML_EXPR_EITHER:
-        return evaluate_either(scope, expr, value, err);
+        return evaluate_list(s, expr);
     case VKML_EXPR_UNARY:
+        return operate(s, expr, expr->op, vkml_evaluate(s, operands), whole(0));
+    case VKML_EXPR_CHAIN:
+        return evaluate_chain(s, expr);
     case VKML_EXPR_CHOICE:
+        return vkml_evaluate(s, &operands[vkml_evaluate_flag(s, operands, false) ? 1 : 2]);
+    case VKML_EXPR_EITHER:
+        return evaluate_either(s, expr);
     case VKML_EXPR_INDEX:
+        return evaluate_index(s, expr);
     case VKML_EXPR_LENGTH:
+        return whole(need_list(s, expr, vkml_evaluate(s, operands))->count);
     case VKML_EXPR_PRODUCT:
+        return evaluate_product(s, expr);
     case VKML_EXPR_VARIES:
+        return whole(vkml_evaluate_amount(s, operands, 0).formula != 0);
     case VKML_EXPR_CALLER_PATH:
-        return vkml_evaluate(scope, expr->operands.items, value, err) &&
-               continue_from(scope, expr, value, err);
+        return locate_from_caller(s, operands);
     default:
-        return evaluate_beyond(scope, expr, value, err);
+        return evaluate_beyond(s, expr);
     }
 }
 
-bool vkml_evaluate(const vkml_scope *scope, const vkml_expr *expr, vkml_value *value,
-                   vkml_error *err)
+typedef struct {
+    const vkml_scope *scope;
+    const vkml_expr *expr;
+    vkml_value *value;
+} evaluation;
+
+static void evaluate_into(void *context)
 {
-    return vkml_placed(evaluate(scope, expr, value, err), expr->json, err);
+    const evaluation *it = context;
+    *it->value = vkml_evaluate(it->scope, it->expr);
+}
+
+bool vkml_try_evaluate(const vkml_scope *s, const vkml_expr *expr, vkml_value *value)
+{
+    return vkml_attempt(s, evaluate_into, &(evaluation){s, expr, value});
 }

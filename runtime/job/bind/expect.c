@@ -1,22 +1,18 @@
 /* Binds expectations: finds their buffers, and reads their references and tolerances. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "runtime/job/bind/binder.h"
 
-static bool read_tolerance(const vkml_scope *scope, const vkml_expr *expr, double *amount,
-                           vkml_error *err)
+static double read_tolerance(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_number number = {.real = -1};
-    if (!vkml_evaluate_number(scope, expr, &number, err)) {
-        return false;
+    vkml_number number = vkml_evaluate_number(s, expr, -1);
+    if (expr && !(number.real >= 0)) {
+        vkml_refuse(s, expr->json, "expected a tolerance of 0 or more, not %s",
+                    vkml_number_format(number).text);
     }
-    *amount = number.real;
-    return !expr || number.real >= 0 ||
-           vkml_json_fail(err, expr->json, "expected a tolerance of 0 or more, not %s",
-                          vkml_number_format(number).text);
+    return number.real;
 }
 
 static vkml_shape squeeze(const vkml_shape *shape)
@@ -46,53 +42,39 @@ static bool cut_across(const vkml_shape *first, const vkml_shape *second)
     return false;
 }
 
-static bool check_count(const vkml_scope *scope, const vkml_expectation *e, uint64_t scalars,
-                        const vkml_shape *shape, vkml_error *err)
+static void check_count(const vkml_scope *s, const vkml_expectation *e, uint64_t scalars,
+                        const vkml_shape *shape)
 {
     vkml_shape own = vkml_view_tensor_shape(&e->view);
     if (scalars != vkml_view_scalars(&e->view)) {
-        return vkml_json_fail(err, e->json,
-                              "the reference has %" PRIu64
-                              " values, of shape %s, but '%s' has %" PRIu64 ", of shape %s",
-                              scalars, vkml_shape_format(shape).text, e->json->key,
-                              vkml_view_scalars(&e->view), vkml_shape_format(&e->view.shape).text);
+        vkml_refuse(s, e->json,
+                    "the reference has %" PRIu64 " values, of shape %s, but '%s' has %" PRIu64
+                    ", of shape %s",
+                    scalars, vkml_shape_format(shape).text, e->json->key,
+                    vkml_view_scalars(&e->view), vkml_shape_format(&e->view.shape).text);
     }
     if (scalars && cut_across(&own, shape)) {
-        vkml_warn_weak(scope->binder->bound, e->json,
+        vkml_warn_weak(s->binder->bound, e->json,
                        "'%s' has the shape %s, and its reference %s; values are compared in "
                        "row-major order, so a transposition could pass",
                        e->json->key, vkml_shape_format(&own).text, vkml_shape_format(shape).text);
     }
-    return true;
 }
 
 /* Values in the job itself are rounded to the buffer's type, as its inputs are. */
-static bool read_written_out(const vkml_scope *scope, const vkml_contents_expr *contents,
-                             vkml_expectation *e, vkml_error *err)
+static void read_written_out(vkml_scope s, const vkml_contents_expr *contents, vkml_expectation *e)
 {
-    vkml_encoder encoder = {.scope = scope, .skip_pointers = true, .err = err};
-    vkml_shape shape;
+    s.skips_pointers = true;
     e->kind = contents->fill ? VKML_EXPECT_FILL : VKML_EXPECT_VALUES;
     e->layout = e->view.buffer->layout;
     e->is_written_out = true;
     if (contents->fill) {
-        return vkml_encode_fill(&encoder, &e->layout, contents->fill, &e->values);
+        e->values = vkml_encode_fill(&s, &e->layout, contents->fill);
+    } else {
+        vkml_shape shape = vkml_data_shape(&s, contents->data->json, &e->layout);
+        check_count(&s, e, vkml_shape_count(&shape) * e->layout.leaves.count, &shape);
+        e->values = vkml_encode_data(&s, &e->layout, contents->data, vkml_view_scalars(&e->view));
     }
-    return vkml_data_shape(contents->data->json, &e->layout, &shape, err) &&
-           check_count(scope, e, vkml_shape_count(&shape) * e->layout.leaves.count, &shape, err) &&
-           vkml_encode_data(&encoder, &e->layout, contents->data, vkml_view_scalars(&e->view),
-                            &e->values);
-}
-
-/* A raw file holds the buffer's own scalars, packed. */
-static bool read_raw_file(vkml_arena *arena, vkml_expectation *e, uint64_t size_bytes,
-                          vkml_error *err)
-{
-    vkml_tensor own = vkml_view_describe(&e->view);
-    return vkml_layout_pack(arena, &e->view.buffer->layout, &e->layout, err) &&
-           (size_bytes == vkml_tensor_size_bytes(&own) ||
-            vkml_json_fail(err, e->json, "the file has %" PRIu64 " bytes, but '%s' has %" PRIu64,
-                           size_bytes, e->json->key, vkml_tensor_size_bytes(&own)));
 }
 
 /* Floats are held against a PNG on the scale 0..1, by default to within its rounding. */
@@ -106,142 +88,131 @@ static bool is_scaled(vkml_expectation *e, vkml_dtype stored)
     return scaled;
 }
 
-static bool load_file(const vkml_scope *scope, const vkml_data_source *source, vkml_dtype dtype,
-                      vkml_expectation *e, vkml_error *err)
+static void load_file(const vkml_scope *s, const vkml_data_source *source, vkml_dtype dtype,
+                      vkml_expectation *e)
 {
-    vkml_binder *binder = scope->binder;
+    vkml_arena *arena = s->binder->arena;
     vkml_tensor tensor;
-    if (!vkml_data_source_load(binder, source, dtype, binder->arena, &tensor, err)) {
-        bool is_due = !scope->frame->job->bundle && !vkml_file_exists(source->path);
-        vkml_error_append(err, "%s", is_due ? "; --update writes it" : "");
-        return false;
+    if (!vkml_try_load(s, source, dtype, &tensor)) {
+        bool is_due = !s->frame->job->bundle && !vkml_file_exists(source->path);
+        vkml_error_append(s->err, "%s", is_due ? "; --update writes it" : "");
+        vkml_throw_at(s, NULL);
     }
-    if (vkml_path_has_extension(source->path, ".png") && is_scaled(e, tensor.dtype) &&
-        !vkml_data_source_load(binder, source, VKML_F64, binder->arena, &tensor, err)) {
-        return false;
+    if (vkml_path_has_extension(source->path, ".png") && is_scaled(e, tensor.dtype)) {
+        bind_must(s, vkml_try_load(s, source, VKML_F64, &tensor));
     }
     e->kind = VKML_EXPECT_VALUES;
     e->values.bytes = tensor.data;
     e->shape = tensor.shape;
-    if (!tensor.dtype) {
-        return read_raw_file(binder->arena, e, tensor.shape.dims[0], err);
+    if (tensor.dtype) {
+        check_count(s, e, vkml_shape_count(&tensor.shape), &tensor.shape);
+        bind_must(s, vkml_layout_of_dtype(arena, tensor.dtype, &e->layout, s->err));
+        return;
     }
-    return check_count(scope, e, vkml_shape_count(&tensor.shape), &tensor.shape, err) &&
-           vkml_layout_of_dtype(binder->arena, tensor.dtype, &e->layout, err);
+    /* A raw file holds the buffer's own scalars, packed. */
+    vkml_tensor own = vkml_view_describe(&e->view);
+    bind_must(s, vkml_layout_pack(arena, &e->view.buffer->layout, &e->layout, s->err));
+    if (tensor.shape.dims[0] != vkml_tensor_size_bytes(&own)) {
+        vkml_refuse(s, e->json, "the file has %" PRIu64 " bytes, but '%s' has %" PRIu64,
+                    tensor.shape.dims[0], e->json->key, vkml_tensor_size_bytes(&own));
+    }
 }
 
-static bool read_file(const vkml_scope *scope, const vkml_contents_expr *contents,
-                      vkml_expectation *e, vkml_error *err)
+static void read_file(const vkml_scope *s, const vkml_contents_expr *contents, vkml_expectation *e)
 {
-    vkml_bound *bound = scope->binder->bound;
-    vkml_data_source source;
-    vkml_dtype dtype = VKML_DTYPE_NONE;
-    if (!vkml_data_source_read(scope, contents->file, contents->tensor, &source, err) ||
-        !vkml_evaluate_dtype(scope, contents->dtype, &dtype, err)) {
-        return false;
-    }
+    vkml_bound *bound = s->binder->bound;
+    vkml_data_source source = vkml_find_source(s, contents->file, contents->tensor);
+    vkml_dtype dtype = vkml_evaluate_dtype(s, contents->dtype, VKML_DTYPE_NONE);
     source.file->reference = source.json;
     bool picture = vkml_path_has_extension(source.path, ".png");
     e->is_image |= picture;
     const char *name = e->view.buffer->name;
-    bool updates =
-        bound->options->update && !scope->frame->site->depth && !vkml_data_source_is_input(&source);
-    if (updates && scope->frame->job->bundle) {
-        return vkml_json_fail(err, source.json,
-                              "--update cannot change a bundle; update its job, and compile again");
+    bool updates = bound->options->update && !s->frame->call && !vkml_source_is_input(&source);
+    if (updates && s->frame->job->bundle) {
+        vkml_refuse(s, source.json,
+                    "--update cannot change a bundle; update its job, and compile again");
     }
-    bool ok = (source.tensor || vkml_store_name_golden(source.store, scope->binder->arena,
-                                                       source.path, name, &source.tensor, err)) &&
+    bool ok = (source.tensor || vkml_store_name_golden(source.store, s->binder->arena, source.path,
+                                                       name, &source.tensor, s->err)) &&
               (!updates ||
-               vkml_store_wants_update(bound->store, source.path, source.tensor, &updates, err));
-    if (!vkml_placed_under(ok, source.json, err) || !updates) {
-        return ok && load_file(scope, &source, dtype, e, err);
+               vkml_store_wants_update(bound->store, source.path, source.tensor, &updates, s->err));
+    bind_must(s, vkml_placed_under(ok, source.json, s->err));
+    if (!updates) {
+        load_file(s, &source, dtype, e);
+        return;
     }
+    vkml_named_tensor content = {source.tensor ? source.tensor : name,
+                                 vkml_view_describe(&e->view)};
     e->kind = VKML_EXPECT_WRITTEN;
-    e->update = (vkml_output){source.json,
-                              source.path,
-                              source.file->resolved_path,
-                              {source.tensor ? source.tensor : name, vkml_view_describe(&e->view)},
-                              e->view,
-                              dtype};
+    e->update = (vkml_output){source.json, source.path, source.file->resolved_path,
+                              content,     e->view,     dtype};
     if (picture) {
         is_scaled(e, dtype ? dtype : VKML_U8);
     }
-    return vkml_output_check(&e->update, err);
+    vkml_check_output(s, &e->update);
 }
 
-static bool read_other(const vkml_scope *scope, const vkml_slice *own, const vkml_slice *other,
-                       vkml_expectation *e, vkml_error *err)
+static void read_other(const vkml_scope *s, const vkml_slice *own, const vkml_slice *other,
+                       vkml_expectation *e)
 {
+    if (other->buffer == own->buffer && vkml_holds(s, other->first, VKML_OP_EQUAL, own->first)) {
+        vkml_refuse(s, e->json, "this holds '%s' against itself, and so cannot fail", e->json->key);
+    }
     e->kind = VKML_EXPECT_BUFFER;
     e->layout = other->buffer->layout;
-    if (other->buffer == own->buffer &&
-        vkml_holds(scope->binder, other->first, VKML_OP_EQUAL, own->first)) {
-        return vkml_json_fail(err, e->json, "this holds '%s' against itself, and so cannot fail",
-                              e->json->key);
-    }
-    return vkml_slice_view(scope->binder, other, e->json, &e->other, err) &&
-           check_count(scope, e, vkml_view_scalars(&e->other), &e->other.shape, err);
+    e->other = vkml_slice_view(s, *other);
+    check_count(s, e, vkml_view_scalars(&e->other), &e->other.shape);
 }
 
-static bool read_bounds(const vkml_scope *scope, const vkml_expectation_expr *keys,
-                        vkml_expectation *e, vkml_error *err)
+static void read_bounds(const vkml_scope *s, const vkml_expectation_expr *keys, vkml_expectation *e)
 {
     e->kind = VKML_EXPECT_BOUNDS;
-    e->min = vkml_number_from_double(-INFINITY);
-    e->max = vkml_number_from_double(INFINITY);
-    return vkml_evaluate_number(scope, keys->min, &e->min, err) &&
-           vkml_evaluate_number(scope, keys->max, &e->max, err) &&
-           (e->min.real <= e->max.real ||
-            vkml_json_fail(err, e->json, "no value lies from %s to %s",
-                           vkml_number_format(e->min).text, vkml_number_format(e->max).text));
+    e->min = vkml_evaluate_number(s, keys->min, -INFINITY);
+    e->max = vkml_evaluate_number(s, keys->max, INFINITY);
+    if (!(e->min.real <= e->max.real)) {
+        vkml_refuse(s, e->json, "no value lies from %s to %s", vkml_number_format(e->min).text,
+                    vkml_number_format(e->max).text);
+    }
 }
 
-static bool bind_expectation(const vkml_scope *scope, const vkml_expectation_expr *keys,
-                             vkml_expectation *e, vkml_error *err)
+static vkml_expectation bind_expectation(const vkml_scope *s, const vkml_expectation_expr *keys)
 {
-    vkml_binder *binder = scope->binder;
-    vkml_slice own, other;
-    e->json = keys->view->json;
-    if (!vkml_use_slice(scope, keys->view, &own, err) ||
-        (keys->other && !vkml_use_slice(scope, keys->other, &other, err))) {
-        return false;
-    }
-    if (!vkml_slice_is_ready(binder, &own) ||
-        (keys->other && !vkml_slice_is_ready(binder, &other)) || binder->is_draft) {
+    vkml_slice own = vkml_use_slice(s, keys->view);
+    vkml_slice other = keys->other ? vkml_use_slice(s, keys->other) : own;
+    vkml_expectation e = {.json = own.json, .is_image = own.buffer->is_image};
+    if (!vkml_slice_is_ready(s, &own) || !vkml_slice_is_ready(s, &other) || s->binder->is_draft) {
         /* A reference may be of another type or layout, so it only takes one where it has none. */
-        return !keys->other || other.buffer->dtype ||
-               vkml_buffers_liken(binder, own.buffer, other.buffer, err);
+        if (keys->other && !other.buffer->dtype) {
+            vkml_buffers_liken(s, own.buffer, other.buffer);
+        }
+        return e;
     }
-    e->is_image = own.buffer->is_image;
-    if (!vkml_slice_view(binder, &own, e->json, &e->view, err) ||
-        !read_tolerance(scope, keys->rtol, &e->tolerance.rtol, err) ||
-        !read_tolerance(scope, keys->atol, &e->tolerance.atol, err) ||
-        !read_tolerance(scope, keys->ulp, &e->tolerance.ulp, err)) {
-        return false;
-    }
-    if (!vkml_view_scalars(&e->view) && !scope->loops && !scope->frame->site->depth) {
-        vkml_warn_weak(binder->bound, e->json, "'%s' has no values, so this check cannot fail",
-                       e->json->key);
+    e.view = vkml_slice_view(s, own);
+    e.tolerance.rtol = read_tolerance(s, keys->rtol);
+    e.tolerance.atol = read_tolerance(s, keys->atol);
+    e.tolerance.ulp = read_tolerance(s, keys->ulp);
+    if (!vkml_view_scalars(&e.view) && !s->loops && !s->frame->call) {
+        vkml_warn_weak(s->binder->bound, e.json, "'%s' has no values, so this check cannot fail",
+                       e.json->key);
     }
     if (keys->other) {
-        return read_other(scope, &own, &other, e, err);
+        read_other(s, &own, &other, &e);
+    } else if (keys->min || keys->max) {
+        read_bounds(s, keys, &e);
+    } else if (keys->contents.file) {
+        read_file(s, &keys->contents, &e);
+    } else {
+        read_written_out(*s, &keys->contents, &e);
     }
-    if (keys->min || keys->max) {
-        return read_bounds(scope, keys, e, err);
-    }
-    return (keys->contents.file ? read_file : read_written_out)(scope, &keys->contents, e, err);
+    return e;
 }
 
-bool vkml_bind_expectations(const vkml_scope *scope, const vkml_expectation_exprs *expectations,
-                            vkml_stop_work *work, vkml_error *err)
+vkml_stop_work vkml_bind_expectations(const vkml_scope *s, const vkml_expectation_exprs *all)
 {
-    VKML_EACH(const vkml_expectation_expr, keys, expectations) {
-        vkml_expectation *e = VKML_PUSH(scope->binder->arena, &work->expectations, err);
-        if (!e || !bind_expectation(scope, keys, e, err)) {
-            return false;
-        }
-        scope->binder->bound->check_count++;
+    vkml_stop_work work = {0};
+    VKML_EACH(const vkml_expectation_expr, keys, all) {
+        BIND_APPEND(s, &work.expectations, bind_expectation(s, keys));
     }
-    return true;
+    s->binder->bound->check_count += all->count;
+    return work;
 }

@@ -10,132 +10,88 @@ enum {
     MAX_WIDTH = 1 << 24 /* with MAX_LAYERS, no count of parameters can overflow */
 };
 
-static bool add_width(vkml_binder *binder, const vkml_json *json, const vkml_value *width,
-                      vkml_widths *widths, vkml_error *err)
-{
-    vkml_number number = vkml_pin(binder, width->amount);
-    if (width->text || width->list || !number.exact || number.real < 1 || number.real > MAX_WIDTH) {
-        const char *text = vkml_value_text(binder, width, err);
-        return text && vkml_json_fail(err, json, "a width is a whole number from 1 to %d, not %s",
-                                      MAX_WIDTH, text);
-    }
-    return VKML_APPEND(binder->lasting, widths, number.magnitude, err);
-}
-
 /* Text with commas serves as a list. */
-static bool read_list(const vkml_scope *scope, const vkml_expr *layers, vkml_value *value,
-                      vkml_error *err)
+static const vkml_values *read_list(const vkml_scope *s, const vkml_expr *layers)
 {
-    bool ok = vkml_evaluate(scope, layers, value, err);
-    if (!ok || value->list) {
-        return ok;
+    vkml_value value = vkml_evaluate(s, layers);
+    if (!value.list) {
+        const char *text = BIND_FORMAT(s, "[%s]", vkml_value_text(s, value, layers->json));
+        vkml_names names = vkml_scope_names(s);
+        vkml_expr list;
+        bind_must(s, vkml_parse_expression(&names, text, layers->json, &list, s->err));
+        value = vkml_evaluate(s, &list);
     }
-    vkml_names names = vkml_scope_names(scope, &(vkml_map){0});
-    const char *text = vkml_value_text(scope->binder, value, err);
-    text = text ? vkml_format(names.arena, err, "[%s]", text) : NULL;
-    vkml_expr list;
-    return text && vkml_parse_expression(&names, text, layers->json, &list, err) &&
-           vkml_evaluate(scope, &list, value, err) &&
-           (value->list ||
-            vkml_json_fail(err, layers->json, "expected widths with commas between"));
+    if (!value.list) {
+        vkml_refuse(s, layers->json, "expected widths with commas between");
+    }
+    return value.list;
 }
 
-bool vkml_layers_read(const vkml_scope *scope, const vkml_expr *layers, vkml_widths *widths,
-                      vkml_shape *shape, vkml_error *err)
+vkml_shape vkml_layers_read(const vkml_scope *s, const vkml_expr *layers, vkml_widths *widths)
 {
     const vkml_json *json = layers->json;
-    vkml_value value;
-    if (!read_list(scope, layers, &value, err)) {
-        return false;
-    }
-    for (size_t i = 0; i < value.list->count; i++) {
-        if (!add_width(scope->binder, json->count ? &json->items[i] : json, &value.list->items[i],
-                       widths, err)) {
-            return false;
+    const vkml_values *list = read_list(s, layers);
+    vkml_shape shape = {.rank = 1};
+    for (size_t i = 0; i < list->count; i++) {
+        vkml_value item = list->items[i];
+        vkml_number width = vkml_pin(s, item.amount);
+        if (item.text || item.list || !width.exact || width.real < 1 || width.real > MAX_WIDTH) {
+            vkml_refuse(s, json->count ? &json->items[i] : json,
+                        "a width is a whole number from 1 to %d, not %s", MAX_WIDTH,
+                        vkml_value_text(s, item, json));
         }
+        BIND_KEEP_IN(s, widths, width.magnitude);
+        shape.dims[0] += i ? (widths->items[i - 1] + 1) * width.magnitude : 0;
     }
-    if (widths->count < 2 || widths->count > MAX_LAYERS + 1) {
-        return vkml_json_fail(err, json,
-                              "expected the number of inputs, and then the outputs of each of 1 "
-                              "to %d layers",
-                              MAX_LAYERS);
+    if (list->count < 2 || list->count > MAX_LAYERS + 1) {
+        vkml_refuse(s, json,
+                    "expected the number of inputs, and then the outputs of each of 1 to %d layers",
+                    MAX_LAYERS);
     }
-    *shape = (vkml_shape){.rank = 1};
-    for (size_t i = 1; i < widths->count; i++) {
-        shape->dims[0] += (widths->items[i - 1] + 1) * widths->items[i];
-    }
-    return true;
+    return shape;
 }
 
-static const char *part_name(vkml_arena *arena, const char *module, size_t layer, const char *part,
-                             vkml_error *err)
+size_t vkml_layers_parts(const vkml_widths *widths, const char *path)
 {
-    return vkml_format(arena, err, "%s%s%zu.%s", module ? module : "", module ? "." : "", 2 * layer,
-                       part);
+    return widths->count && vkml_tensor_path_holds_several(path) ? 2 * (widths->count - 1) : 0;
 }
 
-bool vkml_layers_list(vkml_arena *arena, const vkml_widths *widths, const char *module,
-                      vkml_layer_parts *parts, vkml_error *err)
+const char *vkml_layers_name(const vkml_scope *s, const char *module, size_t part)
 {
-    uint64_t first = 0;
-    for (size_t i = 0; i + 1 < widths->count; i++) {
-        uint64_t inputs = widths->items[i], outputs = widths->items[i + 1];
-        vkml_layer_part weight = {
-            part_name(arena, module, i, "weight", err), first, {2, {outputs, inputs}}};
-        vkml_layer_part bias = {
-            part_name(arena, module, i, "bias", err), first + outputs * inputs, {1, {outputs}}};
-        if (!weight.name || !bias.name || !VKML_APPEND(arena, parts, weight, err) ||
-            !VKML_APPEND(arena, parts, bias, err)) {
-            return false;
+    return BIND_FORMAT(s, "%s%s%zu.%s", module ? module : "", module ? "." : "", part / 2 * 2,
+                       part % 2 ? "bias" : "weight");
+}
+
+vkml_shape vkml_layers_shape(const vkml_widths *widths, size_t part)
+{
+    uint64_t inputs = widths->items[part / 2], outputs = widths->items[part / 2 + 1];
+    return part % 2 ? (vkml_shape){1, {outputs}} : (vkml_shape){2, {outputs, inputs}};
+}
+
+vkml_tensor vkml_layers_load(const vkml_scope *s, vkml_data_source source,
+                             const vkml_widths *widths, vkml_dtype dtype)
+{
+    const char *module = source.tensor;
+    size_t parts = vkml_layers_parts(widths, source.path);
+    vkml_text bytes = {.arena = s->binder->kept.arena};
+    for (size_t part = 0; part < parts; part++) {
+        source.tensor = vkml_layers_name(s, module, part);
+        vkml_tensor tensor = vkml_load_input(s, &source, dtype);
+        vkml_shape shape = vkml_layers_shape(widths, part);
+        vkml_shape_text found = vkml_shape_format(&tensor.shape),
+                        wanted = vkml_shape_format(&shape);
+        if (strcmp(found.text, wanted.text) != 0) {
+            vkml_refuse(s, source.json, "tensor '%s' has the shape %s, but 'layers' gives it %s",
+                        source.tensor, found.text, wanted.text);
         }
-        first = bias.first + outputs;
+        vkml_text_append(&bytes, tensor.data, vkml_tensor_size_bytes(&tensor));
     }
-    return true;
-}
-
-static bool load_part(vkml_binder *binder, vkml_data_source source, const vkml_layer_part *part,
-                      vkml_dtype dtype, vkml_text *bytes, vkml_error *err)
-{
-    vkml_tensor tensor;
-    source.tensor = part->name;
-    if (!vkml_data_source_load_input(binder, &source, dtype, &tensor, err)) {
-        return false;
+    source.tensor = vkml_layers_name(s, module, parts);
+    if (vkml_try_load(s, &source, VKML_DTYPE_NONE, &(vkml_tensor){0})) {
+        vkml_refuse(s, source.json,
+                    "the file has more layers than the %zu of 'layers': it holds '%s' too",
+                    parts / 2, source.tensor);
     }
-    vkml_shape_text found = vkml_shape_format(&tensor.shape),
-                    wanted = vkml_shape_format(&part->shape);
-    if (strcmp(found.text, wanted.text) != 0) {
-        return vkml_json_fail(err, source.json,
-                              "tensor '%s' has the shape %s, but 'layers' gives it %s", part->name,
-                              found.text, wanted.text);
-    }
-    vkml_text_append(bytes, tensor.data, vkml_tensor_size_bytes(&tensor));
-    return true;
-}
-
-bool vkml_layers_load(vkml_binder *binder, const vkml_data_source *source,
-                      const vkml_widths *widths, vkml_dtype dtype, vkml_tensor *joined,
-                      vkml_error *err)
-{
-    vkml_layer_parts parts = {0};
-    vkml_data_source further = *source;
-    further.tensor = part_name(binder->arena, source->tensor, widths->count - 1, "weight", err);
-    if (!further.tensor || !vkml_layers_list(binder->arena, widths, source->tensor, &parts, err)) {
-        return false;
-    }
-    vkml_text bytes = {.arena = binder->lasting};
-    VKML_EACH(const vkml_layer_part, part, &parts) {
-        if (!load_part(binder, *source, part, dtype, &bytes, err)) {
-            return false;
-        }
-    }
-    vkml_error absent;
-    if (vkml_data_source_load(binder, &further, VKML_DTYPE_NONE, binder->arena, joined, &absent)) {
-        return vkml_json_fail(
-            err, source->json,
-            "the file has more layers than the %zu of 'layers': it holds '%s' too",
-            widths->count - 1, further.tensor);
-    }
-    *joined = (vkml_tensor){
-        dtype, {1, {bytes.length / vkml_dtype_size(dtype)}}, vkml_text_finish(&bytes, err)};
-    return joined->data != NULL;
+    const void *data = bind_must_have(s, vkml_text_finish(&bytes, s->err));
+    return (vkml_tensor){dtype, {1, {bytes.length / vkml_dtype_size(dtype)}}, data};
 }

@@ -19,9 +19,8 @@ typedef struct {
 } step_choice;
 
 typedef struct {
+    vkml_scope scope; /* inside it */
     vkml_amount count;
-    const vkml_counter *counter;
-    unsigned level;
     VKML_LIST(step_choice *) steps;
 } counted_loop;
 
@@ -33,301 +32,308 @@ typedef struct {
 /* One binding of a step, with what must be gone through again for each pass that it serves. */
 typedef struct vkml_alternative {
     vkml_commands commands; /* first, so that a leaf's commands lead here */
-    VKML_LIST(counted_loop *) loops;
+    VKML_LIST(counted_loop) loops;
     VKML_LIST(sized_scratch) scratch;
 } alternative;
 
-vkml_number vkml_present(const vkml_binder *binder, vkml_amount amount)
+/* ---- Formulas */
+
+vkml_number vkml_present(const vkml_scope *s, vkml_amount amount)
 {
-    return vkml_amount_value(binder->formulas, amount);
+    return vkml_amount_value(s->binder->formulas, amount);
+}
+
+vkml_digits vkml_show(const vkml_scope *s, vkml_amount amount)
+{
+    return vkml_number_format(vkml_present(s, amount));
 }
 
 /* Whether this binding had not yet pinned it. */
-static bool note_pinned(vkml_binder *binder, vkml_formula formula)
+static bool note_pinned(const vkml_scope *s, vkml_formula formula)
 {
-    vkml_error ignored;
-    uint64_t *serial = vkml_map_make(binder->arena, &binder->pinned, &formula, sizeof formula,
-                                     sizeof *serial, &ignored);
-    binder->out_of_memory |= !serial;
-    if (!serial || *serial == binder->binding.serial) {
-        return false;
-    }
-    *serial = binder->binding.serial;
-    return true;
+    vkml_binder *binder = s->binder;
+    uint64_t *by = vkml_draft_entry(s, &binder->pinned, &formula, sizeof formula, sizeof *by);
+    bool is_new = *by != binder->binding.serial;
+    *by = binder->binding.serial;
+    return is_new;
 }
 
-static void ask(vkml_binder *binder, vkml_formula question, vkml_number answer)
+static vkml_branch *grow_branch(const vkml_scope *s, vkml_branch *branch, vkml_number answer)
 {
-    vkml_error ignored;
-    vkml_branch *branch = binder->binding.branch;
-    branch->question = question;
-    binder->binding.branch = vkml_branch_grow(binder->arena, branch, answer, &ignored);
-    binder->out_of_memory |= !binder->binding.branch;
+    return bind_must_have(s, vkml_branch_grow(s->binder->arena, branch, answer, s->err));
 }
 
-vkml_number vkml_pin(vkml_binder *binder, vkml_amount amount)
+vkml_number vkml_pin(const vkml_scope *s, vkml_amount amount)
 {
-    vkml_number value = vkml_present(binder, amount);
+    vkml_binder *binder = s->binder;
+    vkml_number value = vkml_present(s, amount);
     if (amount.formula) {
         binder->pin_count++;
         binder->decided |= vkml_formula_levels(binder->formulas, amount.formula);
-        if (binder->binding.branch && note_pinned(binder, amount.formula)) {
-            ask(binder, amount.formula, value);
+        if (binder->binding.branch && note_pinned(s, amount.formula)) {
+            binder->binding.branch->question = amount.formula;
+            binder->binding.branch = grow_branch(s, binder->binding.branch, value);
         }
     }
     return value;
 }
 
-static vkml_amount shorten(vkml_binder *binder, vkml_amount amount)
+static void check_formulas(const vkml_scope *s)
 {
-    return vkml_formula_height(binder->formulas, amount.formula) < MAX_FORMULA_HEIGHT
-               ? amount
-               : (vkml_amount){.number = vkml_pin(binder, amount)};
+    bind_must(s, !s->binder->formulas->failed || vkml_fail(s->err, VKML_ERR_MEMORY, VKML_NOWHERE,
+                                                           "out of host memory for a job's loops"));
 }
 
-vkml_amount vkml_apply(vkml_binder *binder, vkml_operator op, vkml_amount a, vkml_amount b)
+vkml_formula vkml_variable(const vkml_scope *s, unsigned level)
+{
+    vkml_formula variable = vkml_formula_variable(s->binder->formulas, level);
+    check_formulas(s);
+    return variable;
+}
+
+static vkml_amount shorten(const vkml_scope *s, vkml_amount amount)
+{
+    return vkml_formula_height(s->binder->formulas, amount.formula) < MAX_FORMULA_HEIGHT
+               ? amount
+               : (vkml_amount){.number = vkml_pin(s, amount)};
+}
+
+vkml_amount vkml_apply(const vkml_scope *s, vkml_operator op, vkml_amount a, vkml_amount b)
 {
     if (!a.formula && !b.formula) {
         return (vkml_amount){.number = vkml_operate(op, a.number, b.number)};
     }
-    return vkml_formula_apply(binder->formulas, op, shorten(binder, a), shorten(binder, b));
+    vkml_amount made = vkml_formula_apply(s->binder->formulas, op, shorten(s, a), shorten(s, b));
+    check_formulas(s);
+    return made;
 }
 
-bool vkml_holds(vkml_binder *binder, vkml_amount a, vkml_operator op, vkml_amount b)
+bool vkml_holds(const vkml_scope *s, vkml_amount a, vkml_operator op, vkml_amount b)
 {
-    return vkml_pin(binder, vkml_apply(binder, op, a, b)).real != 0;
+    return vkml_pin(s, vkml_apply(s, op, a, b)).real != 0;
 }
 
-bool vkml_is_true(vkml_binder *binder, vkml_amount amount)
+bool vkml_is_true(const vkml_scope *s, vkml_amount amount)
 {
-    return !vkml_holds(binder, amount, VKML_OP_NOT, amount);
+    return !vkml_holds(s, amount, VKML_OP_NOT, amount);
 }
 
-static void grow(vkml_binder *binder, sized_scratch it)
+vkml_validity vkml_validity_since(const vkml_scope *s, uint64_t pin_count)
+{
+    return s->binder->pin_count == pin_count ? VKML_ALWAYS : s->binder->binding.serial;
+}
+
+bool vkml_is_valid(const vkml_scope *s, vkml_validity valid)
+{
+    /* What reads a value that holds for this binding alone holds for no other either. */
+    bool is_own = valid == s->binder->binding.serial;
+    s->binder->pin_count += is_own;
+    return is_own || valid == VKML_ALWAYS;
+}
+
+/* ---- Passes */
+
+static void grow_scratch(const vkml_scope *s, sized_scratch it)
 {
     uint64_t *most = &it.buffer->shape.dims[0];
-    vkml_number count = vkml_present(binder, it.count);
+    vkml_number count = vkml_present(s, it.count);
     *most = count.exact ? vkml_max(*most, count.magnitude) : UINT64_MAX;
-    binder->decided |= vkml_formula_levels(binder->formulas, it.count.formula);
+    s->binder->decided |= vkml_formula_levels(s->binder->formulas, it.count.formula);
 }
 
-bool vkml_size_by_counter(vkml_binder *binder, vkml_job_buffer *buffer, vkml_amount count,
-                          vkml_error *err)
+void vkml_size_by_counter(const vkml_scope *s, const vkml_slice *whole)
 {
-    sized_scratch it = {buffer, count};
-    alternative *present = binder->binding.alternative;
-    grow(binder, it);
-    binder->pin_count++; /* so that the next binding to name the buffer sizes it too */
-    return !present || VKML_APPEND(binder->arena, &present->scratch, it, err);
+    sized_scratch it = {whole->buffer, vkml_slice_count(s, whole)};
+    grow_scratch(s, it);
+    s->binder->pin_count++; /* so that the next binding to name the buffer sizes it too */
+    if (s->binder->binding.alternative) {
+        BIND_APPEND(s, &s->binder->binding.alternative->scratch, it);
+    }
 }
 
-static void set_pass(vkml_binder *binder, unsigned level, uint64_t pass)
+static void set_pass(vkml_binder *binder, unsigned level, vkml_formula counter, uint64_t pass)
 {
-    vkml_formula counter = vkml_formula_variable(binder->formulas, level);
     binder->passes[level] = pass;
-    if (counter) {
-        vkml_formula_set(binder->formulas, counter, vkml_amount_of(pass).number);
-    }
+    vkml_formula_set(binder->formulas, counter, vkml_amount_of(pass).number);
 }
 
-void vkml_return_to(vkml_binder *binder, const vkml_declaration *declaration)
+vkml_scope vkml_return_to(const vkml_declaration *declaration)
 {
-    binder->binding = (vkml_binding_state){.serial = ++binder->serial};
-    for (unsigned level = 1; level <= declaration->scope.loops; level++) {
-        set_pass(binder, level, declaration->passes[level]);
+    const vkml_scope *s = &declaration->scope;
+    s->binder->binding = (vkml_binding_state){.serial = ++s->binder->serial};
+    for (unsigned level = 1; level <= s->loops; level++) {
+        set_pass(s->binder, level, vkml_variable(s, level), declaration->passes[level]);
     }
+    return *s;
 }
 
-/* Starts a binding at the place where the tree has no answer for this pass. */
-static void find_gap(vkml_binder *binder, vkml_branch *branch)
+/* The place where the tree has no answer for this pass, with the questions on the way pinned. */
+static vkml_branch *find_gap(const vkml_scope *s, vkml_branch *branch)
 {
-    for (binder->binding.branch = branch; branch && branch->question;) {
-        vkml_formula question = branch->question;
-        vkml_number answer = vkml_formula_value(binder->formulas, question);
-        note_pinned(binder, question);
-        branch = vkml_branch_follow(branch, answer);
-        if (branch) {
-            binder->binding.branch = branch;
-        } else {
-            ask(binder, question, answer);
-        }
+    while (branch->question) {
+        vkml_number answer = vkml_formula_value(s->binder->formulas, branch->question);
+        vkml_branch *next = vkml_branch_follow(branch, answer);
+        note_pinned(s, branch->question);
+        branch = next ? next : grow_branch(s, branch, answer);
     }
+    return branch;
 }
 
-static bool bind_alternative(vkml_binder *binder, step_choice *step, vkml_error *err)
+static void bind_alternative(step_choice *step)
 {
+    vkml_scope s = step->scope;
+    vkml_binder *binder = s.binder;
     if (++binder->alternative_count > MAX_ALTERNATIVES) {
-        return vkml_json_fail(err, step->scope.step->json,
-                              "the loops' counters choose among more than the limit of %d names, "
-                              "files, kernels and branches",
-                              MAX_ALTERNATIVES);
+        vkml_refuse(&s, s.step->json,
+                    "the loops' counters choose among more than the limit of %d names, files, "
+                    "kernels and branches",
+                    MAX_ALTERNATIVES);
     }
-    alternative *made = VKML_NEW(binder->arena, alternative, 1, err);
-    if (!made) {
-        return false;
-    }
+    alternative *made = BIND_NEW(&s, alternative, 1);
     vkml_binding_state outer = binder->binding;
     binder->binding = (vkml_binding_state){++binder->serial, .alternative = made};
-    find_gap(binder, &step->choice.root);
-    bool ok = step->bind(&step->scope, &made->commands, err) &&
-              VKML_APPEND(binder->arena, &step->choice.alternatives, &made->commands, err);
-    if (ok && binder->binding.branch) {
-        binder->binding.branch->commands = &made->commands;
-    }
+    binder->binding.branch = find_gap(&s, &step->choice.root);
+    s.commands = &made->commands;
+    step->bind(&s);
+    BIND_APPEND(&s, &step->choice.alternatives, s.commands);
+    binder->binding.branch->commands = s.commands;
     binder->binding = outer;
-    return ok;
 }
 
 /* A scalar that does not fit its type is all that no question rules out. */
-static bool check_patches(vkml_binder *binder, const vkml_commands *commands, vkml_error *err)
+static void check_patches(const vkml_scope *s, const vkml_commands *commands)
 {
     VKML_EACH(vkml_command, it, commands) {
-        if (!vkml_command_refresh(binder->formulas, it, &(bool){false}, err) ||
-            (it->kind == VKML_COMMAND_LOOP && !check_patches(binder, &it->loop.body, err))) {
-            return false;
+        bind_must(s, vkml_command_refresh(s->binder->formulas, it, &(bool){false}, s->err));
+        if (it->kind == VKML_COMMAND_LOOP) {
+            check_patches(s, &it->loop.body);
         }
     }
-    return true;
 }
 
-static bool visit_loop(vkml_binder *binder, const counted_loop *loop, vkml_error *err);
+static void visit_loop(counted_loop *loop);
 
-static bool revisit(vkml_binder *binder, const alternative *known, vkml_error *err)
+static void revisit(const vkml_scope *s, const alternative *known)
 {
     VKML_EACH(const sized_scratch, it, &known->scratch) {
-        grow(binder, *it);
+        grow_scratch(s, *it);
     }
-    bool ok = check_patches(binder, &known->commands, err);
-    VKML_EACH(counted_loop *const, loop, &known->loops) {
-        ok = ok && visit_loop(binder, *loop, err);
+    check_patches(s, &known->commands);
+    VKML_EACH(counted_loop, loop, &known->loops) {
+        visit_loop(loop);
     }
-    return ok;
 }
 
-static bool visit_step(vkml_binder *binder, step_choice *step, vkml_error *err)
+static void visit_step(step_choice *step)
 {
+    vkml_binder *binder = step->scope.binder;
     vkml_levels decided = binder->decided, patched = binder->patched;
     binder->decided = binder->patched = 0;
     const vkml_commands *known = vkml_choice_select(binder->formulas, &step->choice);
-    bool ok = known ? revisit(binder, (const alternative *)known, err)
-                    : bind_alternative(binder, step, err);
+    if (known) {
+        revisit(&step->scope, (const alternative *)known);
+    } else {
+        bind_alternative(step);
+    }
     step->choice.decided_by |= binder->decided;
     step->patched_by |= binder->patched;
     binder->decided = decided | step->choice.decided_by;
     binder->patched = patched | step->patched_by;
-    return ok;
-}
-
-static bool visit_pass(vkml_binder *binder, const counted_loop *loop, step_choice *step,
-                       uint64_t pass, vkml_error *err)
-{
-    binder->passes[loop->level] = pass;
-    vkml_formula_set(binder->formulas, loop->counter->value.formula, vkml_amount_of(pass).number);
-    bool ok = visit_step(binder, step, err);
-    if (!ok && pass) {
-        vkml_error_append(err, " (with %s = %" PRIu64 ")", loop->counter->symbol->name, pass);
-    }
-    return ok;
 }
 
 /* Where the counter only gives scalars their values, the first and last passes stand for all. */
-static bool visit_loop(vkml_binder *binder, const counted_loop *loop, vkml_error *err)
+static void visit_passes(void *context)
 {
-    uint64_t count = vkml_present(binder, loop->count).magnitude;
-    vkml_levels own = (vkml_levels)1 << loop->level;
-    binder->decided |= vkml_formula_levels(binder->formulas, loop->count.formula);
-    bool ok = true;
+    const counted_loop *loop = context;
+    const vkml_scope *s = &loop->scope;
+    uint64_t count = vkml_present(s, loop->count).magnitude;
+    vkml_levels own = (vkml_levels)1 << s->loops;
     VKML_EACH(step_choice *const, each, &loop->steps) {
         step_choice *step = *each;
-        ok = ok && visit_pass(binder, loop, step, 0, err);
+        set_pass(s->binder, s->loops, s->counters->value.formula, 0);
+        visit_step(step);
         uint64_t next = step->choice.decided_by & own ? 1
                         : step->patched_by & own      ? count - 1
                                                       : count;
-        for (uint64_t pass = vkml_max(next, 1); ok && pass < count; pass++) {
-            ok = visit_pass(binder, loop, step, pass, err);
+        for (uint64_t pass = vkml_max(next, 1); pass < count; pass++) {
+            set_pass(s->binder, s->loops, s->counters->value.formula, pass);
+            visit_step(step);
         }
     }
-    return ok;
 }
 
-static step_choice *add_choice(const vkml_scope *scope, vkml_bind_fn *bind, vkml_commands *commands,
-                               vkml_error *err)
+static void visit_loop(counted_loop *loop)
 {
-    vkml_arena *arena = scope->binder->arena;
-    step_choice *step =
-        vkml_arena_copy(arena, &(step_choice){.scope = *scope, .bind = bind}, sizeof *step, err);
-    vkml_command command = {VKML_COMMAND_CHOICE, .choice = step ? &step->choice : NULL};
-    return step && VKML_APPEND(arena, commands, command, err) ? step : NULL;
-}
-
-bool vkml_bind_for_host(const vkml_scope *scope, vkml_bind_fn *bind, vkml_commands *commands,
-                        vkml_error *err)
-{
-    step_choice *step = add_choice(scope, bind, commands, err);
-    return step && visit_step(scope->binder, step, err);
-}
-
-static bool bind_counted(vkml_scope scope, vkml_amount count, vkml_commands *body, vkml_error *err)
-{
-    vkml_binder *binder = scope.binder;
-    const vkml_steps *steps = &scope.step->loop.body;
-    counted_loop *loop = VKML_NEW(binder->arena, counted_loop, 1, err);
-    if (!loop) {
-        return false;
-    }
-    *loop = (counted_loop){count, scope.counters, .level = scope.loops};
-    VKML_EACH(const vkml_step, it, steps) {
-        scope.step = it;
-        step_choice *step = add_choice(&scope, vkml_bind_step, body, err);
-        if (!step || !VKML_APPEND(binder->arena, &loop->steps, step, err)) {
-            return false;
+    const vkml_scope *s = &loop->scope;
+    s->binder->decided |= vkml_formula_levels(s->binder->formulas, loop->count.formula);
+    if (!vkml_attempt(s, visit_passes, loop)) {
+        uint64_t pass = s->binder->passes[s->loops];
+        if (pass) {
+            vkml_error_append(s->err, " (with %s = %" PRIu64 ")", s->counters->symbol->name, pass);
         }
+        vkml_throw_at(s, NULL);
     }
-    alternative *around = binder->binding.alternative;
-    return visit_loop(binder, loop, err) &&
-           (!around || VKML_APPEND(binder->arena, &around->loops, loop, err));
 }
 
-bool vkml_bind_loop(const vkml_scope *scope, vkml_commands *commands, vkml_error *err)
+static step_choice *add_choice(const vkml_scope *s, vkml_bind_fn *bind)
 {
-    vkml_binder *binder = scope->binder;
-    const vkml_step *step = scope->step;
-    vkml_amount count = {0};
-    if (!vkml_evaluate_count(scope, step->loop.count, &count, err)) {
-        return false;
+    step_choice *step = BIND_NEW(s, step_choice, 1);
+    *step = (step_choice){.scope = *s, .bind = bind};
+    BIND_APPEND(s, s->commands, (vkml_command){VKML_COMMAND_CHOICE, .choice = &step->choice});
+    return step;
+}
+
+void vkml_bind_for_host(const vkml_scope *s, vkml_bind_fn *bind)
+{
+    visit_step(add_choice(s, bind));
+}
+
+static void bind_counted(vkml_scope s, const vkml_steps *body, vkml_amount count)
+{
+    counted_loop loop = {s, .count = count};
+    VKML_EACH(const vkml_step, step, body) {
+        s.step = step;
+        BIND_APPEND(&s, &loop.steps, add_choice(&s, vkml_bind_step));
     }
-    if (!vkml_is_true(binder, count)) {
-        return true;
+    visit_loop(&loop);
+    if (s.binder->binding.alternative) {
+        BIND_APPEND(&s, &s.binder->binding.alternative->loops, loop);
     }
-    if (scope->loops == VKML_MAX_NESTING) {
-        return vkml_json_fail(err, step->subject, "loops nest more than %d deep", VKML_MAX_NESTING);
+}
+
+void vkml_bind_loop(const vkml_scope *s)
+{
+    const vkml_step *step = s->step;
+    vkml_amount count = vkml_evaluate_count(s, step->loop.count, 0);
+    if (!vkml_is_true(s, count)) {
+        return;
     }
-    vkml_scope inner = *scope;
-    vkml_counter counter = {scope->counters, step->loop.counter, vkml_amount_of(0)};
+    if (s->loops == VKML_MAX_NESTING) {
+        vkml_refuse(s, step->subject, "loops nest more than %d deep", VKML_MAX_NESTING);
+    }
+    vkml_command command = {VKML_COMMAND_LOOP, .name = "repeat"};
+    vkml_scope inner = *s;
     inner.loops++;
-    /* The passes that were looked up must be all that can come, whatever the host changes. */
-    if (counter.symbol && vkml_formula_levels(binder->formulas, count.formula) & 1) {
-        count = (vkml_amount){.number = vkml_pin(binder, count)};
+    inner.commands = &command.loop.body;
+    if (step->loop.counter) {
+        /* The passes that were looked up must be all that can come, whatever the host changes. */
+        if (vkml_formula_levels(s->binder->formulas, count.formula) & 1) {
+            count = (vkml_amount){.number = vkml_pin(s, count)};
+        }
+        vkml_counter counter = {s->counters, step->loop.counter, vkml_amount_of(0)};
+        if (count.formula || count.number.magnitude > 1) {
+            counter.value.formula = command.loop.counter = vkml_variable(s, inner.loops);
+        }
+        inner.counters = BIND_COPY(s, &counter, 1);
     }
-    if (counter.symbol && (count.formula || count.number.magnitude > 1)) {
-        counter.value.formula = vkml_formula_variable(binder->formulas, inner.loops);
+    if (command.loop.counter) {
+        bind_counted(inner, &step->loop.body, count);
+    } else {
+        vkml_bind_steps(&inner, &step->loop.body);
     }
-    if (counter.symbol &&
-        !(inner.counters = vkml_arena_copy(binder->arena, &counter, sizeof counter, err))) {
-        return false;
+    command.loop.count = vkml_present(s, count).magnitude;
+    command.loop.count_formula = count.formula;
+    if (command.loop.body.count) {
+        vkml_add_command(s, command);
     }
-    vkml_commands body = {0};
-    if (!(counter.value.formula ? bind_counted(inner, count, &body, err)
-                                : vkml_bind_steps(&inner, &step->loop.body, &body, err))) {
-        return false;
-    }
-    vkml_command *loop =
-        body.count ? vkml_add_command(scope, VKML_COMMAND_LOOP, "repeat", commands, err) : NULL;
-    if (loop) {
-        loop->loop.count = vkml_present(binder, count).magnitude;
-        loop->loop.count_formula = count.formula;
-        loop->loop.counter = counter.value.formula;
-        loop->loop.body = body;
-    }
-    return loop || !body.count;
 }

@@ -12,11 +12,6 @@ typedef struct {
     bool is_released_later;
 } kept_slot;
 
-static uint64_t scalar_count(const vkml_job_buffer *buffer)
-{
-    return vkml_shape_count(&buffer->shape) * vkml_job_buffer_unit(buffer);
-}
-
 void vkml_set_alpha(const vkml_job_buffer *buffer, const vkml_data *contents)
 {
     if (!buffer->opaque_alpha) {
@@ -46,10 +41,10 @@ bool vkml_buffer_host_layout(vkml_arena *arena, const vkml_job_buffer *buffer, v
 void vkml_recipe_describe(const vkml_job_buffer *buffer, vkml_text *text)
 {
     const vkml_recipe *it = &buffer->recipe;
-    vkml_text_printf(text, "\n%d %" PRIu64 " %s %d %s %s %" PRIu64, it->kind, scalar_count(buffer),
-                     vkml_dtype_about(buffer->layout.dtype)->name, it->random.distribution,
-                     vkml_number_format(it->random.a).text, vkml_number_format(it->random.b).text,
-                     it->random.seed);
+    vkml_text_printf(text, "\n%d %" PRIu64 " %s %d %s %s %" PRIu64, it->kind,
+                     vkml_buffer_scalars(buffer), vkml_dtype_about(buffer->layout.dtype)->name,
+                     it->random.distribution, vkml_number_format(it->random.a).text,
+                     vkml_number_format(it->random.b).text, it->random.seed);
     if (it->kind == VKML_RECIPE_FILE) {
         vkml_json_quote(text, it->path);
         vkml_json_quote(text, it->tensor);
@@ -61,7 +56,7 @@ static const void *draw_values(const vkml_job_buffer *buffer, const vkml_layout 
 {
     const vkml_random *random = &buffer->recipe.random;
     bool is_range = buffer->recipe.kind == VKML_RECIPE_RANGE;
-    uint64_t count = scalar_count(buffer), run = layout->dense && !is_range ? count : 1;
+    uint64_t count = vkml_buffer_scalars(buffer), run = layout->dense && !is_range ? count : 1;
     unsigned char *bytes = vkml_arena_alloc(arena, vkml_layout_size(layout, count), 1, err);
     bool ok = bytes != NULL;
     for (uint64_t i = 0; ok && i < count; i += run) {
@@ -125,7 +120,7 @@ static bool make(vkml_bound *bound, const vkml_job_buffer *buffer, vkml_plan_buf
     if (values && !vkml_layouts_agree(&host, &buffer->layout)) {
         void *moved = vkml_arena_alloc(&bound->arena, desc->size_bytes, 1, err);
         if (moved) {
-            vkml_layout_move(&host, values, &buffer->layout, moved, scalar_count(buffer));
+            vkml_layout_move(&host, values, &buffer->layout, moved, vkml_buffer_scalars(buffer));
         }
         values = moved;
     }

@@ -2,90 +2,75 @@
 #include "runtime/job/bind/binder.h"
 
 typedef struct {
-    const vkml_scope *scope;
     const vkml_take *take;
     vkml_slice slice;
     vkml_dims dims;
     bool is_absent;
     bool by_size; /* the caller has set a length, so that only the number of elements counts */
-    vkml_error *err;
-} matcher;
+} match;
 
-/* The definition of the item's name, if a pattern would bind it. */
-static const vkml_definition *bindable(const vkml_axis_pattern *axis)
+/* Whether the item is a name that a pattern would bind, but which has a value otherwise. */
+static bool is_set(const vkml_frame *frame, const vkml_expr *item)
 {
     const vkml_definition *it =
-        axis->expr && axis->expr->kind == VKML_EXPR_NAME ? axis->expr->symbol->definition : NULL;
-    return it && it->take ? it : NULL;
-}
-
-static bool is_set(const vkml_frame *frame, const vkml_definition *it)
-{
-    const vkml_value_slot *slot = &frame->values[it->index];
-    return slot->state.given || slot->source || it->value;
+        item && item->kind == VKML_EXPR_NAME ? item->symbol->definition : NULL;
+    return it && it->take &&
+           (frame->values[it->index].given || frame->values[it->index].source || it->value);
 }
 
 /* Gives a buffer that has no type yet the only dtype that the job would accept. */
-static bool lend_dtype(const matcher *m)
+static void lend_dtype(const vkml_scope *s, const vkml_take *take, const vkml_slice *slice)
 {
-    vkml_job_buffer *buffer = m->slice.buffer;
-    const vkml_take *take = m->take;
-    vkml_declaration *it = buffer->declaration;
+    vkml_declaration *it = slice->buffer->declaration;
+    if (slice->buffer->dtype || it->uses.count || slice->sliced || take->dtype_name) {
+        return;
+    }
     vkml_dtype dtype = VKML_DTYPE_NONE;
-    vkml_slice model = {0};
-    if (buffer->dtype || it->uses.count || it->external || m->slice.sliced || take->dtype_name) {
-        return true;
+    if (take->dtypes && take->dtypes->json->kind == VKML_JSON_STRING) {
+        dtype = vkml_evaluate_dtype(s, take->dtypes, dtype);
+    } else if (!take->dtypes && take->like) {
+        const vkml_job_buffer *model = vkml_find_slice(s, take->like).buffer;
+        dtype = model ? model->dtype : dtype;
     }
-    if (take->dtypes ? take->dtypes->json->kind == VKML_JSON_STRING &&
-                           !vkml_evaluate_dtype(m->scope, take->dtypes, &dtype, m->err)
-                     : take->like && !vkml_find_slice(m->scope, take->like, &model, m->err)) {
-        return false;
+    if (dtype) {
+        vkml_buffer_measure(s, slice->buffer, dtype);
+        it->dtype_stated = true;
+        it->shape_stated = it->has_shape;
     }
-    dtype = model.buffer ? model.buffer->dtype : dtype;
-    if (dtype && !vkml_buffer_set_dtype(buffer, dtype, m->err)) {
-        return false;
-    }
-    it->dtype_stated = dtype != VKML_DTYPE_NONE;
-    it->shape_stated |= it->dtype_stated && it->has_shape;
-    return true;
 }
 
-static bool start(const vkml_scope *scope, const vkml_take *take, matcher *m, vkml_error *err)
+static match start(const vkml_scope *s, const vkml_take *take)
 {
-    *m = (matcher){scope, take, .err = err};
-    if (!vkml_placed(vkml_find_buffer(scope, take->symbol, &m->slice, err), take->json, err) ||
-        (m->slice.buffer && !(lend_dtype(m) && vkml_need_shape(m->slice.buffer, err)))) {
-        return false;
+    match m = {take, .slice = vkml_find_slice(s, BIND_VIEW(take->symbol, take->json))};
+    if (m.slice.buffer) {
+        lend_dtype(s, take, &m.slice);
+        m.dims = vkml_stated_dims(s, &m.slice);
+    } else if (!take->optional) {
+        vkml_refuse(s, take->json, "%s must not be null", take->symbol->name);
     }
-    m->is_absent =
-        take->optional && !vkml_is_true(scope->binder, vkml_slice_count(scope->binder, &m->slice));
-    if (m->slice.buffer) {
-        m->dims = vkml_slice_dims(&m->slice);
-    }
+    m.is_absent = take->optional && !vkml_is_true(s, vkml_slice_count(s, &m.slice));
     VKML_EACH(const vkml_axis_pattern, axis, &take->pattern) {
-        m->by_size |= bindable(axis) && is_set(scope->frame, bindable(axis));
+        m.by_size |= is_set(s->frame, axis->expr);
     }
-    return m->slice.buffer || m->is_absent ||
-           vkml_json_fail(err, take->json, "%s must not be null", take->symbol->name);
+    return m;
 }
 
-/* Starts a message that the caller may add to. */
-static bool refuse_shape(const matcher *m)
+static _Noreturn void refuse_shape(const vkml_scope *s, const match *m, const char *ending)
 {
-    (void)vkml_json_fail(m->err, m->take->json, "%s has the shape %s, and must have [",
-                         m->take->symbol->name, vkml_dims_format(m->scope->binder, &m->dims).text);
+    vkml_complain(s, "%s has the shape %s, and must have [", m->take->symbol->name,
+                  vkml_dims_format(s, m->dims).text);
     VKML_EACH(const vkml_axis_pattern, axis, &m->take->pattern) {
         const vkml_json *json = axis->json;
-        vkml_error_append(m->err, "%s%s", axis > m->take->pattern.items ? ", " : "",
+        vkml_error_append(s->err, "%s%s", axis > m->take->pattern.items ? ", " : "",
                           json->kind == VKML_JSON_STRING ? json->string
                                                          : vkml_number_format(json->number).text);
     }
-    vkml_error_append(m->err, "]");
-    return false;
+    vkml_error_append(s->err, "]%s", ending);
+    vkml_throw_at(s, m->take->json);
 }
 
 /* The length of the buffer's axes that an item of the pattern stands for. */
-static bool measure(const matcher *m, const vkml_axis_pattern *axis, vkml_amount *length)
+static vkml_amount measure(const vkml_scope *s, const match *m, const vkml_axis_pattern *axis)
 {
     const vkml_axis_pattern *items = m->take->pattern.items, *rest = NULL;
     size_t count = m->take->pattern.count;
@@ -93,216 +78,166 @@ static bool measure(const matcher *m, const vkml_axis_pattern *axis, vkml_amount
         rest = it->is_rest ? it : rest;
     }
     if (rest ? m->dims.rank + 1 < count : m->dims.rank != count) {
-        return refuse_shape(m);
+        refuse_shape(s, m, "");
     }
     uint32_t index = (uint32_t)(axis - items), surplus = m->dims.rank - (uint32_t)count;
     uint32_t from = rest && axis > rest ? index + surplus : index;
     uint32_t to = (rest && axis >= rest ? index + surplus : index) + 1;
-    *length = vkml_dims_count(m->scope->binder, &m->dims, from, to);
-    return true;
+    return vkml_dims_count(s, &m->dims, from, to);
 }
 
-/* The product of the pattern's lengths, but for one item. `*is_open` tells of any that has none. */
-static bool multiply_others(const matcher *m, const vkml_axis_pattern *but, vkml_amount *product,
-                            bool *is_open)
+/* The product of the lengths that the pattern states, but for one item. */
+static vkml_amount multiply_others(const vkml_scope *s, const vkml_take *take,
+                                   const vkml_axis_pattern *but)
 {
-    *product = vkml_amount_of(1);
-    VKML_EACH(const vkml_axis_pattern, axis, &m->take->pattern) {
-        vkml_amount length = vkml_amount_of(1);
-        if (axis != but && !vkml_evaluate_count(m->scope, axis->expr, &length, m->err)) {
-            return false;
+    vkml_amount product = vkml_amount_of(1);
+    VKML_EACH(const vkml_axis_pattern, axis, &take->pattern) {
+        if (axis != but) {
+            product =
+                vkml_apply(s, VKML_OP_MULTIPLY, product, vkml_evaluate_count(s, axis->expr, 1));
         }
-        *is_open |= !axis->expr;
-        *product = vkml_apply(m->scope->binder, VKML_OP_MULTIPLY, *product, length);
     }
-    return true;
+    return product;
 }
 
-static bool bind_dtype(const matcher *m, vkml_value *value)
+vkml_value vkml_take_value(const vkml_scope *s, const vkml_definition *name)
 {
-    const vkml_expr *dtypes = m->take->dtypes;
-    vkml_dtype dtype = m->is_absent ? VKML_F32 : m->slice.buffer->dtype;
-    bool is_list = dtypes && dtypes->kind == VKML_EXPR_LIST && dtypes->operands.count;
-    bool ok = m->is_absent
-                  ? vkml_evaluate_dtype(m->scope, is_list ? dtypes->operands.items : dtypes, &dtype,
-                                        m->err)
-                  : vkml_need_dtype(m->slice.buffer, m->err);
-    value->text = vkml_dtype_about(dtype)->slang_name;
-    return ok;
+    match m = start(s, name->take);
+    if (!name->axis) {
+        vkml_exprs dtypes = vkml_items_of(m.take->dtypes);
+        vkml_dtype dtype =
+            m.is_absent ? vkml_evaluate_dtype(s, dtypes.count ? dtypes.items : NULL, VKML_F32)
+                        : vkml_stated_dtype(s, &m.slice);
+        return (vkml_value){.text = vkml_dtype_about(dtype)->slang_name};
+    }
+    if (m.is_absent || !m.by_size || !name->axis->is_rest) {
+        return (vkml_value){.amount = m.is_absent ? vkml_amount_of(0) : measure(s, &m, name->axis)};
+    }
+    vkml_amount others =
+        vkml_apply(s, VKML_OP_MAX, multiply_others(s, m.take, name->axis), vkml_amount_of(1));
+    vkml_amount share = vkml_apply(s, VKML_OP_DIVIDE, vkml_slice_count(s, &m.slice), others);
+    return (vkml_value){.amount = vkml_apply(s, VKML_OP_FLOOR, share, share)};
 }
 
-bool vkml_take_value(const vkml_scope *scope, const vkml_definition *name, vkml_value *value,
-                     vkml_error *err)
+static void check_pattern_by_size(const vkml_scope *s, const match *m)
 {
-    vkml_binder *binder = scope->binder;
-    matcher m;
-    *value = (vkml_value){.amount = vkml_amount_of(0)};
-    if (!start(scope, name->take, &m, err)) {
-        return false;
-    }
-    if (!name->axis || m.is_absent) {
-        return name->axis || bind_dtype(&m, value);
-    }
-    if (!m.by_size || !name->axis->is_rest) {
-        return measure(&m, name->axis, &value->amount);
-    }
-    vkml_amount others;
-    if (!multiply_others(&m, name->axis, &others, &(bool){false})) {
-        return false;
-    }
-    others = vkml_apply(binder, VKML_OP_MAX, others, vkml_amount_of(1));
-    vkml_amount share =
-        vkml_apply(binder, VKML_OP_DIVIDE, vkml_slice_count(binder, &m.slice), others);
-    value->amount = vkml_apply(binder, VKML_OP_FLOOR, share, share);
-    return true;
-}
-
-static bool check_size(const matcher *m, vkml_amount wanted, const char *reason)
-{
-    vkml_binder *binder = m->scope->binder;
-    vkml_amount count = vkml_slice_count(binder, &m->slice);
-    return vkml_holds(binder, count, VKML_OP_EQUAL, wanted) ||
-           vkml_json_fail(
-               m->err, m->take->json, "%s must have %s elements%s%s, not %s", m->take->symbol->name,
-               vkml_number_format(vkml_present(binder, wanted)).text, reason ? ", like " : "",
-               reason ? reason : "", vkml_number_format(vkml_present(binder, count)).text);
-}
-
-static bool check_pattern_by_size(const matcher *m)
-{
-    vkml_binder *binder = m->scope->binder;
-    vkml_amount product, count = vkml_slice_count(binder, &m->slice);
+    vkml_amount count = vkml_slice_count(s, &m->slice), product = multiply_others(s, m->take, NULL);
     bool is_open = false;
-    if (!multiply_others(m, NULL, &product, &is_open)) {
-        return false;
+    VKML_EACH(const vkml_axis_pattern, axis, &m->take->pattern) {
+        is_open |= !axis->expr;
     }
-    if (is_open && vkml_is_true(binder, product)
-            ? !vkml_holds(binder, count, VKML_OP_REMAINDER, product)
-            : vkml_holds(binder, count, VKML_OP_EQUAL, product)) {
-        return true;
+    if (is_open && vkml_is_true(s, product) ? vkml_holds(s, count, VKML_OP_REMAINDER, product)
+                                            : !vkml_holds(s, count, VKML_OP_EQUAL, product)) {
+        refuse_shape(s, m,
+                     BIND_FORMAT(s,
+                                 " or as many elements, which with the params that are set is %s%s",
+                                 is_open ? "a multiple of " : "", vkml_show(s, product).text));
     }
-    refuse_shape(m);
-    vkml_error_append(m->err, " or as many elements, which with the params that are set is %s%s",
-                      is_open ? "a multiple of " : "",
-                      vkml_number_format(vkml_present(binder, product)).text);
-    return false;
 }
 
-static bool check_pattern(const matcher *m)
+static void check_pattern(const vkml_scope *s, const match *m)
 {
-    vkml_binder *binder = m->scope->binder;
     if (!m->take->pattern.count && m->dims.rank) {
-        return refuse_shape(m);
+        refuse_shape(s, m, "");
     }
     VKML_EACH(const vkml_axis_pattern, axis, &m->take->pattern) {
-        vkml_amount length = {0}, wanted = {0};
-        if (!measure(m, axis, &length) ||
-            !vkml_evaluate_count(m->scope, axis->expr, &wanted, m->err)) {
-            return false;
-        }
-        if (axis->expr && !vkml_holds(binder, length, VKML_OP_EQUAL, wanted)) {
-            refuse_shape(m);
-            if (axis->expr->source) {
-                vkml_error_append(m->err, ", where %s is %s", axis->expr->source,
-                                  vkml_number_format(vkml_present(binder, wanted)).text);
-            }
-            return false;
+        vkml_amount length = measure(s, m, axis), wanted = vkml_evaluate_count(s, axis->expr, 0);
+        if (axis->expr && !vkml_holds(s, length, VKML_OP_EQUAL, wanted)) {
+            const char *source = axis->expr->source;
+            refuse_shape(s, m,
+                         source
+                             ? BIND_FORMAT(s, ", where %s is %s", source, vkml_show(s, wanted).text)
+                             : "");
         }
     }
-    return true;
 }
 
-static bool check_dtype(const matcher *m, const vkml_dtype *allowed, size_t count,
-                        const char *reason)
+/* In these two, `model` is the name of what asks for it, or NULL. */
+static void check_size(const vkml_scope *s, const match *m, vkml_amount wanted, const char *model)
 {
-    if (!vkml_need_dtype(m->slice.buffer, m->err)) {
-        return false;
+    vkml_amount count = vkml_slice_count(s, &m->slice);
+    if (!vkml_holds(s, count, VKML_OP_EQUAL, wanted)) {
+        vkml_refuse(s, m->take->json, "%s must have %s elements%s%s, not %s", m->take->symbol->name,
+                    vkml_show(s, wanted).text, model ? ", like " : "", model ? model : "",
+                    vkml_show(s, count).text);
     }
-    vkml_dtype own = m->slice.buffer->dtype;
+}
+
+static void check_dtype(const vkml_scope *s, const match *m, const vkml_dtype *allowed,
+                        size_t count, const char *model)
+{
+    vkml_dtype own = vkml_stated_dtype(s, &m->slice);
     for (size_t i = 0; i < count; i++) {
         if (allowed[i] == own) {
-            return true;
+            return;
         }
     }
-    (void)vkml_json_fail(m->err, m->take->json, "%s must be ", m->take->symbol->name);
+    vkml_complain(s, "%s must be ", m->take->symbol->name);
     for (size_t i = 0; i < count; i++) {
-        vkml_error_append(m->err, "%s%s",
-                          !i              ? ""
-                          : i + 1 < count ? ", "
-                                          : " or ",
+        vkml_error_append(s->err, "%s%s", vkml_separator(i, count),
                           vkml_dtype_about(allowed[i])->name);
     }
-    vkml_error_append(m->err, "%s%s, not %s", reason ? ", like " : "", reason ? reason : "",
+    vkml_error_append(s->err, "%s%s, not %s", model ? ", like " : "", model ? model : "",
                       vkml_dtype_about(own)->name);
-    return false;
+    vkml_throw_at(s, m->take->json);
 }
 
-static bool check_dtypes(const matcher *m)
+static void check_dtypes(const vkml_scope *s, const match *m)
 {
-    const vkml_expr *dtypes = m->take->dtypes;
-    bool is_list = dtypes->json->kind == VKML_JSON_ARRAY, listed[VKML_DTYPE_COUNT] = {0};
+    vkml_exprs dtypes = vkml_items_of(m->take->dtypes);
+    bool listed[VKML_DTYPE_COUNT] = {0};
     vkml_dtype allowed[VKML_DTYPE_COUNT] = {0};
     size_t count = 0;
-    for (size_t i = 0; i < (is_list ? dtypes->operands.count : 1); i++) {
-        vkml_dtype dtype = VKML_DTYPE_NONE;
-        if (!vkml_evaluate_dtype(m->scope, is_list ? &dtypes->operands.items[i] : dtypes, &dtype,
-                                 m->err)) {
-            return false;
-        }
+    VKML_EACH(const vkml_expr, it, &dtypes) {
+        vkml_dtype dtype = vkml_evaluate_dtype(s, it, VKML_DTYPE_NONE);
         allowed[count] = dtype;
         count += !listed[dtype];
         listed[dtype] = true;
     }
-    return check_dtype(m, allowed, count, NULL);
+    check_dtype(s, m, allowed, count, NULL);
 }
 
 /* The dtype's name may have its value from another buffer, or from a param. */
-static bool check_dtype_name(const matcher *m)
+static void check_dtype_name(const vkml_scope *s, const match *m)
 {
     const vkml_symbol *name = m->take->dtype_name;
-    const vkml_take *binder = name->definition->take;
-    vkml_expr expr = {VKML_EXPR_NAME, .json = m->take->json, .symbol = name};
-    vkml_dtype dtype = VKML_DTYPE_NONE;
-    return vkml_evaluate_dtype(m->scope, &expr, &dtype, m->err) &&
-           check_dtype(m, &dtype, 1,
-                       binder && binder != m->take ? binder->symbol->name : name->name);
+    const vkml_take *first = name->definition->take;
+    vkml_dtype dtype = vkml_evaluate_dtype(s, BIND_NAME(name, m->take->json), VKML_DTYPE_NONE);
+    check_dtype(s, m, &dtype, 1, first && first != m->take ? first->symbol->name : name->name);
 }
 
-static bool check_likeness(const matcher *m)
+static void check_likeness(const vkml_scope *s, const match *m)
 {
     const vkml_view_expr *like = m->take->like;
-    vkml_slice model;
-    if (!vkml_find_slice(m->scope, like, &model, m->err)) {
-        return false;
+    vkml_slice model = vkml_find_slice(s, like);
+    if (model.buffer && !m->take->dtypes && !m->take->dtype_name) {
+        check_dtype(s, m, &(vkml_dtype){vkml_stated_dtype(s, &model)}, 1, like->text);
     }
-    return (!model.buffer || m->take->dtypes || m->take->dtype_name ||
-            (vkml_need_dtype(model.buffer, m->err) &&
-             check_dtype(m, &model.buffer->dtype, 1, like->text))) &&
-           check_size(m, vkml_slice_count(m->scope->binder, &model), like->text);
+    check_size(s, m, vkml_slice_count(s, &model), like->text);
 }
 
-static bool check_take(const vkml_scope *scope, const vkml_take *take, vkml_error *err)
+void vkml_check_take(const vkml_scope *s, const vkml_take *take)
 {
-    matcher m;
-    vkml_amount size = {0};
     if (!take->dtypes && !take->dtype_name && !take->shape && !take->like && !take->size) {
-        return true;
+        return;
     }
-    return start(scope, take, &m, err) &&
-           (m.is_absent ||
-            ((!take->dtypes || check_dtypes(&m)) && (!take->dtype_name || check_dtype_name(&m)) &&
-             (!take->shape || (m.by_size ? check_pattern_by_size : check_pattern)(&m)) &&
-             (!take->like || check_likeness(&m)) &&
-             (!take->size ||
-              (vkml_evaluate_count(scope, take->size, &size, err) && check_size(&m, size, NULL)))));
-}
-
-bool vkml_check_takes(const vkml_scope *scope, vkml_error *err)
-{
-    VKML_EACH(vkml_take *const, take, &scope->frame->job->takes) {
-        if (!check_take(scope, *take, err)) {
-            return false;
-        }
+    match m = start(s, take);
+    if (m.is_absent) {
+        return;
     }
-    return true;
+    if (take->dtypes) {
+        check_dtypes(s, &m);
+    }
+    if (take->dtype_name) {
+        check_dtype_name(s, &m);
+    }
+    if (take->shape) {
+        (m.by_size ? check_pattern_by_size : check_pattern)(s, &m);
+    }
+    if (take->like) {
+        check_likeness(s, &m);
+    }
+    if (take->size) {
+        check_size(s, &m, vkml_evaluate_count(s, take->size, 0), NULL);
+    }
 }

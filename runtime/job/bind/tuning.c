@@ -4,354 +4,289 @@
 
 #include "runtime/job/bind/binder.h"
 
-/* The entries of a job's tuning files for this device, and where each is from. */
 typedef struct {
-    bool loaded;
+    vkml_tuning tuning;
+    const char *path;
+} stored_entry;
+
+/* The entries of a job's tuning files for this device. */
+typedef struct {
     const char *home; /* the file that gets new ones */
-    vkml_tunings entries;
-    vkml_strings paths;
+    VKML_LIST(stored_entry) entries;
 } stored;
 
-static bool set_typed(const vkml_scope *scope, const vkml_definition *param, const char *text,
-                      vkml_error *err)
+static void load_file(const vkml_scope *s, vkml_entry_kind kind, const char *path, stored *into)
 {
-    vkml_names names = vkml_scope_names(scope, &(vkml_map){0});
-    vkml_expr *source = VKML_NEW(names.arena, vkml_expr, 1, err);
-    scope->frame->values[param->index] = (vkml_value_slot){.source = source};
-    return source && vkml_parse_typed(&names, text, source, err);
-}
-
-/* The caller's own values, and those of -p, come before a choice. */
-static bool apply_choice(const vkml_scope *scope, const vkml_settings *choice, vkml_error *err)
-{
-    VKML_EACH(vkml_definition *const, axis, &scope->frame->job->tunables) {
-        const char *text = vkml_settings_find(choice, (*axis)->symbol->name);
-        if (text && !scope->frame->values[(*axis)->index].state.given &&
-            !set_typed(scope, *axis, text, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* A copy of a frame in which nothing has been evaluated, for looking at it before it is tuned. */
-static bool copy_frame(const vkml_scope *scope, vkml_scope *copy, vkml_error *err)
-{
-    const vkml_frame *frame = scope->frame;
-    const vkml_job *job = frame->job;
-    *copy = *scope;
-    copy->frame = vkml_frame_create(scope->binder, job, frame->site, frame->loops, err);
-    if (copy->frame) {
-        copy->frame->caller = frame->caller;
-        memcpy(copy->frame->values, frame->values, job->definitions.count * sizeof *frame->values);
-        memcpy(copy->frame->buffers, frame->buffers, job->slots.count * sizeof *frame->buffers);
-    }
-    return copy->frame != NULL;
-}
-
-static bool load_file(vkml_binder *binder, const vkml_job *job, vkml_entry_kind kind,
-                      const char *path, stored *it, vkml_error *err)
-{
-    const char *device = binder->bound->options->tuned_for;
+    const vkml_job *job = s->frame->job;
+    vkml_arena *arena = s->binder->kept.arena;
+    const char *device = s->binder->bound->options->tuned_for;
     const vkml_json *root = NULL;
     vkml_tunings all = {0};
-    vkml_tell(binder->bound, VKML_EVENT_FILE_READ, "%s", path);
-    bool ok = vkml_bundle_load_tuning(job->bundle, binder->lasting, kind, job->root->path, path,
-                                      &root, err);
-    ok = (ok && !root) || vkml_tuning_read(binder->lasting, root, &all, err);
+    vkml_tell(s->binder->bound, VKML_EVENT_FILE_READ, "%s", path);
+    bind_must(s, vkml_bundle_load_tuning(job->bundle, arena, kind, job->root->path, path, &root,
+                                         s->err) &&
+                     (!root || vkml_tuning_read(arena, root, &all, s->err)));
     VKML_EACH(const vkml_tuning, entry, &all) {
-        const vkml_gpu_info *info = ok ? vkml_device_info(binder->bound->device, err) : NULL;
-        ok = info && (strcmp(entry->device, device ? device : info->name) != 0 ||
-                      (VKML_APPEND(binder->lasting, &it->entries, *entry, err) &&
-                       VKML_APPEND(binder->lasting, &it->paths, path, err)));
+        if (strcmp(entry->device, device ? device : vkml_scope_device(s)->name) == 0) {
+            BIND_KEEP_IN(s, &into->entries, (stored_entry){*entry, path});
+        }
     }
-    return ok;
 }
 
 /* The user's choices for a job of the library come before any that lie beside it. */
-static const stored *load(vkml_binder *binder, const vkml_job *job, vkml_error *err)
+static const stored *load(const vkml_scope *s)
 {
-    const char *path = job->root->path;
-    stored *it =
-        vkml_map_make(binder->lasting, &binder->tunings, path, strlen(path), sizeof *it, err);
-    if (!it || it->loaded) {
-        return it;
+    vkml_binder *binder = s->binder;
+    vkml_arena *arena = binder->kept.arena;
+    const char *path = s->frame->job->root->path, *user = binder->bound->job->root->path;
+    stored *known = vkml_kept_entry(s, &binder->kept.tunings, path, strlen(path), sizeof *known);
+    if (!known->home) {
+        const char *beside = bind_must_have(s, vkml_tuning_path(arena, path, s->err));
+        bool is_sealed = vkml_bundle_is_loaded(s->frame->job->bundle);
+        stored it = {.home = is_sealed
+                                 ? beside
+                                 : bind_must_have(s, vkml_tuning_home(arena, path, user, s->err))};
+        if (is_sealed || strcmp(beside, it.home) != 0) {
+            load_file(s, VKML_ENTRY_USER_TUNING, it.home, &it);
+        }
+        load_file(s, VKML_ENTRY_TUNING, beside, &it);
+        *known = it;
     }
-    const char *beside = vkml_tuning_path(binder->lasting, path, err);
-    bool is_sealed = vkml_bundle_is_loaded(job->bundle);
-    *it = (stored){.home = is_sealed ? beside
-                                     : vkml_tuning_home(binder->lasting, path,
-                                                        binder->bound->job->root->path, err)};
-    it->loaded = beside && it->home &&
-                 ((!is_sealed && strcmp(beside, it->home) == 0) ||
-                  load_file(binder, job, VKML_ENTRY_USER_TUNING, it->home, it, err)) &&
-                 load_file(binder, job, VKML_ENTRY_TUNING, beside, it, err);
-    return it->loaded ? it : NULL;
+    return known;
+}
+
+/* A copy of a frame in which nothing has been evaluated, for looking at it before it is tuned. */
+static vkml_scope copy_frame(const vkml_scope *s)
+{
+    vkml_frame *copy = BIND_COPY(s, s->frame, 1);
+    copy->values = BIND_COPY(s, copy->values, copy->job->definitions.count);
+    copy->buffers = BIND_COPY(s, copy->buffers, copy->job->slots.count);
+    return vkml_frame_scope(s, copy);
 }
 
 /* As the name of a variant, where it is "auto". */
-static bool read_axis_value(const vkml_scope *scope, const vkml_definition *param,
-                            const vkml_expr *item, const char **text, vkml_error *err)
+static const char *read_axis_value(const vkml_scope *s, const vkml_definition *param,
+                                   const vkml_expr *item)
 {
-    vkml_scope copy;
     if (!param->variants.count) {
-        return vkml_evaluate_text(scope, item, text, err);
+        return vkml_evaluate_text(s, item);
     }
-    if (!copy_frame(scope, &copy, err)) {
-        return false;
-    }
+    vkml_scope copy = copy_frame(s);
     copy.frame->values[param->index] = (vkml_value_slot){.source = item};
-    return vkml_evaluate_text(&copy, &(vkml_expr){VKML_EXPR_NAME, .symbol = param->symbol}, text,
-                              err);
+    return vkml_evaluate_text(&copy, BIND_NAME(param->symbol, NULL));
 }
 
-static bool read_axis(const vkml_scope *scope, const vkml_definition *param, vkml_tune_axis *axis,
-                      vkml_error *err)
+static vkml_tune_axis read_axis(const vkml_scope *s, const vkml_definition *param)
 {
-    const vkml_expr own = {VKML_EXPR_NAME, .symbol = param->symbol};
-    bool given = scope->frame->values[param->index].state.given;
-    axis->name = param->symbol->name;
-    for (size_t i = 0; i < (given ? 1 : param->tune->operands.count); i++) {
-        const char *text = NULL;
-        if (!(given ? vkml_evaluate_text(scope, &own, &text, err)
-                    : read_axis_value(scope, param, &param->tune->operands.items[i], &text, err)) ||
-            (!vkml_strings_contain(&axis->values, text) &&
-             !VKML_APPEND(scope->binder->arena, &axis->values, text, err))) {
-            return false;
+    vkml_tune_axis axis = {.name = param->symbol->name};
+    if (s->frame->values[param->index].given) {
+        BIND_APPEND(s, &axis.values, vkml_evaluate_text(s, BIND_NAME(param->symbol, NULL)));
+        return axis;
+    }
+    VKML_EACH(const vkml_expr, item, &param->tune->operands) {
+        const char *text = read_axis_value(s, param, item);
+        if (!vkml_strings_contain(&axis.values, text)) {
+            BIND_APPEND(s, &axis.values, text);
         }
     }
-    return true;
+    return axis;
 }
 
-static bool read_axes(const vkml_scope *scope, vkml_tune_space *space, vkml_error *err)
+static vkml_tune_space read_axes(const vkml_scope *s)
 {
-    bool ok = vkml_check_requirement(scope, scope->frame->job->requirement, err);
-    VKML_EACH(vkml_definition *const, param, &scope->frame->job->tunables) {
-        vkml_tune_axis *axis = ok ? VKML_PUSH(scope->binder->arena, &space->axes, err) : NULL;
-        ok = axis && read_axis(scope, *param, axis, err);
+    vkml_tune_space space = {0};
+    vkml_check_requirement(s, s->frame->job->requirement);
+    VKML_EACH(vkml_definition *const, param, &s->frame->job->tunables) {
+        BIND_APPEND(s, &space.axes, read_axis(s, *param));
     }
-    return ok;
+    return space;
 }
 
-/* "f16[37, 1000]", less any leading 1s; NULL if it is empty, or changes from pass to pass. */
-static const char *describe_buffer(vkml_binder *binder, const vkml_slice *slice, bool *varies,
-                                   vkml_error *err)
+/* The case's matrix values, and its other overrides. */
+static vkml_settings describe_case(const vkml_scope *s)
 {
-    vkml_amount count = vkml_slice_count(binder, slice);
-    *varies |= count.formula != 0;
-    if (!slice->buffer || !slice->buffer->declaration->shape_stated || count.formula ||
-        !count.number.magnitude) {
-        return NULL;
+    const vkml_job *job = s->frame->job;
+    const vkml_program_options *options = s->binder->bound->options;
+    vkml_settings point = {0};
+    VKML_EACH(vkml_definition *const, param, &job->definitions) {
+        const char *name = (*param)->symbol->name;
+        vkml_setting setting = {name, vkml_job_override(job, &options->overrides, name)};
+        if (setting.value && !(*param)->matrix) {
+            BIND_APPEND(s, &point, setting);
+        }
     }
-    vkml_dims dims = vkml_slice_dims(slice);
-    vkml_shape shape = vkml_dims_pin(binder, &dims);
+    bind_must(s, vkml_job_case_point(job, &options->overrides, options->index, s->binder->arena,
+                                     &point, s->err));
+    return point;
+}
+
+/* "f16[37, 1000]", less any leading 1s. */
+static const char *describe_buffer(const vkml_scope *s, const vkml_slice *slice)
+{
+    vkml_shape shape = vkml_dims_pin(s, vkml_slice_dims(slice));
     while (shape.rank > 1 && shape.dims[0] == 1) {
         memmove(shape.dims, shape.dims + 1, --shape.rank * sizeof *shape.dims);
     }
     bool typed = slice->buffer->declaration->dtype_stated;
-    return vkml_format(binder->arena, err, "%s%s",
-                       typed ? vkml_dtype_about(slice->buffer->dtype)->name : "",
+    return BIND_FORMAT(s, "%s%s", typed ? vkml_dtype_about(slice->buffer->dtype)->name : "",
                        vkml_shape_format(&shape).text);
 }
 
 /* What decides a choice: the buffers that the job takes, and the params that may steer its kernels.
- * What cannot be evaluated decides nothing. There is none to use if `*varies`. */
-static bool describe_call(const vkml_scope *scope, vkml_settings *call, bool *varies,
-                          vkml_error *err)
+ * What is empty or cannot be evaluated decides nothing. False if any of it changes from pass to
+ * pass, so that there is no choice to use. */
+static bool describe_call(const vkml_scope *s, vkml_settings *call)
 {
-    vkml_binder *binder = scope->binder;
-    bool ok = true;
-    VKML_EACH(vkml_take *const, take, &scope->frame->job->takes) {
-        vkml_setting it = {.name = (*take)->symbol->name};
+    bool is_fixed = true;
+    VKML_EACH(vkml_take *const, take, &s->frame->job->takes) {
+        const vkml_symbol *symbol = (*take)->symbol;
         vkml_slice slice;
-        if (ok && vkml_find_buffer(scope, (*take)->symbol, &slice, err) &&
-            (it.value = describe_buffer(binder, &slice, varies, err))) {
-            ok = VKML_APPEND(binder->arena, call, it, err);
-        }
-    }
-    VKML_EACH(vkml_definition *const, each, &scope->frame->job->definitions) {
-        const vkml_definition *param = *each;
-        vkml_value value;
-        if (!ok || !param->is_param || param->for_example || param->tune ||
-            !(param->symbol->steers || param->variants.count) ||
-            !vkml_look_up(scope, param->symbol, &value, err)) {
+        if (!vkml_try_find(s, BIND_VIEW(symbol, NULL), &slice) || !slice.buffer) {
             continue;
         }
-        *varies |= value.amount.formula != 0;
-        vkml_setting it = {param->symbol->name,
-                           value.amount.formula ? "" : vkml_value_text(binder, &value, err)};
-        ok = it.value && VKML_APPEND(binder->arena, call, it, err);
-    }
-    return ok;
-}
-
-static bool is_in_space(const vkml_settings *choice, const vkml_tune_space *space)
-{
-    VKML_EACH(const vkml_tune_axis, axis, &space->axes) {
-        const char *value = vkml_settings_find(choice, axis->name);
-        if (!value || !vkml_strings_contain(&axis->values, value)) {
-            return false;
+        vkml_amount count = vkml_slice_count(s, &slice);
+        is_fixed &= !count.formula;
+        if (slice.buffer->declaration->shape_stated && !count.formula && count.number.magnitude) {
+            BIND_APPEND(s, call, (vkml_setting){symbol->name, describe_buffer(s, &slice)});
         }
     }
-    return true;
+    VKML_EACH(vkml_definition *const, each, &s->frame->job->definitions) {
+        const vkml_definition *param = *each;
+        vkml_value value;
+        if (param->is_param && !param->for_example && !param->tune &&
+            (param->symbol->steers || param->variants.count) &&
+            vkml_try_evaluate(s, BIND_NAME(param->symbol, NULL), &value)) {
+            const char *text = value.amount.formula ? "" : vkml_value_text(s, value, NULL);
+            is_fixed &= !value.amount.formula;
+            BIND_APPEND(s, call, (vkml_setting){param->symbol->name, text});
+        }
+    }
+    return is_fixed;
+}
+
+static void set_typed(const vkml_scope *s, const vkml_definition *param, const char *text,
+                      bool given)
+{
+    s->frame->values[param->index] =
+        (vkml_value_slot){.given = given, .source = vkml_read_typed(s, text)};
+}
+
+/* The caller's own values, and those of -p, come before a choice. */
+static void apply_choice(const vkml_scope *s, const vkml_settings *choice)
+{
+    VKML_EACH(vkml_definition *const, axis, &s->frame->job->tunables) {
+        const char *text = vkml_settings_find(choice, (*axis)->symbol->name);
+        if (text && !s->frame->values[(*axis)->index].given) {
+            set_typed(s, *axis, text, false);
+        }
+    }
 }
 
 /* `untuned` is a copy of the scope's frame. */
-static bool use_entry(const vkml_scope *scope, const vkml_scope *untuned, const stored *all,
-                      const vkml_tuning *entry, vkml_error *err)
+static void use_entry(const vkml_scope *s, const vkml_scope *untuned, const stored_entry *entry)
 {
-    vkml_bound *bound = scope->binder->bound;
-    const char *path = all->paths.items[entry - all->entries.items];
-    vkml_tune_space space = {0};
-    if (!read_axes(untuned, &space, err)) {
-        return false;
+    vkml_bound *bound = s->binder->bound;
+    const vkml_settings *choice = &entry->tuning.choice;
+    vkml_tune_space space = read_axes(untuned);
+    bool is_in_space = true, is_set_by_caller = false;
+    VKML_EACH(const vkml_tune_axis, axis, &space.axes) {
+        const char *value = vkml_settings_find(choice, axis->name);
+        is_in_space &= value && vkml_strings_contain(&axis->values, value);
     }
-    bool is_set_otherwise = false;
-    VKML_EACH(vkml_definition *const, axis, &scope->frame->job->tunables) {
-        is_set_otherwise |=
-            scope->frame->site->depth && scope->frame->values[(*axis)->index].state.given;
+    VKML_EACH(vkml_definition *const, axis, &s->frame->job->tunables) {
+        is_set_by_caller |= s->frame->call && s->frame->values[(*axis)->index].given;
     }
-    if (!is_in_space(&entry->choice, &space)) {
-        if (!is_set_otherwise) {
-            vkml_tell(bound, VKML_EVENT_WARNING,
-                      "%s: the stored choice is no longer among the job's 'tune' values, so the "
-                      "first are used; run `vkml tune` again",
-                      path);
+    if (is_in_space) {
+        VKML_EACH(const vkml_setting, it, choice) {
+            vkml_tell(bound, VKML_EVENT_DETAIL, "%s = %s, from %s", it->name, it->value,
+                      entry->path);
         }
-        return true;
+        bound->stored_choice = s->frame->call ? bound->stored_choice : *choice;
+        apply_choice(s, choice);
+    } else if (!is_set_by_caller) {
+        vkml_tell(bound, VKML_EVENT_WARNING,
+                  "%s: the stored choice is no longer among the job's 'tune' values, so the first "
+                  "are used; run `vkml tune` again",
+                  entry->path);
     }
-    VKML_EACH(const vkml_setting, it, &entry->choice) {
-        vkml_tell(bound, VKML_EVENT_DETAIL, "%s = %s, from %s", it->name, it->value, path);
-    }
-    bound->stored_choice = scope->frame->site->depth ? bound->stored_choice : entry->choice;
-    return apply_choice(scope, &entry->choice, err);
 }
 
-static bool override(const vkml_scope *scope, const vkml_definition *param, const char *text,
-                     vkml_error *err)
+/* A job that runs alone finds its entry by its case, and a callee by what it was passed. */
+static void apply_stored(const vkml_scope *s)
 {
-    bool ok = set_typed(scope, param, text, err);
-    scope->frame->values[param->index].state.given = ok;
-    return ok;
+    const stored *all = s->frame->job->tunables.count ? load(s) : NULL;
+    if (!all || !all->entries.count) {
+        return;
+    }
+    vkml_scope untuned = copy_frame(s);
+    vkml_settings key = s->frame->call ? (vkml_settings){0} : describe_case(s);
+    if (s->frame->call && !describe_call(&untuned, &key)) {
+        return;
+    }
+    VKML_EACH(const stored_entry, entry, &all->entries) {
+        const vkml_tuning *it = &entry->tuning;
+        if (s->frame->call ? it->serves_calls && vkml_settings_equal(&it->call, &key)
+                           : vkml_settings_equal(&it->point, &key)) {
+            use_entry(s, &untuned, entry);
+            return;
+        }
+    }
 }
 
 /* A name that `takes` binds was set for the example's sake, and a caller's buffers set it anew. */
-static bool apply_presets(const vkml_scope *callee, vkml_error *err)
+void vkml_tune_callee(const vkml_scope *s)
 {
-    VKML_EACH(const vkml_setting, it, &callee->frame->job->presets) {
-        const vkml_definition *param = vkml_job_find_param(callee->frame->job, it->name);
-        const vkml_value_slot *slot = param ? &callee->frame->values[param->index] : NULL;
-        if (slot && !param->take && !slot->state.given && !slot->source &&
-            !override(callee, param, it->value, err)) {
-            return false;
+    VKML_EACH(const vkml_setting, it, &s->frame->job->presets) {
+        const vkml_definition *param = vkml_job_find_param(s->frame->job, it->name);
+        const vkml_value_slot *slot = param ? &s->frame->values[param->index] : NULL;
+        if (slot && !param->take && !slot->given && !slot->source) {
+            set_typed(s, param, it->value, true);
         }
     }
-    return true;
+    apply_stored(s);
 }
 
-bool vkml_tune_callee(const vkml_scope *callee, vkml_error *err)
+static void apply_case(const vkml_scope *s)
 {
-    const vkml_job *job = callee->frame->job;
-    if (!apply_presets(callee, err)) {
-        return false;
-    }
-    const stored *all = job->tunables.count ? load(callee->binder, job, err) : NULL;
-    if (!all || !all->entries.count) {
-        return all || !job->tunables.count;
-    }
-    vkml_scope untuned;
-    vkml_settings call = {0};
-    bool varies = false;
-    if (!copy_frame(callee, &untuned, err) || !describe_call(&untuned, &call, &varies, err)) {
-        return false;
-    }
-    VKML_EACH(const vkml_tuning, entry, &all->entries) {
-        if (!varies && entry->serves_calls && vkml_settings_equal(&entry->call, &call)) {
-            return use_entry(callee, &untuned, all, entry, err);
-        }
-    }
-    return true;
-}
-
-static bool enter_untuned(vkml_binder *binder, vkml_scope *scope, vkml_error *err)
-{
-    static const vkml_site top = {0};
-    const vkml_job *job = binder->bound->job;
-    const vkml_program_options *options = binder->bound->options;
-    *scope = (vkml_scope){binder, .frame = vkml_frame_create(binder, job, &top, 0, err)};
-    for (size_t axis = 0; scope->frame && axis < job->axes.count; axis++) {
-        scope->frame->values[job->axes.items[axis]->index].source =
+    const vkml_job *job = s->frame->job;
+    const vkml_program_options *options = s->binder->bound->options;
+    for (size_t axis = 0; axis < job->axes.count; axis++) {
+        s->frame->values[job->axes.items[axis]->index].source =
             vkml_job_axis_value(job, &options->overrides, options->index, axis);
     }
-    bool ok = scope->frame != NULL;
     VKML_EACH(vkml_definition *const, it, &job->definitions) {
         const char *text = vkml_job_override(job, &options->overrides, (*it)->symbol->name);
-        ok = ok && (!text || !(*it)->is_param || override(scope, *it, text, err));
-    }
-    return ok;
-}
-
-/* The case's matrix values, and its other overrides. */
-static bool read_point(vkml_binder *binder, vkml_settings *point, vkml_error *err)
-{
-    const vkml_job *job = binder->bound->job;
-    const vkml_program_options *options = binder->bound->options;
-    VKML_EACH(vkml_definition *const, param, &job->definitions) {
-        const char *name = (*param)->symbol->name;
-        vkml_setting setting = {name, vkml_job_override(job, &options->overrides, name)};
-        if (setting.value && !(*param)->matrix &&
-            !VKML_APPEND(binder->arena, point, setting, err)) {
-            return false;
+        if (text && (*it)->is_param) {
+            set_typed(s, *it, text, true);
         }
     }
-    return vkml_job_case_point(job, &options->overrides, options->index, binder->arena, point, err);
 }
 
-static bool tune_alone(const vkml_scope *scope, vkml_error *err)
+void vkml_tune_alone(const vkml_scope *s)
 {
-    const stored *all = load(scope->binder, scope->frame->job, err);
-    vkml_settings point = {0};
-    if (!all || !read_point(scope->binder, &point, err)) {
-        return false;
+    const vkml_settings *given = &s->binder->bound->options->tuning;
+    apply_case(s);
+    if (given->count) {
+        apply_choice(s, given);
+    } else {
+        apply_stored(s);
     }
-    VKML_EACH(const vkml_tuning, entry, &all->entries) {
-        vkml_scope untuned;
-        if (vkml_settings_equal(&entry->point, &point)) {
-            return copy_frame(scope, &untuned, err) && use_entry(scope, &untuned, all, entry, err);
-        }
-    }
-    return true;
 }
 
-vkml_frame *vkml_enter_alone(vkml_binder *binder, vkml_error *err)
+vkml_tune_space vkml_read_tune_space(const vkml_scope *s)
 {
-    const vkml_settings *given = &binder->bound->options->tuning;
-    vkml_scope scope;
-    bool ok =
-        enter_untuned(binder, &scope, err) &&
-        (given->count || !binder->bound->job->tunables.count ? apply_choice(&scope, given, err)
-                                                             : tune_alone(&scope, err));
-    return ok ? scope.frame : NULL;
-}
-
-bool vkml_read_tune_space(vkml_binder *binder, vkml_tune_space *space, vkml_error *err)
-{
-    const vkml_bundle *bundle = binder->bound->job->bundle;
+    const vkml_bundle *bundle = s->frame->job->bundle;
     if (bundle) {
-        return vkml_fail(err, VKML_ERR_INPUT, (vkml_loc){.path = bundle->path},
-                         "a bundle cannot be tuned; tune its job, and compile again");
+        vkml_error_set(s->err, VKML_ERR_INPUT, (vkml_loc){.path = bundle->path},
+                       "a bundle cannot be tuned; tune its job, and compile again");
+        vkml_throw_at(s, NULL);
     }
-    vkml_scope scope;
-    const vkml_gpu_info *info = NULL;
+    apply_case(s);
+    vkml_tune_space space = read_axes(s);
+    space.tuning = (vkml_tuning){vkml_scope_device(s)->name, .serves_calls = true};
     /* The files are read now, so that one that cannot take the choice costs no search. */
-    const stored *all = NULL;
-    if (!enter_untuned(binder, &scope, err) || !read_axes(&scope, space, err) ||
-        !(info = vkml_device_info(binder->bound->device, err)) ||
-        !(all = load(binder, scope.frame->job, err))) {
-        return false;
-    }
-    space->path = all->home;
-    space->tuning = (vkml_tuning){info->name, .serves_calls = true};
-    return read_point(binder, &space->tuning.point, err) &&
-           describe_call(&scope, &space->tuning.call, &(bool){false}, err);
+    space.path = load(s)->home;
+    space.tuning.point = describe_case(s);
+    describe_call(s, &space.tuning.call);
+    return space;
 }

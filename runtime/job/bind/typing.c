@@ -7,26 +7,15 @@ struct vkml_likeness {
     vkml_job_buffer *a, *b;
 };
 
-static vkml_binder *binder_of(const vkml_job_buffer *buffer)
-{
-    return buffer->declaration->scope.binder;
-}
-
-bool vkml_buffer_enlist(vkml_binder *binder, vkml_job_buffer *buffer, vkml_error *err)
+void vkml_buffer_enlist(const vkml_scope *s, vkml_job_buffer *buffer)
 {
     vkml_declaration *it = buffer->declaration;
-    it->used_by_steps |= !binder->in_reference;
+    it->used_by_steps |= !s->binder->in_reference;
     if (!it->used) {
-        buffer->index = (uint32_t)binder->bound->buffers.count;
-        it->used = VKML_APPEND(binder->lasting, &binder->bound->buffers, buffer, err);
+        it->used = true;
+        buffer->index = (uint32_t)s->binder->bound->buffers.count;
+        BIND_KEEP_IN(s, &s->binder->bound->buffers, buffer);
     }
-    return it->used;
-}
-
-bool vkml_buffer_set_dtype(vkml_job_buffer *buffer, vkml_dtype dtype, vkml_error *err)
-{
-    buffer->dtype = dtype;
-    return vkml_buffer_measure(buffer, err);
 }
 
 static bool is_empty(const vkml_job_buffer *buffer)
@@ -35,239 +24,216 @@ static bool is_empty(const vkml_job_buffer *buffer)
     return it->has_shape && !it->sized_by_counter && vkml_shape_count(&buffer->shape) == 0;
 }
 
-static bool refuse_dtype(const vkml_job_buffer *buffer, const vkml_buffer_use *use,
-                         const vkml_layout *layout, vkml_error *err)
+static _Noreturn void refuse_dtype(const vkml_scope *s, const vkml_job_buffer *buffer,
+                                   vkml_buffer_use use, vkml_dtype wanted)
 {
-    (void)vkml_json_fail(err, use->json, "buffer '%s' is %s, but parameter '%s' holds %s",
-                         buffer->name, vkml_dtype_about(buffer->dtype)->name, use->parameter,
-                         use->element->name);
-    if (buffer->declaration->external) {
-        return false;
+    vkml_complain(s, "buffer '%s' is %s, but parameter '%s' holds %s", buffer->name,
+                  vkml_dtype_about(buffer->dtype)->name, use.parameter, use.element->name);
+    if (!buffer->declaration->external) {
+        vkml_error_append(
+            s->err, "%s \"reinterpret\": true to pass its bytes as they are",
+            wanted
+                ? BIND_FORMAT(s, "; give the buffer \"dtype\": \"%s\" for values of that type, or",
+                              vkml_dtype_about(wanted)->name)
+                : ", which mixes types; leave the buffer without a dtype, or give it");
     }
-    if (layout->dtype) {
-        vkml_error_append(err, "; give the buffer \"dtype\": \"%s\" for values of that type, or",
-                          vkml_dtype_about(layout->dtype)->name);
-    } else {
-        vkml_error_append(err, ", which mixes types; leave the buffer without a dtype, or give it");
+    vkml_throw_at(s, use.json);
+}
+
+static void lay_out_densely(const vkml_scope *s, vkml_job_buffer *buffer)
+{
+    vkml_arena *arena = s->binder->kept.arena;
+    if (!buffer->layout.type) {
+        bind_must(s, vkml_layout_of_dtype(arena, buffer->dtype, &buffer->layout, s->err));
     }
-    vkml_error_append(err, " \"reinterpret\": true to pass its bytes as they are");
-    return false;
 }
 
-static bool refuse_layout(const vkml_job_buffer *buffer, const vkml_buffer_use *use,
-                          vkml_error *err)
-{
-    const vkml_buffer_use *first = buffer->declaration->uses.items;
-    return vkml_json_fail(
-        err, use->json,
-        "parameter '%s' takes buffer '%s' as %s with a stride of %" PRIu64
-        " bytes, but '%s' (line %u) takes it as %s with a stride of %" PRIu64
-        "; all uses must agree on the layout, unless the buffer has \"reinterpret\": true",
-        use->parameter, buffer->name, use->element->name, use->stride_bytes, first->parameter,
-        first->json->line, first->element->name, first->stride_bytes);
-}
-
-static bool lay_out_densely(vkml_job_buffer *buffer, vkml_error *err)
-{
-    return buffer->layout.type ||
-           vkml_layout_of_dtype(binder_of(buffer)->lasting, buffer->dtype, &buffer->layout, err);
-}
-
-static bool take_layout(vkml_job_buffer *buffer, const vkml_buffer_use *use,
-                        const vkml_layout *layout, vkml_error *err)
+static void take_layout(const vkml_scope *s, vkml_job_buffer *buffer, vkml_buffer_use use,
+                        const vkml_layout *layout)
 {
     /* Dense scalars may be sliced anywhere, whatever vectors a kernel reads them in. */
     if (buffer->dtype && layout->dense) {
-        return lay_out_densely(buffer, err);
+        lay_out_densely(s, buffer);
+        return;
     }
     if (buffer->declaration->external) {
-        return vkml_json_fail(
-            err, use->json,
-            "parameter '%s' holds %s with a stride of %" PRIu64
-            " bytes, and the host's buffer '%s' has no padding; pass one of bytes",
-            use->parameter, use->element->name, use->stride_bytes, buffer->name);
+        vkml_refuse(s, use.json,
+                    "parameter '%s' holds %s with a stride of %" PRIu64
+                    " bytes, and the host's buffer '%s' has no padding; pass one of bytes",
+                    use.parameter, use.element->name, use.stride_bytes, buffer->name);
     }
     /* Steps that took it to be dense must be bound again. */
-    binder_of(buffer)->is_draft |= buffer->layout.type != NULL;
+    s->binder->is_draft |= buffer->layout.type != NULL;
     buffer->layout = *layout;
-    return buffer->dtype || vkml_buffer_measure(buffer, err);
+    if (!buffer->dtype) {
+        vkml_buffer_measure(s, buffer, VKML_DTYPE_NONE);
+    }
 }
 
-bool vkml_buffer_type_by(vkml_job_buffer *buffer, vkml_buffer_use use, vkml_error *err)
+void vkml_buffer_type_by(const vkml_scope *s, vkml_job_buffer *buffer, vkml_buffer_use use)
 {
     vkml_declaration *it = buffer->declaration;
     if ((buffer->dtype || buffer->layout.type) && (buffer->reinterpret || is_empty(buffer))) {
-        return lay_out_densely(buffer, err);
+        lay_out_densely(s, buffer);
+        return;
     }
     if (!use.element || !vkml_type_scalars(use.element)) {
-        return true;
+        return;
     }
     VKML_EACH(const vkml_buffer_use, known, &it->uses) {
         if (known->element == use.element && known->stride_bytes == use.stride_bytes) {
-            return true;
+            return;
         }
     }
-    vkml_arena *arena = binder_of(buffer)->lasting;
+    vkml_arena *arena = s->binder->kept.arena;
     vkml_layout layout;
-    if (!vkml_placed(vkml_layout_of_type(arena, use.element, use.stride_bytes, &layout, err),
-                     use.json, err)) {
-        return false;
-    }
+    bind_must_at(s, use.json,
+                 vkml_layout_of_type(arena, use.element, use.stride_bytes, &layout, s->err));
     if (buffer->dtype && buffer->dtype != layout.dtype) {
-        return refuse_dtype(buffer, &use, &layout, err);
+        refuse_dtype(s, buffer, use, layout.dtype);
     }
-    if (it->uses.count && !vkml_layouts_agree(&buffer->layout, &layout)) {
-        return refuse_layout(buffer, &use, err);
+    const vkml_buffer_use *first = it->uses.items;
+    if (!first) {
+        take_layout(s, buffer, use, &layout);
+    } else if (!vkml_layouts_agree(&buffer->layout, &layout)) {
+        vkml_refuse(
+            s, use.json,
+            "parameter '%s' takes buffer '%s' as %s with a stride of %" PRIu64
+            " bytes, but '%s' (line %u) takes it as %s with a stride of %" PRIu64
+            "; all uses must agree on the layout, unless the buffer has \"reinterpret\": true",
+            use.parameter, buffer->name, use.element->name, use.stride_bytes, first->parameter,
+            first->json->line, first->element->name, first->stride_bytes);
     }
-    return (it->uses.count || take_layout(buffer, &use, &layout, err)) &&
-           VKML_APPEND(arena, &it->uses, use, err);
+    BIND_KEEP_IN(s, &it->uses, use);
 }
 
-bool vkml_buffers_liken(vkml_binder *binder, vkml_job_buffer *a, vkml_job_buffer *b,
-                        vkml_error *err)
+void vkml_buffers_liken(const vkml_scope *s, vkml_job_buffer *a, vkml_job_buffer *b)
 {
-    struct vkml_likeness pair = {a, b};
-    bool *noted = vkml_map_make(binder->lasting, &binder->likened, &pair, sizeof pair, 1, err);
-    if (!noted || *noted) {
-        return noted != NULL;
-    }
-    *noted = true;
-    return VKML_APPEND(binder->lasting, &binder->likenesses, pair, err);
+    BIND_APPEND(s, &s->binder->likenesses, (struct vkml_likeness){a, b});
 }
 
-/* Has `to` take after `from`, if only `from` has a type to give. */
-static bool pass_type(const vkml_job_buffer *from, vkml_job_buffer *to, bool *changed,
-                      vkml_error *err)
+/* Has `to` take after `from`, if only `from` has a type to give; and tells whether it did. */
+static bool pass_type(const vkml_scope *s, const vkml_job_buffer *from, vkml_job_buffer *to)
 {
     const vkml_declaration *source = from->declaration;
     if (to->layout.type || (to->dtype && to->reinterpret)) {
-        return true;
-    }
-    if (from->dtype && !to->dtype) {
-        *changed = true;
-        return vkml_buffer_set_dtype(to, from->dtype, err);
-    }
-    if (!source->uses.count || (to->dtype && (to->dtype != from->layout.dtype || is_empty(to)))) {
-        return true;
-    }
-    *changed = true;
-    return vkml_buffer_type_by(to, source->uses.items[0], err);
-}
-
-/* Sets what the job itself spells out, in `data` or `fill`. */
-static bool encode_contents(vkml_binder *binder, const vkml_job_buffer *buffer, vkml_data *contents,
-                            vkml_error *err)
-{
-    const vkml_declaration *it = buffer->declaration;
-    const vkml_literal *data = it->keys.contents.data, *fill = it->keys.contents.fill;
-    if (!data && !fill) {
-        return true;
-    }
-    vkml_scope scope = it->scope;
-    vkml_encoder encoder = {.scope = &scope, .err = err};
-    uint64_t scalars = vkml_shape_count(&buffer->shape) * vkml_job_buffer_unit(buffer);
-    vkml_return_to(binder, it);
-    if (fill ? !vkml_encode_fill(&encoder, &buffer->layout, fill, contents)
-             : !vkml_encode_data(&encoder, &buffer->layout, data, scalars, contents)) {
         return false;
     }
-    vkml_set_alpha(buffer, contents);
+    if (from->dtype && !to->dtype) {
+        vkml_buffer_measure(s, to, from->dtype);
+        return true;
+    }
+    if (!source->uses.count || (to->dtype && (to->dtype != from->layout.dtype || is_empty(to)))) {
+        return false;
+    }
+    vkml_buffer_type_by(s, to, source->uses.items[0]);
     return true;
 }
 
-/* One round of spreading types, along pointers in buffers and between buffers that are alike. */
-static bool spread_types(vkml_binder *binder, bool *changed, vkml_error *err)
+/* What the job itself spells out, in `data` or `fill`. */
+static vkml_data encode_contents(const vkml_job_buffer *buffer)
 {
+    const vkml_contents_expr *keys = &buffer->declaration->keys.contents;
+    if (!keys->data && !keys->fill) {
+        return (vkml_data){0};
+    }
+    vkml_scope s = vkml_return_to(buffer->declaration);
+    vkml_data contents =
+        keys->fill ? vkml_encode_fill(&s, &buffer->layout, keys->fill)
+                   : vkml_encode_data(&s, &buffer->layout, keys->data, vkml_buffer_scalars(buffer));
+    vkml_set_alpha(buffer, &contents);
+    return contents;
+}
+
+/* One round of spreading types, along pointers in buffers and between buffers that are alike.
+ * False if it changed nothing. */
+static bool spread_types(const vkml_scope *s)
+{
+    vkml_binder *binder = s->binder;
+    bool changed = false;
     for (size_t i = 0; i < binder->bound->buffers.count; i++) {
         vkml_job_buffer *buffer = binder->bound->buffers.items[i];
         if (buffer->layout.has_pointers && !buffer->declaration->followed) {
-            buffer->declaration->followed = *changed = true;
-            if (!encode_contents(binder, buffer, &(vkml_data){0}, err)) {
-                return false;
-            }
+            buffer->declaration->followed = changed = true;
+            encode_contents(buffer);
         }
     }
     /* From both ends, so that a chain of copies takes one round whichever end has the type. */
     size_t count = binder->likenesses.count;
     for (size_t i = 0; i < 2 * count; i++) {
         struct vkml_likeness like = binder->likenesses.items[i < count ? i : 2 * count - 1 - i];
-        if (!pass_type(like.a, like.b, changed, err) || !pass_type(like.b, like.a, changed, err)) {
-            return false;
+        changed |= pass_type(s, like.a, like.b);
+        changed |= pass_type(s, like.b, like.a);
+    }
+    return changed;
+}
+
+void vkml_buffers_type(const vkml_scope *s)
+{
+    bool was_draft = s->binder->is_draft;
+    while (spread_types(s)) {
+    }
+    VKML_EACH(vkml_job_buffer *const, each, &s->binder->bound->buffers) {
+        vkml_job_buffer *buffer = *each;
+        if (!buffer->dtype && !buffer->layout.type) {
+            if (!buffer->declaration->keys.contents.file && !is_empty(buffer)) {
+                vkml_refuse(s, buffer->json,
+                            "buffer '%s' needs a 'dtype', since no typed parameter takes it",
+                            buffer->name);
+            }
+            vkml_buffer_measure(s, buffer, VKML_U8);
         }
+        lay_out_densely(s, buffer);
     }
-    return true;
+    s->binder->is_draft = was_draft;
 }
 
-static bool type_by_default(vkml_job_buffer *buffer, vkml_error *err)
+static void read_recipe(vkml_job_buffer *buffer)
 {
-    if (!buffer->dtype && !buffer->declaration->keys.contents.file && !is_empty(buffer)) {
-        return vkml_json_fail(err, buffer->json,
-                              "buffer '%s' needs a 'dtype', since no typed parameter takes it",
-                              buffer->name);
-    }
-    return (buffer->dtype || vkml_buffer_set_dtype(buffer, VKML_U8, err)) &&
-           lay_out_densely(buffer, err);
-}
-
-bool vkml_buffers_type(vkml_binder *binder, vkml_error *err)
-{
-    bool was_draft = binder->is_draft, ok = true;
-    for (bool changed = true; ok && changed;) {
-        changed = false;
-        ok = spread_types(binder, &changed, err);
-    }
-    VKML_EACH(vkml_job_buffer *const, buffer, &binder->bound->buffers) {
-        ok = ok && ((*buffer)->layout.type || type_by_default(*buffer, err));
-    }
-    binder->is_draft = was_draft;
-    return ok;
-}
-
-static bool read_recipe(vkml_binder *binder, vkml_job_buffer *buffer, vkml_error *err)
-{
-    const vkml_declaration *it = buffer->declaration;
-    const struct vkml_random_expr *random = &it->keys.random;
-    const vkml_expr *pair = random->normal ? random->normal : random->uniform;
-    pair = pair ? pair : it->keys.range;
+    const vkml_buffer_expr *keys = &buffer->declaration->keys;
+    const vkml_expr *pair = keys->random.normal ? keys->random.normal : keys->random.uniform;
+    pair = pair ? pair : keys->range;
     if (!pair) {
-        return true;
+        return;
     }
-    vkml_scope scope = it->scope;
-    vkml_recipe *recipe = &buffer->recipe;
-    *recipe = (vkml_recipe){it->keys.range ? VKML_RECIPE_RANGE : VKML_RECIPE_RANDOM, pair->json,
-                            .random.distribution = random->normal ? VKML_NORMAL : VKML_UNIFORM};
-    vkml_return_to(binder, it);
-    return vkml_evaluate_number(&scope, &pair->operands.items[0], &recipe->random.a, err) &&
-           vkml_evaluate_number(&scope, &pair->operands.items[1], &recipe->random.b, err) &&
-           vkml_evaluate_whole(&scope, random->seed, &recipe->random.seed, err);
+    vkml_scope s = vkml_return_to(buffer->declaration);
+    vkml_random random = {.distribution = keys->random.normal ? VKML_NORMAL : VKML_UNIFORM};
+    random.a = vkml_evaluate_number(&s, &pair->operands.items[0], 0);
+    random.b = vkml_evaluate_number(&s, &pair->operands.items[1], 0);
+    random.seed = vkml_evaluate_whole(&s, keys->random.seed, 0);
+    buffer->recipe = (vkml_recipe){keys->range ? VKML_RECIPE_RANGE : VKML_RECIPE_RANDOM, pair->json,
+                                   .random = random};
 }
 
-static bool find_size(const vkml_job_buffer *buffer, uint64_t *size_bytes, vkml_error *err)
+static uint64_t find_size(const vkml_scope *s, const vkml_job_buffer *buffer)
 {
     const vkml_layout *layout = &buffer->layout;
     vkml_shape elements = buffer->shape;
+    uint64_t size_bytes = 0;
     if (buffer->dtype && !vkml_shape_group(&elements, layout->leaves.count)) {
-        return vkml_json_fail(err, buffer->json,
-                              "the shape %s does not divide into rows of %s, which has %zu scalars",
-                              vkml_shape_format(&buffer->shape).text, layout->type->name,
-                              layout->leaves.count);
+        vkml_refuse(
+            s, buffer->json, "the shape %s does not divide into rows of %s, which has %zu scalars",
+            vkml_shape_format(&buffer->shape).text, layout->type->name, layout->leaves.count);
     }
-    return (vkml_multiply(vkml_shape_count(&elements), layout->stride_bytes, size_bytes) &&
-            *size_bytes <= VKML_MAX_BUFFER_BYTES) ||
-           vkml_json_fail(err, buffer->json,
-                          "the shape %s of %s is over the limit of 2^40 bytes for a buffer",
-                          vkml_shape_format(&buffer->shape).text, layout->type->name);
+    if (!vkml_multiply(vkml_shape_count(&elements), layout->stride_bytes, &size_bytes) ||
+        size_bytes > VKML_MAX_BUFFER_BYTES) {
+        vkml_refuse(s, buffer->json,
+                    "the shape %s of %s is over the limit of 2^40 bytes for a buffer",
+                    vkml_shape_format(&buffer->shape).text, layout->type->name);
+    }
+    return size_bytes;
 }
 
-bool vkml_buffers_describe(vkml_binder *binder, vkml_error *err)
+void vkml_buffers_describe(const vkml_scope *s)
 {
-    vkml_bound *bound = binder->bound;
+    vkml_bound *bound = s->binder->bound;
     for (size_t i = 0; i < bound->buffers.count; i++) {
         vkml_job_buffer *buffer = bound->buffers.items[i];
         const vkml_declaration *it = buffer->declaration;
-        uint32_t call = it->external ? 0 : it->scope.frame->site->call;
+        uint32_t call = it->external ? 0 : it->scope.frame->call;
         vkml_plan_buffer_desc desc = {.name = buffer->name,
-                                      .origin = vkml_json_loc(binder->arena, buffer->json),
+                                      .origin = vkml_json_loc(s->binder->arena, buffer->json),
+                                      .size_bytes = find_size(s, buffer),
                                       .poisoned = buffer->poisoned,
                                       .dtype = buffer->layout.dense ? buffer->layout.dtype
                                                                     : VKML_DTYPE_NONE,
@@ -275,12 +241,8 @@ bool vkml_buffers_describe(vkml_binder *binder, vkml_error *err)
                                       .transient = call && !it->used_by_caller &&
                                                    (buffer->poisoned || it->keys.contents.fill),
                                       .external = it->external};
-        if (!find_size(buffer, &desc.size_bytes, err) ||
-            !encode_contents(binder, buffer, &desc.contents, err) ||
-            !read_recipe(binder, buffer, err) ||
-            !VKML_APPEND(binder->arena, &bound->desc.buffers, desc, err)) {
-            return false;
-        }
+        desc.contents = encode_contents(buffer);
+        read_recipe(buffer);
+        BIND_APPEND(s, &bound->desc.buffers, desc);
     }
-    return true;
 }

@@ -4,226 +4,186 @@
 #include "base/file.h"
 #include "runtime/job/bind/binder.h"
 
+vkml_exprs vkml_items_of(const vkml_expr *expr)
+{
+    return expr && expr->kind == VKML_EXPR_LIST
+               ? (vkml_exprs){expr->operands.items, expr->operands.count}
+               : (vkml_exprs){expr, expr != NULL};
+}
+
+size_t vkml_index_among(vkml_number index, size_t count)
+{
+    double at = index.real < 0 ? index.real + (double)count : index.real;
+    return index.exact && at >= 0 && at < (double)count ? (size_t)at : count;
+}
+
+const char *vkml_separator(size_t i, size_t count)
+{
+    return !i ? "" : i + 1 < count ? ", " : " or ";
+}
+
+vkml_value vkml_list_value(const vkml_scope *s, size_t count)
+{
+    vkml_values list = {BIND_NEW(s, vkml_value, count), count};
+    return (vkml_value){.list = BIND_COPY(s, &list, 1)};
+}
+
 /* It stops once the text is too long, since lists of lists may be of any size. */
-void vkml_value_append(vkml_binder *binder, const vkml_value *value, vkml_text *text)
+void vkml_value_append(const vkml_scope *s, vkml_value value, vkml_text *text)
 {
-    if (!value->list) {
-        vkml_digits digits = {""};
-        digits = value->text ? digits : vkml_number_format(vkml_pin(binder, value->amount));
-        const char *part = value->text ? value->text : digits.text;
-        vkml_text_append(text, part, strlen(part));
-        return;
+    if (value.text) {
+        vkml_text_append(text, value.text, strlen(value.text));
+    } else if (!value.list) {
+        vkml_digits digits = vkml_number_format(vkml_pin(s, value.amount));
+        vkml_text_append(text, digits.text, strlen(digits.text));
     }
-    for (size_t i = 0; i < value->list->count && text->length <= VKML_MAX_INTERPOLATED_BYTES; i++) {
-        const vkml_value *item = &value->list->items[i];
-        vkml_text_printf(text, "%s%s", i ? ", " : "", item->list ? "[" : "");
-        vkml_value_append(binder, item, text);
-        vkml_text_printf(text, "%s", item->list ? "]" : "");
+    size_t count = value.list ? value.list->count : 0;
+    for (size_t i = 0; i < count && text->length <= VKML_MAX_INTERPOLATED_BYTES; i++) {
+        vkml_value item = value.list->items[i];
+        vkml_text_printf(text, "%s%s", i ? ", " : "", item.list ? "[" : "");
+        vkml_value_append(s, item, text);
+        vkml_text_printf(text, "%s", item.list ? "]" : "");
     }
 }
 
-const char *vkml_value_text(vkml_binder *binder, const vkml_value *value, vkml_error *err)
+const char *vkml_value_text(const vkml_scope *s, vkml_value value, const vkml_json *place)
 {
-    if (value->text) {
-        return value->text;
+    if (value.text) {
+        return value.text;
     }
-    vkml_text text = {.arena = binder->arena};
-    vkml_value_append(binder, value, &text);
+    vkml_text text = {.arena = s->binder->arena};
+    vkml_value_append(s, value, &text);
     if (text.length > VKML_MAX_INTERPOLATED_BYTES) {
-        (void)vkml_refuse(err, "as text, the list is past the limit of %d bytes",
-                          VKML_MAX_INTERPOLATED_BYTES);
-        return NULL;
+        vkml_refuse(s, place, "as text, the list is past the limit of %d bytes",
+                    VKML_MAX_INTERPOLATED_BYTES);
     }
-    return vkml_text_finish(&text, err);
+    return bind_must_have(s, vkml_text_finish(&text, s->err));
 }
 
-bool vkml_evaluate_text(const vkml_scope *scope, const vkml_expr *expr, const char **text,
-                        vkml_error *err)
+const char *vkml_evaluate_text(const vkml_scope *s, const vkml_expr *expr)
 {
-    vkml_value value;
-    return !expr ||
-           (vkml_evaluate(scope, expr, &value, err) &&
-            vkml_placed((*text = vkml_value_text(scope->binder, &value, err)), expr->json, err));
+    return expr ? vkml_value_text(s, vkml_evaluate(s, expr), expr->json) : NULL;
 }
 
-bool vkml_evaluate_amount(const vkml_scope *scope, const vkml_expr *expr, vkml_amount *amount,
-                          vkml_error *err)
+vkml_amount vkml_evaluate_amount(const vkml_scope *s, const vkml_expr *expr, double absent)
 {
-    vkml_value value = {.amount = *amount};
-    bool ok = !expr || (vkml_evaluate(scope, expr, &value, err) &&
-                        vkml_placed(vkml_need_number(expr, &value, err), expr->json, err));
-    *amount = value.amount;
-    return ok;
+    return expr ? vkml_need_number(s, expr, vkml_evaluate(s, expr))
+                : (vkml_amount){.number = vkml_number_from_double(absent)};
 }
 
-bool vkml_evaluate_number(const vkml_scope *scope, const vkml_expr *expr, vkml_number *number,
-                          vkml_error *err)
+vkml_number vkml_evaluate_number(const vkml_scope *s, const vkml_expr *expr, double absent)
 {
-    vkml_amount amount = {.number = *number};
-    bool ok = vkml_evaluate_amount(scope, expr, &amount, err);
-    *number = vkml_pin(scope->binder, amount);
-    return ok;
+    return vkml_pin(s, vkml_evaluate_amount(s, expr, absent));
 }
 
-bool vkml_evaluate_flag(const vkml_scope *scope, const vkml_expr *expr, bool *flag, vkml_error *err)
+bool vkml_evaluate_flag(const vkml_scope *s, const vkml_expr *expr, bool absent)
 {
-    vkml_amount amount = vkml_amount_of(*flag);
-    bool ok = vkml_evaluate_amount(scope, expr, &amount, err);
-    *flag = vkml_is_true(scope->binder, amount);
-    return ok;
+    return expr ? vkml_is_true(s, vkml_evaluate_amount(s, expr, 0)) : absent;
 }
 
-static bool need_count(vkml_binder *binder, const vkml_expr *expr, const vkml_value *value,
-                       vkml_error *err)
+static vkml_amount need_count(const vkml_scope *s, const vkml_expr *expr, vkml_value value)
 {
-    vkml_amount count = value->amount;
-    return vkml_placed(vkml_need_number(expr, value, err) &&
-                           ((vkml_holds(binder, count, VKML_OP_IS_WHOLE, count) &&
-                             vkml_holds(binder, count, VKML_OP_AT_LEAST, vkml_amount_of(0))) ||
-                            vkml_refuse(err, "expected a whole number from 0 to 2^64 - 1, not %s",
-                                        vkml_number_format(vkml_present(binder, count)).text)),
-                       expr->json, err);
-}
-
-bool vkml_evaluate_count(const vkml_scope *scope, const vkml_expr *expr, vkml_amount *count,
-                         vkml_error *err)
-{
-    vkml_value value = {.amount = *count};
-    bool ok = !expr || (vkml_evaluate(scope, expr, &value, err) &&
-                        need_count(scope->binder, expr, &value, err));
-    *count = value.amount;
-    return ok;
-}
-
-bool vkml_evaluate_whole(const vkml_scope *scope, const vkml_expr *expr, uint64_t *count,
-                         vkml_error *err)
-{
-    vkml_amount amount = vkml_amount_of(*count);
-    bool ok = vkml_evaluate_count(scope, expr, &amount, err);
-    *count = vkml_pin(scope->binder, amount).magnitude;
-    return ok;
-}
-
-/* A count is one axis, and a list is as many. */
-static bool add_axes(const vkml_scope *scope, const vkml_expr *expr, vkml_dims *dims,
-                     vkml_error *err)
-{
-    vkml_value value;
-    if (!vkml_evaluate(scope, expr, &value, err)) {
-        return false;
-    }
-    const vkml_values *axes = value.list ? value.list : &(vkml_values){&value, 1};
-    VKML_EACH(const vkml_value, axis, axes) {
-        if (dims->rank == VKML_MAX_RANK) {
-            const vkml_json *json = expr->json->key ? expr->json : expr->json->parent;
-            return vkml_json_fail(err, json, "a shape has at most %d axes", VKML_MAX_RANK);
-        }
-        if (!need_count(scope->binder, expr, axis, err)) {
-            return false;
-        }
-        dims->items[dims->rank++] = axis->amount;
-    }
-    return true;
-}
-
-bool vkml_evaluate_dims(const vkml_scope *scope, const vkml_expr *expr, vkml_dims *dims,
-                        vkml_error *err)
-{
-    dims->rank = 0;
-    if (expr->kind != VKML_EXPR_LIST) {
-        return add_axes(scope, expr, dims, err);
-    }
-    VKML_EACH(const vkml_expr, item, &expr->operands) {
-        if (!add_axes(scope, item, dims, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-vkml_amount vkml_dims_count(vkml_binder *binder, const vkml_dims *dims, uint32_t from, uint32_t to)
-{
-    vkml_amount count = vkml_amount_of(1);
-    for (uint32_t axis = from; axis < to; axis++) {
-        count = vkml_apply(binder, VKML_OP_MULTIPLY, count, dims->items[axis]);
+    vkml_amount count = vkml_need_number(s, expr, value);
+    if (!vkml_holds(s, count, VKML_OP_IS_WHOLE, count) ||
+        !vkml_holds(s, count, VKML_OP_AT_LEAST, vkml_amount_of(0))) {
+        vkml_refuse(s, expr->json, "expected a whole number from 0 to 2^64 - 1, not %s",
+                    vkml_show(s, count).text);
     }
     return count;
 }
 
-vkml_shape vkml_dims_pin(vkml_binder *binder, const vkml_dims *dims)
+vkml_amount vkml_evaluate_count(const vkml_scope *s, const vkml_expr *expr, uint64_t absent)
 {
-    vkml_shape shape = {.rank = dims->rank};
-    for (uint32_t axis = 0; axis < dims->rank; axis++) {
-        shape.dims[axis] = vkml_pin(binder, dims->items[axis]).magnitude;
+    return expr ? need_count(s, expr, vkml_evaluate(s, expr)) : vkml_amount_of(absent);
+}
+
+uint64_t vkml_evaluate_whole(const vkml_scope *s, const vkml_expr *expr, uint64_t absent)
+{
+    return vkml_pin(s, vkml_evaluate_count(s, expr, absent)).magnitude;
+}
+
+/* An item that is a count is one axis, and one that is a list is as many. */
+vkml_dims vkml_evaluate_dims(const vkml_scope *s, const vkml_expr *expr)
+{
+    vkml_dims dims = {0};
+    vkml_exprs items = vkml_items_of(expr);
+    VKML_EACH(const vkml_expr, item, &items) {
+        vkml_value value = vkml_evaluate(s, item);
+        vkml_values axes = value.list ? *value.list : (vkml_values){&value, 1};
+        VKML_EACH(const vkml_value, axis, &axes) {
+            if (dims.rank == VKML_MAX_RANK) {
+                vkml_refuse(s, expr->json, "a shape has at most %d axes", VKML_MAX_RANK);
+            }
+            dims.items[dims.rank++] = need_count(s, item, *axis);
+        }
+    }
+    return dims;
+}
+
+vkml_amount vkml_dims_count(const vkml_scope *s, const vkml_dims *dims, uint32_t from, uint32_t to)
+{
+    vkml_amount count = vkml_amount_of(1);
+    for (uint32_t axis = from; axis < to; axis++) {
+        count = vkml_apply(s, VKML_OP_MULTIPLY, count, dims->items[axis]);
+    }
+    return count;
+}
+
+vkml_shape vkml_dims_pin(const vkml_scope *s, vkml_dims dims)
+{
+    vkml_shape shape = {.rank = dims.rank};
+    for (uint32_t axis = 0; axis < dims.rank; axis++) {
+        shape.dims[axis] = vkml_pin(s, dims.items[axis]).magnitude;
     }
     return shape;
 }
 
-vkml_shape_text vkml_dims_format(const vkml_binder *binder, const vkml_dims *dims)
+vkml_shape_text vkml_dims_format(const vkml_scope *s, vkml_dims dims)
 {
-    vkml_shape shape = {.rank = dims->rank};
-    for (uint32_t axis = 0; axis < dims->rank; axis++) {
-        shape.dims[axis] = vkml_present(binder, dims->items[axis]).magnitude;
-    }
+    vkml_shape shape = vkml_dims_pin(s, dims);
     return vkml_shape_format(&shape);
 }
 
-bool vkml_evaluate_dtype(const vkml_scope *scope, const vkml_expr *expr, vkml_dtype *dtype,
-                         vkml_error *err)
+vkml_dtype vkml_evaluate_dtype(const vkml_scope *s, const vkml_expr *expr, vkml_dtype absent)
 {
-    const char *name = NULL;
-    return vkml_evaluate_text(scope, expr, &name, err) &&
-           (!name || vkml_placed(vkml_dtype_parse(name, dtype, err), expr->json, err));
+    vkml_dtype dtype = absent;
+    if (expr) {
+        bind_must_at(s, expr->json, vkml_dtype_parse(vkml_evaluate_text(s, expr), &dtype, s->err));
+    }
+    return dtype;
 }
 
-bool vkml_evaluate_word(const vkml_scope *scope, const vkml_expr *expr, const char *const *words,
-                        unsigned *index, vkml_error *err)
+unsigned vkml_evaluate_word(const vkml_scope *s, const vkml_expr *expr, const char *const *words)
 {
-    const char *text = NULL;
-    if (!vkml_evaluate_text(scope, expr, &text, err) || !text) {
-        return !expr;
+    if (!expr) {
+        return 0;
     }
-    for (*index = 0; words[*index]; ++*index) {
-        if (strcasecmp(text, words[*index]) == 0) {
-            return true;
+    const char *text = vkml_evaluate_text(s, expr);
+    for (unsigned i = 0; words[i]; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            return i;
         }
     }
-    (void)vkml_json_fail(err, expr->json, "expected '%s'", words[0]);
+    vkml_complain(s, "expected '%s'", words[0]);
     while (*++words) {
-        vkml_error_append(err, " or '%s'", *words);
+        vkml_error_append(s->err, " or '%s'", *words);
     }
-    vkml_error_append(err, ", not '%s'", text);
-    return false;
+    vkml_error_append(s->err, ", not '%s'", text);
+    vkml_throw_at(s, expr->json);
 }
-
-typedef const char *locate_fn(const vkml_bundle *bundle, vkml_arena *arena, const char *file,
-                              const char *path, vkml_error *err);
 
 /* A path may lead nowhere because it was written for Windows or a shell. In JSON, "data\new.npy"
  * holds a newline. */
-static bool evaluate_path(const vkml_scope *scope, const vkml_expr *expr, locate_fn *locate,
-                          const char **path, vkml_error *err)
+const char *vkml_evaluate_path(const vkml_scope *s, const vkml_expr *expr, vkml_locate_fn *locate)
 {
-    const char *text = NULL;
-    if (!vkml_evaluate_text(scope, expr, &text, err) || !text) {
-        return !expr;
-    }
-    *path = locate(scope->frame->job->bundle, scope->binder->arena, expr->json->path, text, err);
+    const char *text = vkml_evaluate_text(s, expr);
+    const char *path = bind_must_have(
+        s, locate(s->frame->job->bundle, s->binder->arena, expr->json->path, text, s->err));
     const char *problem = strpbrk(text, "\\\b\f\n\r\t")  ? "write / between folders, not \\"
                           : vkml_starts_with(text, "~/") ? "only a shell knows ~"
                                                          : NULL;
-    return *path && (!problem || vkml_file_exists(*path) ||
-                     vkml_json_fail(err, expr->json, "%s: %s", text, problem));
-}
-
-bool vkml_evaluate_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
-                        vkml_error *err)
-{
-    return evaluate_path(scope, expr, vkml_bundle_path, path, err);
-}
-
-bool vkml_evaluate_source_path(const vkml_scope *scope, const vkml_expr *expr, const char **path,
-                               vkml_error *err)
-{
-    return evaluate_path(scope, expr, vkml_bundle_source_path, path, err);
+    if (problem && !vkml_file_exists(path)) {
+        vkml_refuse(s, expr->json, "%s: %s", text, problem);
+    }
+    return path;
 }

@@ -1,0 +1,137 @@
+/* What every part of binding uses: faults, warnings, memory and scopes. */
+#include "runtime/job/bind/binder.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void vkml_throw_at(const vkml_scope *s, const vkml_json *place)
+{
+    vkml_placed(false, place ? place : s->place, s->err);
+    vkml_throw(&s->binder->escape);
+}
+
+void vkml_refuse(const vkml_scope *s, const vkml_json *place, const char *format, ...)
+{
+    char text[sizeof s->err->message];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    vkml_complain(s, "%s", text);
+    vkml_throw_at(s, place);
+}
+
+bool vkml_attempt(const vkml_scope *s, void (*work)(void *context), void *context)
+{
+    bool succeeded = vkml_try(&s->binder->escape, work, context);
+    bind_must(s, succeeded || s->err->status != VKML_ERR_MEMORY);
+    return succeeded;
+}
+
+void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (!vkml_map_get(&bound->told, text, strlen(text))) {
+        vkml_error ignored; /* short of memory, it may be told again */
+        vkml_map_make(&bound->arena, &bound->told, text, strlen(text), 1, &ignored);
+        vkml_emit(vkml_device_events(bound->device), kind, "%s", text);
+    }
+}
+
+static void warn(vkml_bound *bound, const vkml_json *json, bool fails, const char *format,
+                 va_list args)
+{
+    char text[2048];
+    vsnprintf(text, sizeof text, format, args);
+    if (!fails) {
+        vkml_tell(bound, VKML_EVENT_WARNING, "%s:%u:%u: warning: %s", json->path, json->line,
+                  json->column, text);
+    } else if (!bound->weak.status) {
+        (void)vkml_json_fail(&bound->weak, json, "%s (--strict)", text);
+        bound->weak.status = VKML_ERR_CHECK;
+    }
+}
+
+void vkml_warn(vkml_bound *bound, const vkml_json *json, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    warn(bound, json, false, format, args);
+    va_end(args);
+}
+
+void vkml_warn_weak(vkml_bound *bound, const vkml_json *json, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    warn(bound, json, bound->options->strict, format, args);
+    va_end(args);
+}
+
+void *vkml_draft_entry(const vkml_scope *s, vkml_map *map, const void *key, size_t key_bytes,
+                       size_t value_bytes)
+{
+    vkml_arena *arena = s->binder->arena;
+    return bind_must_have(s, vkml_map_make(arena, map, key, key_bytes, value_bytes, s->err));
+}
+
+void *vkml_kept_entry(const vkml_scope *s, vkml_map *map, const void *key, size_t key_bytes,
+                      size_t value_bytes)
+{
+    vkml_arena *arena = s->binder->kept.arena;
+    return bind_must_have(s, vkml_map_make(arena, map, key, key_bytes, value_bytes, s->err));
+}
+
+vkml_memo *vkml_memo_of(const vkml_scope *s, const vkml_json *json)
+{
+    const uintptr_t key[] = {s->frame->call, (uintptr_t)json};
+    return vkml_kept_entry(s, &s->binder->kept.memos, key, sizeof key, sizeof(vkml_memo));
+}
+
+const vkml_gpu_info *vkml_scope_device(const vkml_scope *s)
+{
+    return bind_must_have(s, vkml_device_info(s->binder->bound->device, s->err));
+}
+
+vkml_frame vkml_frame_of(const vkml_scope *s, const vkml_job *job)
+{
+    return (vkml_frame){job, .loops = s->loops, .label = "",
+                        .values = BIND_NEW(s, vkml_value_slot, job->definitions.count),
+                        .buffers = BIND_NEW(s, vkml_buffer_slot, job->slots.count)};
+}
+
+vkml_scope vkml_frame_scope(const vkml_scope *s, vkml_frame *frame)
+{
+    vkml_scope top = *s;
+    top.frame = frame;
+    top.counters = NULL;
+    top.step = NULL;
+    top.loops = frame->loops;
+    return top;
+}
+
+bool vkml_is_pending(const vkml_scope *s, const void *subject)
+{
+    while (s && s->subject != subject) {
+        s = s->asker;
+    }
+    return s != NULL;
+}
+
+vkml_names vkml_scope_names(const vkml_scope *s)
+{
+    return (vkml_names){s->binder->arena, BIND_NEW(s, vkml_map, 1),
+                        .known = &s->frame->job->symbols};
+}
+
+const vkml_expr *vkml_read_typed(const vkml_scope *s, const char *text)
+{
+    vkml_names names = vkml_scope_names(s);
+    vkml_expr *expr = BIND_NEW(s, vkml_expr, 1);
+    bind_must(s, vkml_parse_typed(&names, text, expr, s->err));
+    return expr;
+}
