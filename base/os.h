@@ -42,6 +42,9 @@ vkml_file_info vkml_file_behind(FILE *stream);
  * the pointer that Git LFS leaves in place of a file is an error. */
 bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
 
+/* Takes the pages of a whole mapping out of the process's memory. Reading brings them back. */
+void vkml_file_evict(vkml_bytes mapping);
+
 /* A copy of a regular file of up to VKML_MAX_TEXT_BYTES, with a zero byte after it. */
 bool vkml_file_read(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_error *err);
 
@@ -132,6 +135,9 @@ void vkml_libraries_keep(size_t earlier_count);
 /* A zeroed page of memory, at `wish` if the system grants that. */
 void *vkml_page_map(vkml_arena *arena, uintptr_t wish, vkml_error *err);
 
+/* Gives the system back the memory that has been freed. */
+void vkml_heap_trim(void);
+
 /* The width of the terminal that a stream goes to, 80 if it does not tell; 0 if there is none. */
 unsigned vkml_terminal_columns(FILE *stream);
 
@@ -158,6 +164,15 @@ typedef struct {
     uint64_t opaque[16];
 } vkml_semaphore;
 
+/* Held by one thread exclusively, or shared by many. None gets a share while another waits for the
+ * whole. Zero is unlocked, as above. */
+typedef struct {
+    uint64_t opaque[16];
+} vkml_rwlock;
+
+void vkml_rwlock_lock(vkml_rwlock *lock);
+void vkml_rwlock_share(vkml_rwlock *lock);
+void vkml_rwlock_unlock(vkml_rwlock *lock);
 void vkml_mutex_lock(vkml_mutex *mutex);
 void vkml_mutex_unlock(vkml_mutex *mutex);
 void vkml_semaphore_post(vkml_semaphore *semaphore);

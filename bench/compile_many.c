@@ -63,7 +63,7 @@ int main(int count, char **arguments)
     vkml_compiler *compiler = vkml_compiler_create(true, &unheard, &err);
     bool ok = compiler != NULL;
     if (ok && count > 1) {
-        vkml_compiler_limit_threads(compiler, strtoul(arguments[1], NULL, 10));
+        vkml_compiler_favor_speed(compiler, strtoul(arguments[1], NULL, 10));
     }
     for (int with_constants = 0; ok && with_constants <= 1; with_constants++) {
         printf("%d requests for %d kernels%s\n", COUNT, KINDS,

@@ -1,5 +1,8 @@
 /* Compiles a list of requests. The calling thread keeps the cache and the events to itself, and
- * lends other threads nothing but a unit each, with a toolchain that no one else is using. */
+ * lends other threads nothing but a unit each, with a toolchain that no one else is using.
+ *
+ * Threads that share a Slang work in rounds, since none can start on a unit while another generates
+ * code: they parse and link in turn, and then generate side by side. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -106,7 +109,10 @@ static void collect(batch *b, task *t)
         fail(b, t->index, &t->err);
     }
     uint64_t start_ns = vkml_now_ns();
+    vkml_rwlock_lock(&t->unit.slang->lock);
     vkml_arena_release(&t->arena); /* which ends the front end's session */
+    vkml_rwlock_unlock(&t->unit.slang->lock);
+    b->compiler->compiled_count++;
     b->compiler->busy_ns += t->elapsed_ns + vkml_now_ns() - start_ns;
     t->unit.request = NULL;
     b->running--;
@@ -124,6 +130,13 @@ static void wait_for_one(batch *b)
     vkml_thread_join(t->thread);
     t->has_ended = false;
     collect(b, t);
+}
+
+static void wait_for_room(batch *b)
+{
+    do {
+        wait_for_one(b);
+    } while (b->running && !b->compiler->favors_speed);
 }
 
 static bool start_thread(batch *b, task *t)
@@ -145,8 +158,11 @@ static void start(batch *b, size_t index)
     }
     t->index = index;
     t->endings = NULL;
+    bool has_own_slang = b->compiler->favors_speed;
     t->unit = (vkml_unit){.request = request,
                           .toolchain = &b->compiler->toolchains[t - b->tasks],
+                          .slang = &b->compiler->slangs[has_own_slang ? t - b->tasks : 0],
+                          .shares_slang = !has_own_slang && b->task_count > 1,
                           .sources.arena = &t->arena};
     b->running++;
     if (b->compiler->cache.folder) {
@@ -185,8 +201,8 @@ static void start_misses(batch *b, bool wait_for_family)
 {
     size_t waiting = 0;
     VKML_EACH(const size_t, index, &b->misses) {
-        while (b->running == b->task_count) {
-            wait_for_one(b);
+        if (b->running == b->task_count) {
+            wait_for_room(b);
         }
         vkml_keys keys;
         if (*index > b->failed || !is_miss(b, *index, &keys)) {
@@ -215,7 +231,7 @@ static void compile_misses(batch *b)
     while (b->misses.count || b->running) {
         start_misses(b, false);
         if (b->running) {
-            wait_for_one(b);
+            wait_for_room(b);
         }
     }
 }

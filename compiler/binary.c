@@ -130,4 +130,4 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
            vkml_spirv_list_entries(unit->sources.arena, &module, &found->entries, err);
 }
 
-const vkml_frontend vkml_binary_frontend = {accepts, compile, outline};
+const vkml_frontend vkml_binary_frontend = {accepts, compile, outline, .uses_slang = false};

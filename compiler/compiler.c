@@ -13,7 +13,7 @@ vkml_compiler *vkml_compiler_create(bool use_cache, const vkml_events *events, v
         return NULL;
     }
     *compiler =
-        (vkml_compiler){.events = events, .arena = arena, .thread_limit = VKML_MAX_COMPILE_THREADS};
+        (vkml_compiler){.events = events, .arena = arena, .thread_limit = VKML_SHARING_THREADS};
     /* Having no folder for a cache only costs time; a wrong setting is the user's to mend. */
     vkml_error problem;
     if (use_cache && !vkml_cache_locate(&compiler->arena, &compiler->cache, &problem) &&
@@ -30,6 +30,9 @@ void vkml_compiler_destroy(vkml_compiler *compiler)
     if (!compiler) {
         return;
     }
+    for (size_t i = 0; i < VKML_COUNT(compiler->slangs); i++) {
+        vkml_arena_release(&compiler->slangs[i].arena);
+    }
     for (size_t i = 0; i < VKML_COUNT(compiler->toolchains); i++) {
         vkml_arena_release(&compiler->toolchains[i].arena);
     }
@@ -42,15 +45,31 @@ const vkml_events *vkml_compiler_events(const vkml_compiler *compiler)
     return compiler->events;
 }
 
-void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count)
+void vkml_compiler_favor_speed(vkml_compiler *compiler, size_t threads)
 {
-    compiler->thread_limit = vkml_min(vkml_max(count, 1), VKML_MAX_COMPILE_THREADS);
+    compiler->favors_speed = true;
+    compiler->thread_limit = vkml_min(vkml_max(threads, 1), VKML_MAX_COMPILE_THREADS);
+}
+
+void vkml_compiler_trim(vkml_compiler *compiler)
+{
+    enum {
+        WORTH_A_RESTART = 8 /* which takes as long as one or two kernels */
+    };
+    if (!compiler->favors_speed && compiler->compiled_count >= WORTH_A_RESTART) {
+        uint64_t start_ns = vkml_now_ns();
+        vkml_arena_release(&compiler->slangs->arena);
+        compiler->slangs->loaded = NULL;
+        vkml_heap_trim();
+        compiler->busy_ns += vkml_now_ns() - start_ns;
+    }
+    compiler->compiled_count = 0;
 }
 
 bool vkml_compiler_warm(vkml_compiler *compiler, vkml_error *err)
 {
     uint64_t start_ns = vkml_now_ns();
-    bool started = vkml_slang_warm(compiler->toolchains, err);
+    bool started = vkml_slang_warm(compiler->slangs, err);
     compiler->busy_ns += vkml_now_ns() - start_ns;
     return started;
 }
@@ -62,7 +81,7 @@ uint64_t vkml_compiler_busy_ns(const vkml_compiler *compiler)
 
 const char *vkml_compiler_slang_version(vkml_compiler *compiler, vkml_error *err)
 {
-    return vkml_slang_version(compiler->toolchains, err);
+    return vkml_slang_version(compiler->slangs, err);
 }
 
 const char *vkml_compiler_spirv_tools_version(vkml_compiler *compiler, vkml_error *err)
@@ -89,6 +108,7 @@ static bool begin(vkml_compiler *compiler, const vkml_request *request, inquiry 
 {
     *q = (inquiry){.unit = {.request = request,
                             .toolchain = compiler->toolchains,
+                            .slang = compiler->slangs,
                             .sources = {.arena = &q->arena, .events = compiler->events}},
                    .start_ns = vkml_now_ns()};
     vkml_emit(compiler->events, VKML_EVENT_ACTIVITY, "compiling %s", request->path);

@@ -34,8 +34,13 @@ bool vkml_compile_drafts(vkml_compiler *compiler, const vkml_request *requests, 
                          vkml_arena *arena, const vkml_draft **drafts, size_t *failed,
                          vkml_error *err);
 
-/* Without a limit it takes a thread for each core, up to 8. */
-void vkml_compiler_limit_threads(vkml_compiler *compiler, size_t count);
+/* A new compiler favors memory: its few threads share one Slang. After this it has up to `threads`,
+ * each with a Slang of its own, which it keeps. */
+void vkml_compiler_favor_speed(vkml_compiler *compiler, size_t threads);
+
+/* For when a program has all its kernels. If many had to be compiled, a compiler that favors memory
+ * stops Slang until the next miss. */
+void vkml_compiler_trim(vkml_compiler *compiler);
 
 /* Never cached. The outline belongs to the arena. */
 bool vkml_compiler_outline(vkml_compiler *compiler, const vkml_request *request, vkml_arena *arena,

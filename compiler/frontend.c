@@ -183,9 +183,21 @@ static bool validate(vkml_unit *unit, const vkml_kernel *finished, vkml_kernel *
     return kept->link_warnings != NULL;
 }
 
+static bool translate(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
+{
+    const vkml_frontend *frontend = vkml_frontend_of(unit);
+    if (!frontend->uses_slang) {
+        return frontend->compile(unit, draft, err);
+    }
+    vkml_rwlock_lock(&unit->slang->lock);
+    bool ok = frontend->compile(unit, draft, err);
+    vkml_rwlock_unlock(&unit->slang->lock);
+    return ok;
+}
+
 static bool compile(vkml_unit *unit, vkml_draft *draft, vkml_error *err)
 {
-    if (!vkml_frontend_of(unit)->compile(unit, draft, err) || !inspect(unit, &draft->kernel, err)) {
+    if (!translate(unit, draft, err) || !inspect(unit, &draft->kernel, err)) {
         return false;
     }
     const vkml_kernel *finished = finish(unit, draft, err);

@@ -1,5 +1,5 @@
 /* What the compiler asks of a language, and what it lends to one. A front end may run on any
- * thread: all that it touches is in its unit. */
+ * thread: all that it touches is in its unit, and only Slang can be another's too. */
 #ifndef VKML_COMPILER_FRONTEND_H
 #define VKML_COMPILER_FRONTEND_H
 
@@ -8,18 +8,29 @@
 #include "compiler/spirv/draft.h"
 #include "compiler/spirv/tools.h"
 
-/* The libraries as one thread at a time uses them, each loaded when first needed. Zero is one that
- * has loaded none, and releasing its arena ends it. */
+/* What one thread keeps from unit to unit, each made when first needed. Zero is one that has
+ * nothing, and releasing its arena ends it; but only after every Slang that it has met. */
 typedef struct {
     vkml_arena arena;
-    struct vkml_slang *slang;
     const vkml_spirv_tools *tools;
+    struct vkml_slang_files *files;
 } vkml_toolchain;
+
+/* A Slang, which is loaded when first needed; releasing the arena ends it. Several may work side by
+ * side. Threads that share one hold `lock` for every use of it or of what it has made: alone, but
+ * for generating code where Slang allows that. */
+typedef struct {
+    vkml_arena arena;
+    struct vkml_slang *loaded;
+    vkml_rwlock lock;
+} vkml_slang_slot;
 
 /* One request while it is being compiled. All that is made for it belongs to `sources.arena`. */
 typedef struct {
     const vkml_request *request;
     vkml_toolchain *toolchain;
+    vkml_slang_slot *slang;
+    bool shares_slang; /* with units on other threads */
     vkml_sources sources;
     vkml_bytes text;      /* of the request's file; a zero byte follows it */
     bool skip_validation; /* a front end's own flags may set it */
@@ -31,6 +42,7 @@ typedef struct {
      * draft's specialization constants. */
     bool (*compile)(vkml_unit *unit, vkml_draft *draft, vkml_error *err);
     bool (*outline)(vkml_unit *unit, vkml_outline *outline, vkml_error *err);
+    bool uses_slang; /* so `compile` is called with Slang's lock held */
 } vkml_frontend;
 
 extern const vkml_frontend vkml_binary_frontend;
@@ -41,8 +53,8 @@ extern const vkml_frontend vkml_slang_frontend;
 /* Slang's library: its path, in VKML_SLANG_DIR or else in the home, which does not load it; its
  * release, which does; and starting it, which is slow. */
 const char *vkml_slang_find(vkml_arena *arena, vkml_error *err);
-const char *vkml_slang_version(vkml_toolchain *toolchain, vkml_error *err);
-bool vkml_slang_warm(vkml_toolchain *toolchain, vkml_error *err);
+const char *vkml_slang_version(vkml_slang_slot *slot, vkml_error *err);
+bool vkml_slang_warm(vkml_slang_slot *slot, vkml_error *err);
 
 /* Sets the unit's `text`: the request's own, or its file as `sources` has it. */
 bool vkml_unit_read(vkml_unit *unit, vkml_sources *sources, vkml_error *err);

@@ -8,7 +8,9 @@
 #include "compiler/frontend.h"
 
 enum {
-    VKML_MAX_COMPILE_THREADS = 8 /* a Slang that has started holds over 100 MB */
+    /* A Slang that has compiled holds 250 MB, and each kernel under way up to 60 MB more. */
+    VKML_MAX_COMPILE_THREADS = 8,
+    VKML_SHARING_THREADS = 2,
 };
 
 struct vkml_compiler {
@@ -17,7 +19,10 @@ struct vkml_compiler {
     vkml_cache cache;     /* has no folder if it is off */
     vkml_digest identity; /* of the programs that make a kernel; zero until it is needed */
     size_t thread_limit;
+    bool favors_speed; /* else all threads share the first Slang */
     vkml_toolchain toolchains[VKML_MAX_COMPILE_THREADS];
+    vkml_slang_slot slangs[VKML_MAX_COMPILE_THREADS];
+    size_t compiled_count; /* since it was last trimmed */
     uint64_t busy_ns;
 };
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -115,6 +116,11 @@ void *vkml_page_map(vkml_arena *arena, uintptr_t wish, vkml_error *err)
         return NULL;
     }
     return vkml_arena_defer(arena, unmap_page, page, err) ? page : NULL;
+}
+
+void vkml_heap_trim(void)
+{
+    malloc_trim(0);
 }
 
 unsigned vkml_terminal_columns(FILE *stream)

@@ -98,6 +98,13 @@ bool vkml_file_map(vkml_arena *arena, const char *path, vkml_bytes *bytes, vkml_
     return ok && check_is_no_pointer(path, *bytes, err);
 }
 
+void vkml_file_evict(vkml_bytes mapping)
+{
+    if (mapping.size_bytes) {
+        madvise((void *)mapping.data, mapping.size_bytes, MADV_DONTNEED);
+    }
+}
+
 /* Not mapped, since an editor may cut the file short meanwhile. Updates `size_bytes`. */
 static char *read_all(vkml_arena *arena, int fd, const char *path, size_t *size_bytes,
                       vkml_error *err)

@@ -22,6 +22,15 @@ typedef struct {
     size_t count;
 } counter;
 
+/* POSIX's own does not promise that writers go first. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t released;
+    unsigned readers, writers; /* the latter with those that wait */
+    bool is_written;
+} rwlock;
+
+static_assert(sizeof(rwlock) <= sizeof(vkml_rwlock), "a lock must fit");
 static_assert(sizeof(pthread_mutex_t) <= sizeof(vkml_mutex), "a mutex must fit");
 static_assert(sizeof(counter) <= sizeof(vkml_semaphore), "a semaphore must fit");
 
@@ -91,4 +100,41 @@ void vkml_semaphore_wait(vkml_semaphore *semaphore)
     }
     c->count--;
     pthread_mutex_unlock(&c->lock);
+}
+
+void vkml_rwlock_lock(vkml_rwlock *lock)
+{
+    rwlock *it = (rwlock *)lock;
+    pthread_mutex_lock(&it->lock);
+    it->writers++;
+    while (it->is_written || it->readers) {
+        pthread_cond_wait(&it->released, &it->lock);
+    }
+    it->is_written = true;
+    pthread_mutex_unlock(&it->lock);
+}
+
+void vkml_rwlock_share(vkml_rwlock *lock)
+{
+    rwlock *it = (rwlock *)lock;
+    pthread_mutex_lock(&it->lock);
+    while (it->writers) {
+        pthread_cond_wait(&it->released, &it->lock);
+    }
+    it->readers++;
+    pthread_mutex_unlock(&it->lock);
+}
+
+void vkml_rwlock_unlock(vkml_rwlock *lock)
+{
+    rwlock *it = (rwlock *)lock;
+    pthread_mutex_lock(&it->lock);
+    if (it->is_written) {
+        it->is_written = false;
+        it->writers--;
+    } else {
+        it->readers--;
+    }
+    pthread_cond_broadcast(&it->released);
+    pthread_mutex_unlock(&it->lock);
 }

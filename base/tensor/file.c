@@ -172,6 +172,16 @@ bool vkml_tensor_file_is_current(const vkml_tensor_file *file)
     return current;
 }
 
+void vkml_tensor_file_evict(const vkml_tensor_file *file)
+{
+    if (!file->mapper.map) {
+        vkml_file_evict(file->whole.bytes);
+    }
+    VKML_EACH(vkml_tensor_file *const, shard, &file->shards) {
+        vkml_tensor_file_evict(*shard);
+    }
+}
+
 const vkml_tensor_index *vkml_tensor_file_index(const vkml_tensor_file *file)
 {
     return &file->index;

@@ -74,6 +74,9 @@ vkml_tensor_file *vkml_tensor_open(vkml_arena *arena, const char *path, vkml_fil
 /* Whether its path still leads to the contents that were opened. */
 bool vkml_tensor_file_is_current(const vkml_tensor_file *file);
 
+/* As vkml_file_evict, unless a mapper gave its bytes. */
+void vkml_tensor_file_evict(const vkml_tensor_file *file);
+
 /* Empty for a format of one tensor. */
 const vkml_tensor_index *vkml_tensor_file_index(const vkml_tensor_file *file);
 

@@ -122,6 +122,13 @@ static vkml_tensor_file *hold(vkml_store *store, vkml_arena *arena, const char *
     return vkml_arena_defer(arena, let_go, held, err) ? held->file : NULL;
 }
 
+void vkml_store_evict(const vkml_store *store)
+{
+    for (size_t i = 0; i < MOST_OPEN_FILES && store->open[i]; i++) {
+        vkml_tensor_file_evict(store->open[i]->file);
+    }
+}
+
 /* ---- The journal */
 
 static logged_file *file_for(vkml_store *store, const char *path, vkml_error *err)

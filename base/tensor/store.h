@@ -19,6 +19,9 @@ vkml_store *vkml_store_create(vkml_arena *arena, bool writable, vkml_error *err)
 /* Has a new store get the bytes of its files from `mapper`. */
 void vkml_store_set_mapper(vkml_store *store, vkml_file_mapper mapper);
 
+/* Frees the memory that reading its open files has taken. Their tensors stay good. */
+void vkml_store_evict(const vkml_store *store);
+
 /* ---- For a case. In a file of one tensor, a `name` is NULL. */
 
 /* The file's format goes by its extension. The tensor lasts until the arena is cleared. `name` may

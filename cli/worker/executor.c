@@ -1,5 +1,4 @@
 /* Does the tasks, with a compiler and a device that last from one to the next. */
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,9 +39,9 @@ static bool ensure_device(vkml_executor *executor, const char *name, vkml_error 
         vkml_device_desc desc = {*name ? name : options->device, .no_cache = options->no_cache};
         executor->device = vkml_device_create(&desc, &(vkml_events){receive, executor}, err);
     }
-    if (executor->device) { /* the workers share the cores */
-        vkml_compiler_limit_threads(vkml_device_compiler(executor->device),
-                                    vkml_core_count() / vkml_max(executor->desc->size, 1));
+    if (executor->device && !executor->desc->saves_memory) { /* the workers share the cores */
+        vkml_compiler_favor_speed(vkml_device_compiler(executor->device),
+                                  vkml_core_count() / vkml_max(executor->desc->size, 1));
     }
     return executor->device;
 }
@@ -76,7 +75,7 @@ static bool has_grown(vkml_executor *executor, vkml_usage total)
     if (total.peak_bytes <= limit_bytes) {
         return false;
     }
-    malloc_trim(0);
+    vkml_heap_trim();
     return resident_bytes() > limit_bytes;
 }
 

@@ -69,6 +69,7 @@ typedef struct {
     double timeout_seconds; /* where --timeout is not given; zero is none */
     bool capture;           /* keeps prints and warnings for the outcome, and shows no progress */
     bool brief;             /* all that the compiler warns a task of takes one line */
+    bool saves_memory;      /* the compiler does not favor speed */
     vkml_events files;      /* gets each VKML_EVENT_FILE_READ */
     /* Asked a few times a second, with `files.context`, whether to cancel all tasks; or NULL. */
     bool (*is_obsolete)(void *context);

@@ -160,4 +160,4 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
     return VKML_APPEND(unit->sources.arena, &found->entries, "main", err);
 }
 
-const vkml_frontend vkml_glsl_frontend = {accepts, compile, outline};
+const vkml_frontend vkml_glsl_frontend = {accepts, compile, outline, .uses_slang = false};

@@ -325,11 +325,11 @@ static bool add_parameter(const reflector *r, vkml_parameter parameter, sl_type 
 static bool add_parameters(const reflector *r, sl_function *function, sl_type *owner)
 {
     const sl_api *api = r->api;
-    vkml_parameter self = {.name = "this",
-                           .in = true,
-                           .out = api->function_modifier(function, SL_MODIFIER_MUTATING) != NULL,
-                           .differentiable = !api->function_attribute(
-                               function, r->session->slang->global, "NoDiffThis")};
+    vkml_parameter self = {
+        .name = "this",
+        .in = true,
+        .out = api->function_modifier(function, SL_MODIFIER_MUTATING) != NULL,
+        .differentiable = !api->function_attribute(function, r->session->global, "NoDiffThis")};
     if (r->signature->member && !add_parameter(r, self, owner)) {
         return false;
     }

@@ -370,4 +370,4 @@ static bool accepts(vkml_unit *unit)
     return unit->request->function || unit->request->derivative;
 }
 
-const vkml_frontend vkml_function_frontend = {accepts, compile, outline};
+const vkml_frontend vkml_function_frontend = {accepts, compile, outline, .uses_slang = true};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define OLDEST_RELEASE "2026.5"
+#define PARALLEL_RELEASE "2026.12"
 
 /* The library's name since 2025.21, and before. */
 static const char *const library_names[] = {"libslang-compiler.so", "libslang.so"};
@@ -70,6 +71,17 @@ const char *vkml_slang_find_glslang(vkml_arena *arena, vkml_error *err)
     return path;
 }
 
+/* Negative if the tag is of an earlier release, positive if of that or a later one, and otherwise
+ * zero. */
+static int compare_release(const char *tag, const char *release)
+{
+    tag += *tag == 'v';
+    if (!vkml_starts_with(tag, "20")) {
+        return 0;
+    }
+    return strverscmp(tag, release) < 0 ? -1 : 1;
+}
+
 /* A build from an untagged tree states no release, and gets the benefit of the doubt. */
 static bool check_release(vkml_library *library, const char *path, vkml_error *err)
 {
@@ -79,11 +91,10 @@ static bool check_release(vkml_library *library, const char *path, vkml_error *e
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                          "'%s' is not the Slang shader compiler", path);
     }
-    const char *release = version() + (*version() == 'v');
-    if (vkml_starts_with(release, "20") && strverscmp(release, OLDEST_RELEASE) < 0) {
+    if (compare_release(version(), OLDEST_RELEASE) < 0) {
         return vkml_fail(err, VKML_ERR_ENVIRONMENT, VKML_NOWHERE,
                          "'%s' is Slang %s, and vkml needs " OLDEST_RELEASE " or later", path,
-                         release);
+                         version());
     }
     return true;
 }
@@ -127,16 +138,16 @@ static void stop(void *object)
     slang->global = NULL;
 }
 
-vkml_slang *vkml_slang_load(vkml_toolchain *toolchain, vkml_error *err)
+vkml_slang *vkml_slang_load(vkml_slang_slot *slot, vkml_error *err)
 {
     vkml_slang loaded = {0};
-    if (toolchain->slang || !load_functions(&loaded.api, err)) {
-        return toolchain->slang;
+    if (slot->loaded || !load_functions(&loaded.api, err)) {
+        return slot->loaded;
     }
-    vkml_slang *slang = vkml_arena_copy(&toolchain->arena, &loaded, sizeof loaded, err);
-    toolchain->slang =
-        slang && vkml_arena_defer(&toolchain->arena, stop, slang, err) ? slang : NULL;
-    return toolchain->slang;
+    loaded.generates_in_parallel = compare_release(loaded.api.version(), PARALLEL_RELEASE) > 0;
+    vkml_slang *slang = vkml_arena_copy(&slot->arena, &loaded, sizeof loaded, err);
+    slot->loaded = slang && vkml_arena_defer(&slot->arena, stop, slang, err) ? slang : NULL;
+    return slot->loaded;
 }
 
 bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
@@ -155,15 +166,15 @@ bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err)
     return true;
 }
 
-const char *vkml_slang_version(vkml_toolchain *toolchain, vkml_error *err)
+const char *vkml_slang_version(vkml_slang_slot *slot, vkml_error *err)
 {
-    const vkml_slang *slang = vkml_slang_load(toolchain, err);
+    const vkml_slang *slang = vkml_slang_load(slot, err);
     return slang ? slang->api.version() : NULL;
 }
 
-bool vkml_slang_warm(vkml_toolchain *toolchain, vkml_error *err)
+bool vkml_slang_warm(vkml_slang_slot *slot, vkml_error *err)
 {
-    vkml_slang *slang = vkml_slang_load(toolchain, err);
+    vkml_slang *slang = vkml_slang_load(slot, err);
     return slang && vkml_slang_start(slang, false, err);
 }
 

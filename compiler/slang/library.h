@@ -7,7 +7,7 @@
 
 /* The file system as Slang gets to see it. Every look goes through a vkml_sources, which is how the
  * cache knows what a kernel depends on. */
-typedef struct {
+typedef struct vkml_slang_files {
     sl_files object;
     const sl_api *api;
     vkml_sources *sources;
@@ -24,19 +24,19 @@ sl_blob *vkml_slang_files_blob(const vkml_slang_files *files, vkml_bytes content
 /* The path of the glslang that lies beside Slang's library. Does not load it. */
 const char *vkml_slang_find_glslang(vkml_arena *arena, vkml_error *err);
 
-/* A global session, which is for one thread at a time. Several may work side by side. */
 typedef struct vkml_slang {
-    bool has_glsl;
     sl_api api;
+    bool generates_in_parallel; /* for programs that are linked, while nothing else is done */
+    bool has_glsl;
     sl_global *global;
-    vkml_slang_files files;
 } vkml_slang;
 
-/* The toolchain's Slang, with its functions loaded, which is quick. Refuses a release that is too
- * old. */
-vkml_slang *vkml_slang_load(vkml_toolchain *toolchain, vkml_error *err);
+/* The slot's Slang, with its functions loaded, which is quick. Refuses a release that is too old.
+ */
+vkml_slang *vkml_slang_load(vkml_slang_slot *slot, vkml_error *err);
 
-/* Makes the global session of a loaded Slang, which is slow, unless it has one that serves.  */
+/* Makes the global session of a loaded Slang, which is slow, unless it has one that serves. One
+ * that is replaced lasts as long as the sessions that were made of it. */
 bool vkml_slang_start(vkml_slang *slang, bool with_glsl, vkml_error *err);
 
 /* Drops a reference to any of Slang's objects. Accepts NULL. */

@@ -14,7 +14,7 @@ enum {
 static bool is_compute(const vkml_session *session, sl_function *function)
 {
     const sl_api *api = session->api;
-    sl_global *global = session->slang->global;
+    sl_global *global = session->global;
     sl_attribute *shader = api->function_attribute(function, global, "shader");
     size_t length = 0;
     const char *stage = shader ? api->attribute_text(shader, 0, &length) : NULL;
@@ -187,12 +187,31 @@ static sl_component *link_parts(vkml_session *session, const vkml_components *pa
     return vkml_session_take(session, result, &linked, err) ? linked : NULL;
 }
 
+/* The lock goes first to the threads that have yet to link, and then all generate at once. Slang
+ * would make the layout on the way, but guards that only against threads of the same session. */
+static bool emit_code(vkml_session *session, sl_component *linked, sl_blob **code, vkml_error *err)
+{
+    vkml_rwlock *lock = session->shared_lock;
+    if (lock) {
+        if (!vkml_session_check(session, linked->methods->layout(linked, 0, &session->said), err)) {
+            return false;
+        }
+        vkml_rwlock_unlock(lock);
+        vkml_rwlock_share(lock);
+    }
+    sl_result result = linked->methods->code(linked, 0, 0, code, &session->said);
+    if (lock) {
+        vkml_rwlock_unlock(lock);
+        vkml_rwlock_lock(lock);
+    }
+    return vkml_session_take(session, result, code, err);
+}
+
 static bool generate(vkml_session *session, sl_component *linked, vkml_kernel *kernel,
                      vkml_error *err)
 {
     sl_blob *code = NULL;
-    sl_result result = linked->methods->code(linked, 0, 0, &code, &session->said);
-    if (!vkml_session_take(session, result, &code, err)) {
+    if (!emit_code(session, linked, &code, err)) {
         return false;
     }
     size_t size_bytes = code->methods->size(code);
@@ -331,4 +350,4 @@ static bool outline(vkml_unit *unit, vkml_outline *found, vkml_error *err)
     return vkml_session_open(&session, unit, err) && list_outline(&session, found, err);
 }
 
-const vkml_frontend vkml_slang_frontend = {accepts, compile, outline};
+const vkml_frontend vkml_slang_frontend = {accepts, compile, outline, .uses_slang = true};

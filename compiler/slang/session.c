@@ -48,8 +48,8 @@ bool vkml_session_check(vkml_session *session, bool succeeded, vkml_error *err)
     if (!text) {
         return false;
     }
-    if (session->slang->files.error.status != VKML_OK) {
-        *err = session->slang->files.error;
+    if (session->files->error.status != VKML_OK) {
+        *err = session->files->error;
         return false;
     }
     if (!succeeded) {
@@ -71,7 +71,7 @@ bool vkml_session_take(vkml_session *session, sl_result result, const void *obje
 sl_component *vkml_session_load(vkml_session *session, const char *name, const char *path,
                                 vkml_bytes contents, vkml_error *err)
 {
-    sl_blob *blob = vkml_slang_files_blob(&session->slang->files, contents);
+    sl_blob *blob = vkml_slang_files_blob(session->files, contents);
     if (!vkml_session_take(session, SL_OK, &blob, err)) {
         return NULL;
     }
@@ -143,7 +143,7 @@ static bool sort_flags(const vkml_session *session, vkml_strings *flags, vkml_st
 static bool check_flags(const vkml_session *session, const vkml_strings *flags, vkml_error *err)
 {
     const sl_api *api = session->api;
-    sl_command_line *line = api->command_line_create(session->slang->global);
+    sl_command_line *line = api->command_line_create(session->global);
     bool good = api->command_line_parse(line, flags->items, (int)flags->count) >= 0;
     if (!good) {
         vkml_error said;
@@ -182,7 +182,7 @@ static bool parse_flags(vkml_session *session, const vkml_strings *flags, option
     if (!session->request->as_slang_test && !check_flags(session, flags, err)) {
         return false;
     }
-    sl_global *global = session->slang->global;
+    sl_global *global = session->global;
     sl_session_desc parsed = {.size_bytes = sizeof parsed};
     sl_object *storage = NULL;
     sl_result result =
@@ -257,15 +257,15 @@ static bool describe_files(const vkml_session *session, sl_session_desc *desc, v
     }
     paths[desc->search_path_count++] = library;
     desc->search_paths = paths;
-    vkml_slang_files_init(&session->slang->files, session->api, session->sources, library);
-    desc->files = &session->slang->files.object;
+    vkml_slang_files_init(session->files, session->api, session->sources, library);
+    desc->files = &session->files->object;
     return true;
 }
 
 static bool create(vkml_session *session, const vkml_strings *flags, vkml_error *err)
 {
     const vkml_request *request = session->request;
-    sl_global *global = session->slang->global;
+    sl_global *global = session->global;
     sl_target_desc target = {
         .size_bytes = sizeof target,
         .format = SL_TARGET_SPIRV,
@@ -331,19 +331,24 @@ static bool load_main(vkml_session *session, vkml_bytes text, vkml_error *err)
     return session->warnings != NULL;
 }
 
-static bool open_with(vkml_session *session, vkml_slang *slang, vkml_unit *unit, bool with_glsl,
-                      vkml_error *err)
+static bool open_with(vkml_session *session, vkml_unit *unit, bool with_glsl, vkml_error *err)
 {
-    *session = (vkml_session){.slang = slang,
-                              .api = &slang->api,
+    vkml_slang *slang = unit->slang->loaded;
+    if (!vkml_slang_start(slang, with_glsl, err)) {
+        return false;
+    }
+    bool overlaps = unit->shares_slang && slang->generates_in_parallel;
+    *session = (vkml_session){.api = &slang->api,
+                              .global = slang->global,
+                              .shared_lock = overlaps ? &unit->slang->lock : NULL,
+                              .files = unit->toolchain->files,
                               .request = unit->request,
                               .sources = &unit->sources,
                               .arena = unit->sources.arena,
                               .log.arena = unit->sources.arena};
     vkml_strings flags = {0};
     vkml_strings references = {0};
-    if (!vkml_slang_start(slang, with_glsl, err) ||
-        !sort_flags(session, &flags, &references, err) || !create(session, &flags, err) ||
+    if (!sort_flags(session, &flags, &references, err) || !create(session, &flags, err) ||
         !load_main(session, unit->text, err)) {
         return false;
     }
@@ -359,8 +364,13 @@ static bool open_with(vkml_session *session, vkml_slang *slang, vkml_unit *unit,
 /* Slang's GLSL module adds an eighth to its start, so it waits for a source that imports it. */
 bool vkml_session_open(vkml_session *session, vkml_unit *unit, vkml_error *err)
 {
-    vkml_slang *slang = vkml_slang_load(unit->toolchain, err);
-    return slang && (open_with(session, slang, unit, unit->request->as_slang_test, err) ||
+    vkml_toolchain *toolchain = unit->toolchain;
+    if (!toolchain->files &&
+        !(toolchain->files = VKML_NEW(&toolchain->arena, vkml_slang_files, 1, err))) {
+        return false;
+    }
+    const vkml_slang *slang = vkml_slang_load(unit->slang, err);
+    return slang && (open_with(session, unit, unit->request->as_slang_test, err) ||
                      (!slang->has_glsl && strstr(err->message, "[E38201]") &&
-                      open_with(session, slang, unit, true, err)));
+                      open_with(session, unit, true, err)));
 }

@@ -7,8 +7,10 @@
 typedef VKML_LIST(sl_component *) vkml_components;
 
 typedef struct {
-    vkml_slang *slang;
     const sl_api *api;
+    sl_global *global;
+    vkml_rwlock *shared_lock; /* Slang's, if other threads may generate code beside this one */
+    vkml_slang_files *files;
     const vkml_request *request;
     vkml_sources *sources;
     vkml_arena *arena;

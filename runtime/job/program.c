@@ -38,6 +38,7 @@ vkml_plan *vkml_program_load(vkml_program *program, vkml_error *err)
     if (program->judge.plan) {
         return program->judge.plan;
     }
+    bound->desc.store = bound->store;
     /* The plan comes first, so that a buffer too large for the device is never made on the host. */
     vkml_plan *plan = vkml_plan_create(bound->device, &bound->desc, program->options.mode, err);
     if (plan && !vkml_recipes_make(bound, err)) {

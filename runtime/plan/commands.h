@@ -6,6 +6,7 @@
 #ifndef VKML_RUNTIME_PLAN_COMMANDS_H
 #define VKML_RUNTIME_PLAN_COMMANDS_H
 
+#include "base/tensor/store.h"
 #include "runtime/device/gpu.h"
 #include "runtime/plan/formula.h"
 
@@ -187,6 +188,7 @@ typedef struct {
     /* For calls 1, 2 and so on: the earlier call that each is made from, or 0. */
     VKML_LIST(uint32_t) callers;
     vkml_formulas *formulas; /* or NULL */
+    const vkml_store *store; /* in whose files the contents of buffers may lie; or NULL */
     vkml_commands commands;
 } vkml_plan_desc;
 

@@ -6,6 +6,10 @@
 
 #include "runtime/plan/private/state.h"
 
+enum {
+    EVICTED_BYTES = 256 << 10 /* less is not worth a call to the system */
+};
+
 void vkml_plan_announce(vkml_plan *plan, const char *format, ...)
 {
     va_list args;
@@ -84,6 +88,7 @@ static vkml_plan *prepare(vkml_device *device, const vkml_plan_desc *desc, vkml_
 vkml_plan *vkml_plan_create(vkml_device *device, const vkml_plan_desc *desc, vkml_plan_mode mode,
                             vkml_error *err)
 {
+    vkml_compiler_trim(vkml_device_compiler(device));
     vkml_plan *plan = prepare(device, desc, mode, err);
     if (plan && !vkml_plan_allocate(plan, err)) {
         vkml_plan_destroy(plan);
@@ -129,9 +134,14 @@ bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
     plan->poison = poison;
     bool ok = vkml_plan_restart_checks(plan, err);
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
-        ok = plan->buffers[i].shared || plan->desc->buffers.items[i].external ||
-             vkml_plan_reset_buffer(plan, i, err);
+        const vkml_plan_buffer_desc *it = &plan->desc->buffers.items[i];
+        ok = plan->buffers[i].shared || it->external || vkml_plan_reset_buffer(plan, i, err);
+        /* Weights need not be in memory twice; but a second reset is seldom the last. */
+        if (plan->desc->store && !plan->was_reset && it->contents.size_bytes >= EVICTED_BYTES) {
+            vkml_store_evict(plan->desc->store);
+        }
     }
+    plan->was_reset = true;
     return vkml_plan_blame(plan, ok, err);
 }
 

@@ -135,7 +135,7 @@ static void test_many_at_once(vkml_compiler *compiler, observer *o)
         settings[i][1] = (vkml_setting){"Y", vkml_format(&arena, &err, "%d", 1 + i / KINDS)};
         requests[i] = (vkml_request){.path = "many.slang", .specialize = {settings[i], 2, 0}};
     }
-    vkml_compiler_limit_threads(compiler, KINDS);
+    vkml_compiler_favor_speed(compiler, KINDS);
     for (int is_warm = 0; is_warm <= 1; is_warm++) {
         const vkml_kernel *kernels[COUNT];
         size_t failed = 0;
@@ -149,6 +149,47 @@ static void test_many_at_once(vkml_compiler *compiler, observer *o)
         CHECK_UINT(o->done, is_warm ? 0 : COUNT);
         CHECK(!is_warm || o->reads == 1);
     }
+    vkml_arena_release(&arena);
+}
+
+static size_t heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* One of the kernels needs Slang's GLSL module, and so replaces the Slang that others are using. */
+static void test_threads_share_one_slang(void)
+{
+    enum {
+        COUNT = 9
+    };
+    static const vkml_events unheard;
+    vkml_arena arena = {0};
+    vkml_error err;
+    vkml_request requests[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        const char *text = vkml_format(&arena, &err,
+                                       "%s[numthreads(%d, 1, 1)] void main(uniform float *y)\n"
+                                       "{ *y = WaveActiveSum(sin(*y + %d)); }",
+                                       i == 3 ? "import glsl;\n" : "", 1 + i, i);
+        requests[i] = (vkml_request){.path = "shared.slang", .text = text};
+    }
+    size_t before_bytes = heap_bytes(), failed = 0;
+    vkml_compiler *compiler = vkml_compiler_create(false, &unheard, &err);
+    const vkml_kernel *kernels[COUNT];
+    REQUIRE(compiler &&
+            vkml_compile_many(compiler, requests, COUNT, &arena, kernels, &failed, &err));
+    size_t busy_bytes = heap_bytes();
+    vkml_compiler_trim(compiler);
+    CHECK(heap_bytes() <= before_bytes + (busy_bytes - before_bytes) / 4);
+    for (int i = 0; i < COUNT; i++) {
+        const vkml_kernel *alone = vkml_compile(compiler, &requests[i], &arena, &err);
+        REQUIRE(alone && alone->spirv_words == kernels[i]->spirv_words);
+        CHECK_BYTES(kernels[i]->spirv, alone->spirv, 4 * alone->spirv_words);
+        CHECK_UINT(kernels[i]->group_size[0], 1 + i);
+    }
+    vkml_compiler_destroy(compiler);
     vkml_arena_release(&arena);
 }
 
@@ -237,8 +278,10 @@ int main(void)
     test_an_edit_during_compilation(compiler, &o);
     test_memory_stays_flat(compiler);
     test_results_survive_their_bytes(compiler);
-    test_many_at_once(compiler, &o);
     test_the_first_error_counts(compiler);
+    test_many_at_once(compiler, &o);
+    test_the_first_error_counts(compiler); /* now on threads that have a Slang each */
+    test_threads_share_one_slang();
     test_every_member_is_in_the_key();
 
     vkml_compiler_destroy(compiler);

@@ -76,7 +76,7 @@ struct vkml_plan {
     vkml_plan_mode mode;
     vkml_monitor *monitor; /* of a checked plan, whose `gpu` it then is */
     bool unwatched;
-    bool holds_device;
+    bool holds_device, was_reset;
     vkml_plan_kernel *kernels;
     vkml_plan_buffer *buffers;
     vkml_plan_call *calls; /* by index, from 0 */
