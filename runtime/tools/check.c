@@ -1,6 +1,7 @@
 #include "runtime/tools/check.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -11,6 +12,18 @@ enum {
     MOST_REPEATS = 8,
     REPEAT_NS = 500 * 1000 * 1000,
 };
+
+enum {
+    SPECIAL_NAN,
+    SPECIAL_INFINITY,
+    SPECIAL_COUNT
+};
+
+/* The first NaN and the first infinity among some values. */
+typedef struct {
+    bool found[SPECIAL_COUNT];
+    uint64_t scalar[SPECIAL_COUNT];
+} specials;
 
 /* One dispatch of the first run. */
 typedef struct {
@@ -27,15 +40,51 @@ typedef struct {
     bool first_run;
     VKML_LIST(mark) marks;
     size_t position;
-    bool had[VKML_SPECIAL_COUNT]; /* before the present dispatch */
+    specials had; /* before the present dispatch */
     struct {
         const vkml_command *step;
         const char *place; /* NULL while no step has made one */
-    } made[VKML_SPECIAL_COUNT];
+    } made[SPECIAL_COUNT];
 
     const vkml_command *diverging; /* the first of this run whose output is not the first run's */
     uint32_t diverging_unwritten;
 } checker;
+
+static void find_specials(const vkml_view *view, const void *bytes, specials *first)
+{
+    const vkml_layout *layout = &view->buffer->layout;
+    vkml_scalars scalars = {layout, .bytes = bytes};
+    bool has_floats = !layout->dtype || vkml_dtype_about(layout->dtype)->is_float;
+    uint64_t total = has_floats ? vkml_view_scalars(view) : 0;
+    double values[1024];
+    for (uint64_t start = 0; start < total; start += VKML_COUNT(values)) {
+        uint64_t count = vkml_min(total - start, VKML_COUNT(values));
+        if (layout->dense) {
+            vkml_dtype_widen(layout->dtype, scalars.bytes + vkml_layout_offset(layout, start),
+                             count, values);
+        } else {
+            for (uint64_t i = 0; i < count; i++) {
+                values[i] = vkml_scalar_at(&scalars, start + i).number.real;
+            }
+        }
+        for (uint64_t i = 0; i < count; i++) {
+            int kind = isnan(values[i]) ? SPECIAL_NAN : SPECIAL_INFINITY;
+            if (!isfinite(values[i]) && !first->found[kind]) {
+                first->found[kind] = true;
+                first->scalar[kind] = start + i;
+            }
+        }
+    }
+}
+
+/* There are none if kernels may take the bytes for another type. */
+static void find_in_buffer(const vkml_job_buffer *buffer, const void *bytes, specials *first)
+{
+    vkml_view whole = vkml_view_whole(buffer);
+    if (!buffer->reinterpret) {
+        find_specials(&whole, bytes, first);
+    }
+}
 
 static uint16_t *read_buffer(checker *it, uint32_t buffer, vkml_arena *arena, size_t *halves,
                              vkml_error *err)
@@ -73,7 +122,7 @@ static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *er
         return false;
     }
     fresh->unwritten = VKML_NO_BUFFER;
-    memset(it->had, 0, sizeof it->had);
+    it->had = (specials){0};
     VKML_EACH(const vkml_reach, reach, reaches) {
         vkml_arena scratch = {0};
         size_t halves = 0;
@@ -82,11 +131,7 @@ static bool look_before(checker *it, const vkml_reaches *reaches, vkml_error *er
             vkml_arena_release(&scratch);
             return false;
         }
-        vkml_specials specials =
-            vkml_buffer_specials(it->program->bound.buffers.items[reach->buffer], values);
-        for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
-            it->had[kind] |= specials.found[kind];
-        }
+        find_in_buffer(it->program->bound.buffers.items[reach->buffer], values, &it->had);
         if (it->program->bound.desc.buffers.items[reach->buffer].poisoned &&
             (fresh->unwritten == VKML_NO_BUFFER || !reach->writes) &&
             holds_poison(values, halves)) {
@@ -101,13 +146,13 @@ static bool note_specials(checker *it, const vkml_command *command, uint32_t buf
                           const void *bytes, vkml_error *err)
 {
     vkml_view whole = vkml_view_whole(it->program->bound.buffers.items[buffer]);
-    vkml_specials specials = vkml_buffer_specials(whole.buffer, bytes);
-    for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
-        if (!specials.found[kind] || it->had[kind] || it->made[kind].place) {
+    specials now = {0};
+    find_in_buffer(whole.buffer, bytes, &now);
+    for (int kind = 0; kind < SPECIAL_COUNT; kind++) {
+        if (!now.found[kind] || it->had.found[kind] || it->made[kind].place) {
             continue;
         }
-        it->made[kind].place =
-            vkml_view_name_scalar(&whole, specials.scalar[kind], &it->arena, err);
+        it->made[kind].place = vkml_view_name_scalar(&whole, now.scalar[kind], &it->arena, err);
         it->made[kind].step = command;
         if (!it->made[kind].place) {
             return false;
@@ -157,49 +202,29 @@ static bool observe(void *context, const vkml_command *command, const vkml_reach
     return it->diverging || look_after(it, command, reaches, err);
 }
 
-static vkml_snapshot *run(checker *it, uint32_t poison, vkml_arena *arena, vkml_error *err)
+/* Runs again, and adds to a difference what the first run has shown of its cause. */
+static bool repeat(checker *it, const vkml_snapshot *first, uint32_t poison, vkml_error *err)
 {
     it->position = 0;
     it->diverging = NULL;
-    vkml_run_options options = {.observer = {observe, it}};
-    return vkml_snapshot_take(&it->program->judge, poison, options, arena, err);
-}
-
-/* Runs again, and holds the results against those of the first run. */
-static bool rerun(checker *it, const vkml_snapshot *first, uint32_t poison,
-                  vkml_difference *difference, vkml_error *err)
-{
-    vkml_arena arena = {0};
-    const vkml_snapshot *again = run(it, poison, &arena, err);
-    bool ok = again &&
-              vkml_snapshots_compare(first, again, it->deterministic, &it->arena, difference, err);
-    vkml_arena_release(&arena);
-    return ok;
-}
-
-static bool fail_unstable(const checker *it, const vkml_difference *difference, vkml_error *err)
-{
-    vkml_fail_unstable(difference, err);
-    if (it->diverging) {
+    vkml_difference difference;
+    if (vkml_snapshot_repeat(first, poison, it->deterministic, &difference, err)) {
+        return true;
+    }
+    if (difference && poison == first->poison && it->diverging) {
         vkml_error_append(err, "\n  step '%s' is the first whose output varies: look for a race",
                           it->diverging->name);
-    }
-    return false;
-}
-
-static bool fail_unwritten(const checker *it, const vkml_difference *difference,
-                           const vkml_undefined *undefined, vkml_error *err)
-{
-    vkml_fail_unwritten(difference, err);
-    if (!difference->unwritten && it->diverging && it->diverging_unwritten != VKML_NO_BUFFER) {
+    } else if (difference == VKML_DIFFERENCE_VALUES && it->diverging &&
+               it->diverging_unwritten != VKML_NO_BUFFER) {
         vkml_error_append(err,
                           "\n  step '%s' is the first that it affects; part of '%s' was never "
                           "written before it",
                           it->diverging->name,
                           it->program->bound.desc.buffers.items[it->diverging_unwritten].name);
     }
-    if (undefined->cause) {
-        vkml_error_append(err, "\n  %s depends on %s", undefined->place, undefined->cause);
+    if (difference && poison != first->poison && first->undefined.cause) {
+        vkml_error_append(err, "\n  %s depends on %s", first->undefined.place,
+                          first->undefined.cause);
     }
     return false;
 }
@@ -208,17 +233,13 @@ static bool check_repeats(checker *it, const vkml_snapshot *first, vkml_error *e
 {
     uint64_t start_ns = vkml_now_ns();
     /* The simulator never varies, and an undefined value is the better account of one that does. */
-    const vkml_undefined *undefined = vkml_snapshot_undefined(first);
+    const struct vkml_undefined *undefined = &first->undefined;
     bool is_needless =
         vkml_plan_info(it->plan)->simulated || (undefined->count && !undefined->may_be_meant);
     int most = is_needless ? 0 : MOST_REPEATS;
     for (int i = 0; i < most && (!i || vkml_now_ns() - start_ns < REPEAT_NS); i++) {
-        vkml_difference difference;
-        if (!rerun(it, first, VKML_MILD_POISON, &difference, err)) {
+        if (!repeat(it, first, VKML_MILD_POISON, err)) {
             return false;
-        }
-        if (difference.count) {
-            return fail_unstable(it, &difference, err);
         }
     }
     return true;
@@ -238,16 +259,12 @@ static bool has_outputs(const vkml_plan_desc *desc)
  */
 static bool check_poisons(checker *it, const vkml_snapshot *first, vkml_error *err)
 {
-    bool is_cleared = vkml_plan_info(it->plan)->simulated && !vkml_snapshot_undefined(first)->count;
+    bool is_cleared = vkml_plan_info(it->plan)->simulated && !first->undefined.count;
     size_t count =
         has_outputs(&it->program->bound.desc) && !is_cleared ? VKML_COUNT(vkml_harsh_poisons) : 0;
     for (size_t i = 0; i < count; i++) {
-        vkml_difference difference;
-        if (!rerun(it, first, vkml_harsh_poisons[i], &difference, err)) {
+        if (!repeat(it, first, vkml_harsh_poisons[i], err)) {
             return false;
-        }
-        if (difference.count) {
-            return fail_unwritten(it, &difference, vkml_snapshot_undefined(first), err);
         }
     }
     return true;
@@ -255,7 +272,7 @@ static bool check_poisons(checker *it, const vkml_snapshot *first, vkml_error *e
 
 static bool check_defined(const vkml_snapshot *first, bool references_hold, vkml_error *err)
 {
-    const vkml_undefined *it = vkml_snapshot_undefined(first);
+    const struct vkml_undefined *it = &first->undefined;
     return !it->count || (it->may_be_meant && references_hold) ||
            vkml_fail(err, VKML_ERR_CHECK, it->origin,
                      "%" PRIu64 " of %" PRIu64 " values %s undefined\n  %s %s%s", it->count,
@@ -268,16 +285,22 @@ static bool check_defined(const vkml_snapshot *first, bool references_hold, vkml
 static bool check_specials(const checker *it, const vkml_snapshot *first, bool references_hold,
                            vkml_error *err)
 {
-    static const char *const names[] = {[VKML_NAN] = "a NaN", [VKML_INFINITY] = "an infinity"};
-    vkml_specials all = vkml_snapshot_specials(first, false);
-    vkml_specials expected =
-        references_hold ? vkml_snapshot_specials(first, true) : (vkml_specials){0};
-    bool unexpected_nan = all.found[VKML_NAN] && !expected.found[VKML_NAN];
-    bool matters[] = {[VKML_NAN] = !expected.found[VKML_NAN],
-                      [VKML_INFINITY] = unexpected_nan || (all.found[VKML_INFINITY] &&
-                                                           !expected.found[VKML_INFINITY])};
+    static const char *const names[] = {
+        [SPECIAL_NAN] = "a NaN", [SPECIAL_INFINITY] = "an infinity"};
+    specials all = {0}, expected = {0};
+    VKML_EACH(vkml_result *const, each, &first->results) {
+        const vkml_expectation *e = &(*each)->expectation;
+        find_specials(&e->view, (*each)->values.bytes, &all);
+        if (references_hold && vkml_has_reference(e)) {
+            find_specials(&e->view, (*each)->values.bytes, &expected);
+        }
+    }
+    bool unexpected_nan = all.found[SPECIAL_NAN] && !expected.found[SPECIAL_NAN];
+    bool matters[] = {[SPECIAL_NAN] = !expected.found[SPECIAL_NAN],
+                      [SPECIAL_INFINITY] = unexpected_nan || (all.found[SPECIAL_INFINITY] &&
+                                                              !expected.found[SPECIAL_INFINITY])};
     bool clean = true;
-    for (int kind = 0; kind < VKML_SPECIAL_COUNT; kind++) {
+    for (int kind = 0; kind < SPECIAL_COUNT; kind++) {
         if (!it->made[kind].place || !matters[kind]) {
             continue;
         }
@@ -291,12 +314,6 @@ static bool check_specials(const checker *it, const vkml_snapshot *first, bool r
     return clean;
 }
 
-static void append_error(vkml_error *err, const vkml_error *more)
-{
-    char text[VKML_ERROR_TEXT_BYTES];
-    vkml_error_append(err, "\n%s", vkml_error_format(more, text));
-}
-
 static bool check_values(const checker *it, const vkml_snapshot *first, bool references_hold,
                          vkml_error *err)
 {
@@ -308,7 +325,9 @@ static bool check(checker *it, vkml_error *err)
 {
     const vkml_program_options *options = &it->program->options;
     it->first_run = true;
-    const vkml_snapshot *first = run(it, VKML_MILD_POISON, &it->arena, err);
+    const vkml_snapshot *first =
+        vkml_snapshot_take(&it->program->judge, VKML_MILD_POISON,
+                           (vkml_run_options){.observer = {observe, it}}, &it->arena, err);
     it->first_run = false;
     /* After a finding the run that the user sees is simulated too, and stops at the same step. */
     if (first) {
@@ -330,7 +349,7 @@ static bool check(checker *it, vkml_error *err)
     if (!passed && clean) {
         *err = verdict;
     } else if (!passed && first) {
-        append_error(err, &verdict);
+        vkml_verdict_add(err, &verdict);
     }
     return clean && passed;
 }

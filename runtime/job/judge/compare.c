@@ -1,5 +1,4 @@
 /* Holds a view on the device against what is expected of it, a piece at a time. */
-#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,15 +15,14 @@ typedef struct {
     const vkml_expectation *expectation;
     const vkml_job_buffer *buffer;
     vkml_judge *judge;
-    uint32_t poison;
     bool resolves; /* whether an integer that passes and equals the poison is worth a second run */
     vkml_mismatches mismatches;
     double largest_error;
     bool wants_only_nan, wants_near_zero, wants_only_zero; /* the reference, so far */
     vkml_error *err;
 
-    uint64_t first; /* of the piece, in the view */
-    const unsigned char *got, *want;
+    uint64_t first;         /* of the piece, in the view */
+    vkml_scalars got, want; /* the second has no bytes if there is no reference */
 } comparison;
 
 vkml_tolerance vkml_tolerance_for(vkml_tolerance tolerance, vkml_dtype dtype)
@@ -78,17 +76,14 @@ static bool holds_bounds(const comparison *c, vkml_mismatch *m)
 
 static bool holds(const comparison *c, uint64_t index, vkml_mismatch *m)
 {
-    const vkml_expectation *expectation = c->expectation;
-    if (expectation->kind == VKML_EXPECT_WRITTEN || expectation->kind == VKML_EXPECT_BOUNDS) {
-        return expectation->kind == VKML_EXPECT_WRITTEN || holds_bounds(c, m);
+    if (!c->want.bytes) {
+        return c->expectation->kind == VKML_EXPECT_WRITTEN || holds_bounds(c, m);
     }
-    assert(c->want);
-    const vkml_leaf *leaf = vkml_layout_leaf(&expectation->layout, index);
-    const unsigned char *address = c->want + vkml_layout_offset(&expectation->layout, index);
-    m->want = vkml_leaf_load(leaf, address);
-    m->want_dtype = leaf->dtype;
-    m->want_unwritten = expectation->kind == VKML_EXPECT_BUFFER && vkml_poison_is_reserved(leaf) &&
-                        vkml_poison_equals(c->poison, leaf, address, 0);
+    vkml_scalar want = vkml_scalar_at(&c->want, index);
+    m->want = want.number;
+    m->want_dtype = want.leaf->dtype;
+    m->want_unwritten = want.equals_poison && c->expectation->kind == VKML_EXPECT_BUFFER &&
+                        vkml_poison_is_reserved(want.leaf);
     return !m->want_unwritten && holds_value(c, m);
 }
 
@@ -121,33 +116,22 @@ static bool judge_suspect(comparison *c, bool holding, vkml_mismatch *m)
 
 static bool judge_scalar(comparison *c, uint64_t index)
 {
-    const vkml_layout *layout = &c->buffer->layout;
-    const vkml_leaf *leaf = vkml_layout_leaf(layout, index);
-    if (leaf->type->kind == VKML_TYPE_POINTER) {
+    vkml_scalar got = vkml_scalar_at(&c->got, index);
+    if (got.leaf->type->kind == VKML_TYPE_POINTER) {
         return true;
     }
-    const unsigned char *address = c->got + vkml_layout_offset(layout, index);
-    vkml_mismatch m = {.scalar = c->first + index,
-                       .got = vkml_leaf_load(leaf, address),
-                       .dtype = leaf->dtype,
-                       .error = INFINITY,
+    vkml_mismatch m = {c->first + index, got.number, .dtype = got.leaf->dtype, .error = INFINITY,
                        .severity = INFINITY};
     bool holding = holds(c, index, &m);
-    uint64_t offset_bytes =
-        leaf->size_bytes > 1
-            ? 0
-            : vkml_layout_offset(layout, vkml_view_first(&c->expectation->view) + m.scalar);
-    if (vkml_poison_equals(c->poison, leaf, address, offset_bytes) &&
-        vkml_poison_is_possible(c->buffer, leaf)) {
-        m.unwritten = true;
-        if (!vkml_poison_is_reserved(leaf) && !judge_suspect(c, holding, &m)) {
-            return false;
-        }
+    m.unwritten = got.equals_poison && vkml_poison_is_reserved(got.leaf);
+    if (got.equals_poison && !m.unwritten && c->buffer->poisoned &&
+        !judge_suspect(c, holding, &m)) {
+        return false;
     }
     if (m.unwritten) {
         m.error = m.severity = INFINITY;
     }
-    if (c->want && isfinite(m.error)) {
+    if (c->want.bytes && isfinite(m.error)) {
         c->largest_error = fmax(c->largest_error, m.error);
     }
     return (holding && !m.unwritten) || vkml_mismatches_add(&c->mismatches, &m, c->err);
@@ -164,7 +148,7 @@ static bool might_have_poison(const comparison *c, const unsigned char *bytes, s
         uint16_t halves[RUN];
         memcpy(halves, bytes + at, sizeof halves);
         for (size_t i = 0; i < RUN; i++) {
-            found |= halves[i] == (uint16_t)c->poison;
+            found |= halves[i] == (uint16_t)c->got.poison;
         }
     }
     return found;
@@ -175,12 +159,12 @@ static bool plainly_holds(comparison *c, uint64_t index, size_t count)
 {
     const vkml_expectation *expectation = c->expectation;
     const vkml_layout *layout = &c->buffer->layout;
-    if (!c->want || !layout->dense || !expectation->layout.dense) {
+    if (!c->want.bytes || !layout->dense || !expectation->layout.dense) {
         return false;
     }
     const vkml_dtype_info *about = vkml_dtype_about(layout->dtype);
-    const unsigned char *got = c->got + index * about->size_bytes;
-    const unsigned char *want = c->want + index * vkml_dtype_size(expectation->layout.dtype);
+    const unsigned char *got = c->got.bytes + index * about->size_bytes;
+    const unsigned char *want = c->want.bytes + index * vkml_dtype_size(expectation->layout.dtype);
     size_t size_bytes = count * about->size_bytes;
     if (layout->dtype == expectation->layout.dtype && memcmp(got, want, size_bytes) == 0) {
         bool poison_matters = c->resolves || vkml_poison_is_reserved(layout->leaves.items);
@@ -212,11 +196,10 @@ static void look_at_reference(comparison *c, uint64_t count)
 {
     const vkml_expectation *e = c->expectation;
     count = e->kind == VKML_EXPECT_FILL ? e->layout.leaves.count : count;
-    for (uint64_t i = 0; c->want && i < count && (c->wants_only_nan || c->wants_near_zero); i++) {
+    for (uint64_t i = 0; c->want.bytes && i < count && (c->wants_only_nan || c->wants_near_zero);
+         i++) {
         const vkml_leaf *own = vkml_layout_leaf(&c->buffer->layout, i);
-        double want = vkml_leaf_load(vkml_layout_leaf(&e->layout, i),
-                                     c->want + vkml_layout_offset(&e->layout, i))
-                          .real;
+        double want = vkml_scalar_at(&c->want, i).number.real;
         if (own->type->kind != VKML_TYPE_POINTER) {
             c->wants_only_nan &= isnan(want) != 0;
             c->wants_only_zero &= want == 0;
@@ -255,50 +238,37 @@ static uint64_t piece_scalars(const comparison *c)
                     vkml_round_up(vkml_divide_up(PIECE_BYTES, layout->stride_bytes) * width, step));
 }
 
-/* Room for a piece of the reference, where that is not on the host in full. */
-static unsigned char *make_reference_room(const comparison *c, uint64_t scalars)
-{
-    const vkml_expectation *expectation = c->expectation;
-    uint64_t size_bytes = vkml_layout_size(&expectation->layout, scalars),
-             stride_bytes = expectation->layout.stride_bytes;
-    unsigned char *room = vkml_arena_alloc(c->mismatches.arena, size_bytes, 1, c->err);
-    for (uint64_t at = 0; room && expectation->kind == VKML_EXPECT_FILL && at < size_bytes;
-         at += stride_bytes) {
-        memcpy(room + at, expectation->values.bytes, stride_bytes);
-    }
-    return room;
-}
-
 static bool judge_pieces(comparison *c)
 {
-    const vkml_expectation *expectation = c->expectation;
-    bool needs_room =
-        expectation->kind == VKML_EXPECT_FILL || expectation->kind == VKML_EXPECT_BUFFER;
-    uint64_t total = vkml_view_scalars(&expectation->view), most = piece_scalars(c);
-    unsigned char *got = vkml_arena_alloc(c->mismatches.arena,
-                                          vkml_layout_size(&c->buffer->layout, most), 1, c->err);
-    unsigned char *room = needs_room ? make_reference_room(c, most) : NULL;
-    if (!got || (needs_room && !room)) {
-        return false;
+    const vkml_expectation *e = c->expectation;
+    vkml_arena *arena = &c->judge->scratch;
+    uint64_t total = vkml_view_scalars(&e->view), most = piece_scalars(c);
+    /* A reference that is not on the host in full needs room for a piece too. */
+    bool needs_room = e->kind == VKML_EXPECT_FILL || e->kind == VKML_EXPECT_BUFFER;
+    uint64_t room_bytes = needs_room ? vkml_layout_size(&e->layout, most) : 0;
+    unsigned char *got = vkml_arena_alloc(arena, vkml_layout_size(c->got.layout, most), 1, c->err);
+    unsigned char *room = vkml_arena_alloc(arena, room_bytes, 1, c->err);
+    bool ok = got && room;
+    for (uint64_t at = 0; ok && e->kind == VKML_EXPECT_FILL && at < room_bytes;
+         at += e->layout.stride_bytes) {
+        memcpy(room + at, e->values.bytes, e->layout.stride_bytes);
     }
-    c->got = got;
-    c->want = room;
-    for (c->first = 0; c->first < total; c->first += most) {
+    c->got.bytes = got;
+    c->want.bytes = needs_room ? room : NULL;
+    for (c->first = 0; ok && c->first < total; c->first += most) {
         uint64_t count = vkml_min(most, total - c->first);
-        if (expectation->kind == VKML_EXPECT_VALUES) {
-            c->want = (const unsigned char *)expectation->values.bytes +
-                      vkml_layout_size(&expectation->layout, c->first);
+        vkml_span span = vkml_view_span(&e->view, c->first, count);
+        c->got.offset_bytes = span.offset_bytes;
+        if (e->kind == VKML_EXPECT_VALUES) {
+            c->want.bytes =
+                (const unsigned char *)e->values.bytes + vkml_layout_size(&e->layout, c->first);
+        } else if (e->kind == VKML_EXPECT_BUFFER) {
+            ok = vkml_plan_read(c->judge->plan, vkml_view_span(&e->other, c->first, count), room,
+                                c->err);
         }
-        if (!vkml_plan_read(c->judge->plan, vkml_view_span(&expectation->view, c->first, count),
-                            got, c->err) ||
-            (expectation->kind == VKML_EXPECT_BUFFER &&
-             !vkml_plan_read(c->judge->plan, vkml_view_span(&expectation->other, c->first, count),
-                             room, c->err)) ||
-            !judge_piece(c, count)) {
-            return false;
-        }
+        ok = ok && vkml_plan_read(c->judge->plan, span, got, c->err) && judge_piece(c, count);
     }
-    return true;
+    return ok;
 }
 
 /* Small integers often equal the poison by chance. If one is also the very value that was wanted,
@@ -321,8 +291,7 @@ static void report_pass(const comparison *c)
     const vkml_json *json = e->json;
     vkml_bound *bound = c->judge->bound;
     c->judge->largest_error = fmax(c->judge->largest_error, c->largest_error);
-    if (e->kind == VKML_EXPECT_WRITTEN || e->kind == VKML_EXPECT_BOUNDS ||
-        !vkml_view_scalars(&e->view)) {
+    if (!vkml_has_reference(e) || !vkml_view_scalars(&e->view)) {
         return;
     }
     if (!c->judge->run.second) {
@@ -346,25 +315,24 @@ static void report_pass(const comparison *c)
 
 bool vkml_compare(vkml_judge *judge, const vkml_expectation *expectation, vkml_error *err)
 {
-    vkml_arena arena = {0};
     /* A check in a loop or a callee sees one state of many, which may well be zero. */
     bool is_final = judge->run.finished && !expectation->update.path;
     comparison c = {expectation,
                     expectation->view.buffer,
                     judge,
-                    judge->run.poison,
                     resolves_doubts(judge, expectation),
-                    .mismatches = {judge->bound, expectation, .arena = &arena},
+                    .mismatches = {judge, .expectation = expectation},
                     .wants_only_nan = is_final,
                     .wants_near_zero = is_final,
                     .wants_only_zero = true,
-                    .err = err};
+                    .err = err,
+                    .got = {&expectation->view.buffer->layout, .poison = judge->run.poison},
+                    .want = {&expectation->layout, .poison = judge->run.poison}};
     bool judged = judge_pieces(&c);
     if (judged && c.mismatches.count) {
         vkml_mismatches_report(&c.mismatches, err);
     } else if (judged) {
         report_pass(&c);
     }
-    vkml_arena_release(&arena);
     return judged && !c.mismatches.count;
 }

@@ -17,16 +17,19 @@ static bool judge_one(vkml_judge *judge, vkml_expectation *e, vkml_error *err)
     if (judge->run.snapshot) {
         return vkml_snapshot_keep(judge->run.snapshot, e, err);
     }
-    return vkml_data_refresh(formulas, &e->values, err) && vkml_compare(judge, e, err) &&
-           (!e->update.path || vkml_stage_update(judge, e, err));
+    bool held = vkml_data_refresh(formulas, &e->values, err) && vkml_compare(judge, e, err) &&
+                (!e->update.path || vkml_stage_update(judge, e, err));
+    vkml_arena_clear(&judge->scratch);
+    return held;
 }
 
-static void mention_subgroups(const vkml_judge *judge, vkml_error *err)
+void vkml_verdict_add(vkml_error *verdict, const vkml_error *more)
 {
-    VKML_EACH(const vkml_kernel *, kernel, &judge->bound->desc.kernels) {
-        if (vkml_gpu_mention_subgroups(vkml_plan_info(judge->plan), *kernel, err)) {
-            break;
-        }
+    char text[VKML_ERROR_TEXT_BYTES];
+    if (more->status == VKML_ERR_CHECK) {
+        vkml_error_append(verdict, "\n%s", vkml_error_format(more, text));
+    } else {
+        *verdict = *more;
     }
 }
 
@@ -35,23 +38,18 @@ static bool judge_all(vkml_judge *judge, const vkml_stop_work *work, vkml_error 
 {
     bool held = true;
     VKML_EACH(vkml_expectation, e, &work->expectations) {
-        vkml_error problem;
-        if (judge_one(judge, e, &problem)) {
-            continue;
-        }
-        if (held || problem.status != VKML_ERR_CHECK) {
-            *err = problem;
-        } else {
-            char text[VKML_ERROR_TEXT_BYTES];
-            vkml_error_append(err, "\n%s", vkml_error_format(&problem, text));
-        }
-        held = false;
-        if (problem.status != VKML_ERR_CHECK) {
-            break;
+        vkml_error later;
+        if (held) {
+            held = judge_one(judge, e, err);
+        } else if (err->status == VKML_ERR_CHECK && !judge_one(judge, e, &later)) {
+            vkml_verdict_add(err, &later);
         }
     }
-    if (!held && err->status == VKML_ERR_CHECK) {
-        mention_subgroups(judge, err);
+    const vkml_plan_desc *desc = &judge->bound->desc;
+    bool wants_hint = !held && err->status == VKML_ERR_CHECK;
+    for (size_t i = 0; wants_hint && i < desc->kernels.count; i++) {
+        wants_hint =
+            !vkml_gpu_mention_subgroups(vkml_plan_info(judge->plan), desc->kernels.items[i], err);
     }
     return held;
 }
@@ -121,4 +119,5 @@ bool vkml_judge_job(vkml_judge *judge, vkml_error *err)
 void vkml_judge_finish(vkml_judge *judge)
 {
     vkml_arena_release(&judge->run.arena);
+    vkml_arena_release(&judge->scratch);
 }

@@ -8,12 +8,7 @@
 
 static const char *diff_folder(const vkml_mismatches *all)
 {
-    return all->expectation->is_image ? all->bound->options->diff_folder : NULL;
-}
-
-static uint64_t channel_count(const vkml_shape *shape)
-{
-    return shape->rank > 2 && shape->dims[shape->rank - 1] <= 4 ? shape->dims[shape->rank - 1] : 1;
+    return all->expectation->is_image ? all->judge->bound->options->diff_folder : NULL;
 }
 
 /* A pixel that fails is red, and yellower as its error nears the whole range of a channel. Layers
@@ -21,12 +16,14 @@ static uint64_t channel_count(const vkml_shape *shape)
 static bool paint(vkml_mismatches *all, const vkml_mismatch *mismatch, vkml_error *err)
 {
     vkml_shape shape = vkml_view_tensor_shape(&all->expectation->view);
-    uint64_t channels = channel_count(&shape), pixels = vkml_shape_count(&shape) / channels;
+    bool has_channel_axis = shape.rank > 2 && shape.dims[shape.rank - 1] <= 4;
+    uint64_t channels = has_channel_axis ? shape.dims[shape.rank - 1] : 1;
+    uint64_t pixels = vkml_shape_count(&shape) / channels;
     if (!all->picture.data) {
-        bool has_channel_axis = shape.rank > 2 && shape.dims[shape.rank - 1] <= 4;
         uint64_t width = shape.rank ? shape.dims[shape.rank - 1 - has_channel_axis] : 1;
-        all->picture = (vkml_tensor){
-            VKML_U8, {3, {pixels / width, width, 3}}, vkml_arena_alloc(all->arena, pixels, 3, err)};
+        all->picture = (vkml_tensor){VKML_U8,
+                                     {3, {pixels / width, width, 3}},
+                                     vkml_arena_alloc(&all->judge->scratch, pixels, 3, err)};
         if (!all->picture.data) {
             return false;
         }
@@ -69,8 +66,7 @@ static void describe_mismatch(const vkml_expectation *expectation, const char *l
     if (mismatch->want_unwritten) {
         vkml_text_printf(text, ", and in '%s' it was never written",
                          expectation->other.buffer->name);
-    } else if (expectation->kind != VKML_EXPECT_WRITTEN &&
-               expectation->kind != VKML_EXPECT_BOUNDS) {
+    } else if (vkml_has_reference(expectation)) {
         vkml_text_printf(text, ", expected %s",
                          vkml_dtype_format(mismatch->want_dtype, mismatch->want).text);
     }
@@ -107,9 +103,9 @@ static void save_picture(const vkml_mismatches *all, vkml_text *text, vkml_error
     const vkml_expectation *expectation = all->expectation;
     const char *job = vkml_path_name(expectation->json->path);
     const vkml_job_buffer *buffer = expectation->view.buffer;
-    const char *path = vkml_format(all->arena, err, "%s/%.*s.%zu.%s.diff.png", diff_folder(all),
-                                   (int)strcspn(job, "."), job, all->bound->options->index,
-                                   vkml_path_name(buffer->name));
+    const char *path = vkml_format(&all->judge->scratch, err, "%s/%.*s.%zu.%s.diff.png",
+                                   diff_folder(all), (int)strcspn(job, "."), job,
+                                   all->judge->bound->options->index, vkml_path_name(buffer->name));
     if (path && vkml_tensor_save(path, &(vkml_named_tensor){.tensor = all->picture}, 1, err)) {
         vkml_text_printf(text, "\n  the difference is drawn in %s", path);
     } else {
@@ -118,24 +114,10 @@ static void save_picture(const vkml_mismatches *all, vkml_text *text, vkml_error
     }
 }
 
-static void describe_hints(const vkml_mismatches *all, vkml_text *text, vkml_error *err)
-{
-    const vkml_expectation *expectation = all->expectation;
-    vkml_shape shape = vkml_view_tensor_shape(&expectation->view);
-    const vkml_shape *wanted = &expectation->shape;
-    if (shape.rank > 1 && wanted->rank > 1 && shape.dims[0] != wanted->dims[0]) {
-        vkml_text_printf(text, "\n  the buffer has the shape %s, and the file %s",
-                         vkml_shape_format(&shape).text, vkml_shape_format(wanted).text);
-    }
-    if (all->picture.data) {
-        save_picture(all, text, err);
-    }
-}
-
 void vkml_mismatches_report(const vkml_mismatches *all, vkml_error *err)
 {
     const vkml_expectation *expectation = all->expectation;
-    vkml_text text = {.arena = all->arena};
+    vkml_text text = {.arena = &all->judge->scratch};
     vkml_text_printf(&text, "%" PRIu64 " of %" PRIu64 " values ", all->count,
                      vkml_view_scalars(&expectation->view));
     describe_rule(all, &text);
@@ -145,9 +127,17 @@ void vkml_mismatches_report(const vkml_mismatches *all, vkml_error *err)
     if (all->count > VKML_COUNT(all->first) && all->unwritten_count < all->count) {
         describe_mismatch(expectation, "worst: ", &all->worst, &text);
     }
-    describe_hints(all, &text, err);
+    vkml_shape shape = vkml_view_tensor_shape(&expectation->view);
+    const vkml_shape *wanted = &expectation->shape;
+    if (shape.rank > 1 && wanted->rank > 1 && shape.dims[0] != wanted->dims[0]) {
+        vkml_text_printf(&text, "\n  the buffer has the shape %s, and the file %s",
+                         vkml_shape_format(&shape).text, vkml_shape_format(wanted).text);
+    }
+    if (all->picture.data) {
+        save_picture(all, &text, err);
+    }
     if (vkml_text_finish(&text, err)) {
-        vkml_error_set(err, VKML_ERR_CHECK, vkml_json_loc(all->arena, expectation->json), "%s",
-                       text.data);
+        vkml_error_set(err, VKML_ERR_CHECK, vkml_json_loc(&all->judge->scratch, expectation->json),
+                       "%s", text.data);
     }
 }

@@ -41,15 +41,14 @@ static bool check_round_trip(vkml_judge *judge, vkml_expectation e, const vkml_o
     if (vkml_layout_of_dtype(arena, tensor.dtype, &e.layout, err) && vkml_compare(judge, &e, err)) {
         return true;
     }
-    if (err->status != VKML_ERR_CHECK) {
-        return false;
+    if (err->status == VKML_ERR_CHECK) {
+        vkml_error_append(
+            err,
+            "\n  that is how %s would hold them, so it is not written; %s, or widen the "
+            "tolerance",
+            staged->path,
+            is_picture ? "use a .npy file for values outside 0..1" : "leave out its 'dtype'");
     }
-    vkml_error_append(err,
-                      "\n  that is how %s would hold them, so it is not written; %s, or widen the "
-                      "tolerance",
-                      staged->path,
-                      is_picture ? "use a .npy file for values outside 0..1"
-                                 : "leave out its 'dtype'");
     return false;
 }
 
@@ -67,33 +66,23 @@ typedef struct {
     VKML_LIST(vkml_named_tensor) tensors;
 } batch;
 
-typedef VKML_LIST(batch *) batches;
-
-static bool sort_by_file(vkml_arena *arena, const vkml_outputs *outputs, batches *sorted,
-                         vkml_error *err)
+static bool write_files(vkml_judge *judge, const vkml_outputs *outputs, bool update,
+                        vkml_error *err)
 {
+    vkml_arena *arena = &judge->run.arena;
     vkml_map by_file = {0};
+    VKML_LIST(batch *) batches = {0};
     VKML_EACH(const vkml_output, output, outputs) {
         const char *path = output->resolved_path;
         batch *b = vkml_map_make(arena, &by_file, path, strlen(path), sizeof *b, err);
-        if (!b || (!b->first && !VKML_APPEND(arena, sorted, b, err)) ||
+        if (!b || (!b->first && !VKML_APPEND(arena, &batches, b, err)) ||
             !VKML_APPEND(arena, &b->tensors, output->content, err)) {
             return false;
         }
         b->first = b->first ? b->first : output;
     }
-    return true;
-}
-
-static bool write_files(vkml_judge *judge, const vkml_outputs *outputs, bool update,
-                        vkml_error *err)
-{
-    batches sorted = {0};
-    if (!sort_by_file(&judge->run.arena, outputs, &sorted, err)) {
-        return false;
-    }
-    for (size_t i = 0; i < sorted.count; i++) {
-        const batch *b = sorted.items[i];
+    for (size_t i = 0; i < batches.count; i++) {
+        const batch *b = batches.items[i];
         bool written = (update ? vkml_store_update : vkml_store_save)(
             judge->bound->store, b->first->path, b->tensors.items, b->tensors.count,
             vkml_device_events(judge->bound->device), err);
@@ -108,13 +97,23 @@ static bool write_files(vkml_judge *judge, const vkml_outputs *outputs, bool upd
 static void warn_if_unwritten(const vkml_judge *judge, const vkml_output *output)
 {
     const vkml_tensor *tensor = &output->content.tensor;
-    uint64_t index = vkml_poison_find(judge->run.poison, output->view.buffer, tensor);
-    if (index != UINT64_MAX) {
+    vkml_leaf leaf = {.dtype = tensor->dtype,
+                      .size_bytes = (uint8_t)vkml_dtype_size(tensor->dtype)};
+    if (!leaf.dtype || !vkml_poison_is_plain(output->view.buffer, &leaf)) {
+        return;
+    }
+    const char *start = tensor->data, *at = start, *end = start + vkml_tensor_size_bytes(tensor);
+    const uint32_t pattern[] = {judge->run.poison, judge->run.poison};
+    while ((at = memmem(at, (size_t)(end - at), pattern, leaf.size_bytes)) &&
+           (at - start) % leaf.size_bytes) {
+        at++;
+    }
+    if (at) {
         vkml_emit(vkml_device_events(judge->bound->device), VKML_EVENT_WARNING,
                   "%s:%u:%u: warning: '%s' is saved with values that no step wrote, the first "
                   "being number %" PRIu64 " of %" PRIu64,
                   output->json->path, output->json->line, output->json->column, output->json->key,
-                  index + 1, vkml_shape_count(&tensor->shape));
+                  (uint64_t)(at - start) / leaf.size_bytes + 1, vkml_shape_count(&tensor->shape));
     }
 }
 

@@ -9,24 +9,17 @@ enum {
 
 typedef struct {
     vkml_text *text;
-    uint32_t poison;
     const vkml_job_buffer *buffer;
-    const unsigned char *bytes;
+    vkml_scalars values;
     uint64_t scalar, count; /* the next to print, and how many were read */
 } printer;
 
 static void print_scalar(printer *p)
 {
-    const vkml_layout *layout = &p->buffer->layout;
-    const vkml_leaf *leaf = vkml_layout_leaf(layout, p->scalar);
-    const unsigned char *address = p->bytes + vkml_layout_offset(layout, p->scalar++);
-    /* On the device a bool has four bytes. */
-    vkml_tensor bits = {leaf->dtype == VKML_BOOL && leaf->size_bytes == 4 ? VKML_U32 : leaf->dtype,
-                        .data = address};
-    vkml_digits digits = vkml_dtype_format(leaf->dtype, vkml_leaf_load(leaf, address));
+    vkml_scalar it = vkml_scalar_at(&p->values, p->scalar++);
+    bool unwritten = it.equals_poison && vkml_poison_is_plain(p->buffer, it.leaf);
     vkml_text_printf(p->text, "%s",
-                     vkml_poison_find(p->poison, p->buffer, &bits) == 0 ? "unwritten"
-                                                                        : digits.text);
+                     unwritten ? "unwritten" : vkml_dtype_format(it.leaf->dtype, it.number).text);
 }
 
 /* Starts item `index` of a list or struct. False, after an ellipsis, once enough is printed. */
@@ -82,8 +75,9 @@ static bool print_view(const vkml_judge *judge, const vkml_printed *printed, vkm
     const vkml_shape *shape = &view->shape;
     uint64_t all = vkml_view_scalars(view);
     uint64_t count = vkml_min(all, vkml_round_up(MOST_SCALARS, layout->leaves.count));
-    unsigned char *bytes = vkml_arena_alloc(text->arena, vkml_layout_size(layout, count), 1, err);
-    if (!bytes || !vkml_plan_read(judge->plan, vkml_view_span(view, 0, count), bytes, err)) {
+    vkml_span span = vkml_view_span(view, 0, count);
+    unsigned char *bytes = vkml_arena_alloc(text->arena, span.size_bytes, 1, err);
+    if (!bytes || !vkml_plan_read(judge->plan, span, bytes, err)) {
         return false;
     }
     VKML_EACH(const vkml_label_part, part, &printed->label) {
@@ -91,7 +85,8 @@ static bool print_view(const vkml_judge *judge, const vkml_printed *printed, vkm
         vkml_text_printf(text, "%s", part->text ? part->text : vkml_number_format(number).text);
     }
     vkml_text_printf(text, " = ");
-    printer p = {text, judge->run.poison, view->buffer, bytes, 0, count};
+    printer p = {
+        text, view->buffer, {layout, bytes, span.offset_bytes, judge->run.poison}, 0, count};
     if (count) {
         print_axis(&p, shape, vkml_shape_count(shape) == 1 ? shape->rank : 0);
     }
@@ -101,11 +96,9 @@ static bool print_view(const vkml_judge *judge, const vkml_printed *printed, vkm
     return true;
 }
 
-bool vkml_print_views(const vkml_judge *judge, const vkml_stop_work *work, uint64_t pass,
-                      vkml_error *err)
+bool vkml_print_views(vkml_judge *judge, const vkml_stop_work *work, uint64_t pass, vkml_error *err)
 {
-    vkml_arena arena = {0};
-    vkml_text text = {.arena = &arena};
+    vkml_text text = {.arena = &judge->scratch};
     if (work->in_loop) {
         vkml_text_printf(&text, "pass %" PRIu64 ": ", pass + 1);
     }
@@ -118,6 +111,6 @@ bool vkml_print_views(const vkml_judge *judge, const vkml_stop_work *work, uint6
     if (printed) {
         vkml_emit(vkml_device_events(judge->bound->device), VKML_EVENT_PRINT, "%s\n", text.data);
     }
-    vkml_arena_release(&arena);
+    vkml_arena_clear(&judge->scratch);
     return printed;
 }

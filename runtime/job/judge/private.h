@@ -4,6 +4,19 @@
 
 #include "runtime/job/judge/judge.h"
 
+/* Whether a scalar of this type that equals the poison cannot be a result. */
+static inline bool vkml_poison_is_reserved(const vkml_leaf *leaf)
+{
+    return leaf->size_bytes > 1 &&
+           (leaf->dtype == VKML_BOOL || vkml_dtype_about(leaf->dtype)->is_float);
+}
+
+/* Whether one in this buffer is plainly unwritten. Small integers too often equal it by chance. */
+static inline bool vkml_poison_is_plain(const vkml_job_buffer *buffer, const vkml_leaf *leaf)
+{
+    return vkml_poison_is_reserved(leaf) || (buffer->poisoned && leaf->size_bytes >= 4);
+}
+
 /* ---- compare.c */
 
 /* Holds a view on the device against what is expected of it, a piece at a time. Fails with
@@ -28,9 +41,8 @@ typedef struct {
 } vkml_mismatch;
 
 typedef struct {
-    const vkml_bound *bound;
+    vkml_judge *judge;
     const vkml_expectation *expectation;
-    vkml_arena *arena;
     uint64_t count, unwritten_count;
     vkml_mismatch first[5], worst;
     vkml_tensor picture; /* has data once a mismatch is painted */
@@ -41,26 +53,9 @@ bool vkml_mismatches_add(vkml_mismatches *all, const vkml_mismatch *mismatch, vk
 /* Sets the error, and writes the picture if the options ask for those. */
 void vkml_mismatches_report(const vkml_mismatches *all, vkml_error *err);
 
-/* ---- poison.c: tells the poison that outputs start with from the values that steps wrote. */
-
-/* For a scalar that lay at `offset_bytes` in its buffer. */
-bool vkml_poison_equals(uint32_t poison, const vkml_leaf *leaf, const void *address,
-                        uint64_t offset_bytes);
-
-/* Whether a scalar of this type that equals the poison cannot be a result. */
-bool vkml_poison_is_reserved(const vkml_leaf *leaf);
-
-/* Whether one that equals it in this buffer may be one that nothing wrote. */
-bool vkml_poison_is_possible(const vkml_job_buffer *buffer, const vkml_leaf *leaf);
-
-/* The index of the first of these values from the buffer that is plainly still the poison, or
- * UINT64_MAX. Small integers too often equal it by chance to count. */
-uint64_t vkml_poison_find(uint32_t poison, const vkml_job_buffer *buffer,
-                          const vkml_tensor *values);
-
 /* ---- print.c */
 
-bool vkml_print_views(const vkml_judge *judge, const vkml_stop_work *work, uint64_t pass,
+bool vkml_print_views(vkml_judge *judge, const vkml_stop_work *work, uint64_t pass,
                       vkml_error *err);
 
 /* ---- outputs.c */

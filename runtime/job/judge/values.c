@@ -1,5 +1,28 @@
-/* Moves a view between the device and the host's dense layout. */
+/* The values of a view, on the host. */
+#include <string.h>
+
 #include "runtime/job/judge/judge.h"
+
+vkml_scalar vkml_scalar_at(const vkml_scalars *scalars, uint64_t index)
+{
+    const vkml_leaf *leaf = vkml_layout_leaf(scalars->layout, index);
+    uint64_t offset_bytes = vkml_layout_offset(scalars->layout, index);
+    const unsigned char *address = scalars->bytes + offset_bytes;
+    /* Every poison repeats after two bytes, so only the parity of the offset counts. */
+    uint64_t pattern = ((uint64_t)scalars->poison << 32 | scalars->poison) >>
+                       (scalars->offset_bytes + offset_bytes) % 2 * 8;
+    return (vkml_scalar){leaf, vkml_leaf_load(leaf, address),
+                         *address == (unsigned char)pattern &&
+                             memcmp(address, &pattern, leaf->size_bytes) == 0};
+}
+
+const char *vkml_view_name_scalar(const vkml_view *view, uint64_t scalar, vkml_arena *arena,
+                                  vkml_error *err)
+{
+    vkml_text text = {.arena = arena};
+    vkml_view_describe_scalar(view, scalar, &text);
+    return vkml_text_finish(&text, err);
+}
 
 bool vkml_view_fetch(vkml_plan *plan, const vkml_view *view, vkml_arena *arena, vkml_tensor *tensor,
                      vkml_error *err)
