@@ -25,6 +25,8 @@ typedef struct {
     bool (*finish)(vkml_gpu *gpu, vkml_error *err);
     bool (*upload)(vkml_gpu *gpu, vkml_gpu_range to, const void *bytes, vkml_error *err);
     bool (*download)(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
+    /* May be NULL, where `download` serves. */
+    bool (*prefetch)(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
     bool (*fill)(vkml_gpu *gpu, vkml_gpu_range to, const void *pattern, uint64_t pattern_bytes,
                  vkml_error *err);
     bool (*copy)(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkml_error *err);

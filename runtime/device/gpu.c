@@ -119,6 +119,11 @@ bool vkml_stream_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_
     return gpu->ops->download(gpu, from, bytes, err);
 }
 
+bool vkml_stream_prefetch(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
+{
+    return (gpu->ops->prefetch ? gpu->ops->prefetch : gpu->ops->download)(gpu, from, bytes, err);
+}
+
 bool vkml_gpu_image_load(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err)
 {
     return image->gpu->ops->load_image(image, texels, err);

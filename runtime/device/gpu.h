@@ -110,6 +110,9 @@ bool vkml_stream_copy(vkml_gpu *gpu, vkml_gpu_range from, vkml_gpu_range to, vkm
 /* Waits for the bytes. */
 bool vkml_stream_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
 
+/* Need not wait: the bytes have come once the stream has next been waited for. */
+bool vkml_stream_prefetch(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
+
 /* `texels` is dense, level after level. */
 bool vkml_gpu_image_load(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err);
 bool vkml_gpu_image_store(vkml_gpu_image *image, vkml_gpu_range texels, vkml_error *err);

@@ -145,7 +145,7 @@ typedef enum {
     VKML_COMMAND_LOOP,
     VKML_COMMAND_UNTIL, /* ends the loop around it, if an integer on the device is not zero */
     VKML_COMMAND_CHOICE,
-    VKML_COMMAND_STOP, /* the run returns to its caller, once all earlier commands have ended */
+    VKML_COMMAND_STOP, /* the run returns to its caller */
 } vkml_command_kind;
 
 struct vkml_command {
@@ -204,6 +204,9 @@ static inline vkml_span vkml_span_whole(const vkml_plan_desc *desc, uint32_t buf
 bool vkml_command_refresh(vkml_formulas *formulas, vkml_command *command, bool *moved,
                           vkml_error *err);
 bool vkml_data_refresh(vkml_formulas *formulas, const vkml_data *data, vkml_error *err);
+
+/* Whether it has a formula. */
+bool vkml_span_refresh(vkml_formulas *formulas, vkml_span *span);
 
 /* The error says why the type cannot hold the value, and has no place. */
 bool vkml_store_number(vkml_dtype dtype, vkml_number value, void *address, vkml_error *err);

@@ -165,6 +165,7 @@ bool vkml_plan_writes(const vkml_plan *plan, uint32_t buffer)
 bool vkml_plan_write(vkml_plan *plan, vkml_span span, const void *bytes, vkml_error *err)
 {
     vkml_gpu_range range;
+    plan->run.flag_is_fetched = false;
     return vkml_span_is_null(span) ||
            vkml_plan_blame(plan,
                            vkml_plan_use_span(plan, span, true, &range, err) &&

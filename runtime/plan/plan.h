@@ -90,7 +90,8 @@ typedef struct {
 } vkml_stop;
 
 /* Starts a run, which each step takes to the next stop or to its end. At a stop the counters are
- * those of its pass, and the caller may read and write buffers. */
+ * those of its pass, and the caller may read and write buffers. All earlier commands have ended;
+ * but after a loop's first pass it is left to a read to wait for them. */
 void vkml_plan_start(vkml_plan *plan, const vkml_run_options *options);
 bool vkml_plan_step(vkml_plan *plan, vkml_stop *stop, vkml_error *err);
 

@@ -25,7 +25,7 @@ static bool refresh_count(vkml_formulas *formulas, vkml_formula formula, uint64_
     return formula;
 }
 
-static bool refresh_span(vkml_formulas *formulas, vkml_span *span)
+bool vkml_span_refresh(vkml_formulas *formulas, vkml_span *span)
 {
     bool moved = refresh_count(formulas, span->offset_formula, &span->offset_bytes);
     return refresh_count(formulas, span->size_formula, &span->size_bytes) || moved;
@@ -34,7 +34,7 @@ static bool refresh_span(vkml_formulas *formulas, vkml_span *span)
 bool vkml_data_refresh(vkml_formulas *formulas, const vkml_data *data, vkml_error *err)
 {
     VKML_EACH(vkml_relocation, relocation, &data->relocations) {
-        refresh_span(formulas, &relocation->target);
+        vkml_span_refresh(formulas, &relocation->target);
     }
     VKML_EACH(const vkml_patch, patch, &data->patches) {
         if (!vkml_store_number(patch->dtype, vkml_formula_value(formulas, patch->formula),
@@ -53,9 +53,9 @@ static bool refresh_dispatch(vkml_formulas *formulas, vkml_dispatch *dispatch, b
     for (size_t axis = 0; axis < VKML_COUNT(dispatch->groups); axis++) {
         *moved |= refresh_count(formulas, dispatch->group_formulas[axis], &dispatch->groups[axis]);
     }
-    *moved |= refresh_span(formulas, &dispatch->counts);
+    *moved |= vkml_span_refresh(formulas, &dispatch->counts);
     VKML_EACH(vkml_binding, binding, &dispatch->arguments.bindings) {
-        *moved |= refresh_span(formulas, &binding->span);
+        *moved |= vkml_span_refresh(formulas, &binding->span);
         if (binding->block && !vkml_data_refresh(formulas, binding->block, err)) {
             return false;
         }
@@ -70,17 +70,17 @@ bool vkml_command_refresh(vkml_formulas *formulas, vkml_command *command, bool *
     case VKML_COMMAND_DISPATCH:
         return refresh_dispatch(formulas, &command->dispatch, moved, err);
     case VKML_COMMAND_FILL:
-        refresh_span(formulas, &command->fill.span);
+        vkml_span_refresh(formulas, &command->fill.span);
         return vkml_data_refresh(formulas, &command->fill.pattern, err);
     case VKML_COMMAND_COPY:
-        refresh_span(formulas, &command->copy.from);
-        refresh_span(formulas, &command->copy.to);
+        vkml_span_refresh(formulas, &command->copy.from);
+        vkml_span_refresh(formulas, &command->copy.to);
         return true;
     case VKML_COMMAND_LOOP:
         refresh_count(formulas, command->loop.count_formula, &command->loop.count);
         return true;
     case VKML_COMMAND_UNTIL:
-        refresh_span(formulas, &command->until);
+        vkml_span_refresh(formulas, &command->until);
         return true;
     default:
         return true;

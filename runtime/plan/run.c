@@ -186,15 +186,35 @@ static bool run_dispatch(vkml_plan *plan, vkml_command *command, vkml_error *err
             (plan->run.options.bare ? record : run_attended)(plan, command, err));
 }
 
+static bool fetch_flag(vkml_plan *plan, vkml_span flag, vkml_error *err)
+{
+    vkml_gpu_range range;
+    plan->run.flag_is_fetched = true;
+    return vkml_plan_blame(plan,
+                           vkml_plan_use_span(plan, flag, false, &range, err) &&
+                               vkml_stream_prefetch(plan->gpu, range, &plan->run.flag, err),
+                           err);
+}
+
+/* One wait then serves the pass, what the caller reads first, and the flag that ends the loop. */
+static bool reach_stop(vkml_plan *plan, vkml_error *err)
+{
+    const vkml_command *until = vkml_walk_peek_until(&plan->run.walk);
+    return (!until || fetch_flag(plan, until->until, err)) &&
+           (vkml_walk_place(&plan->run.walk)->repeated || finish(plan, err));
+}
+
 static bool test_until(vkml_plan *plan, const vkml_command *command, vkml_error *err)
 {
     vkml_span flag = command->until;
-    uint64_t value = 0, poison = (uint64_t)plan->poison << 32 | plan->poison;
-    if (!finish(plan, err) || !vkml_plan_read(plan, flag, &value, err)) {
+    if ((!plan->run.flag_is_fetched && !fetch_flag(plan, flag, err)) || !finish(plan, err)) {
         return false;
     }
+    plan->run.flag_is_fetched = false;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * flag.size_bytes), value = plan->run.flag & mask;
+    uint64_t poison = (uint64_t)plan->poison << 32 | plan->poison;
     if (plan->desc->buffers.items[flag.buffer].poisoned &&
-        value == (poison >> flag.offset_bytes % 2 * 8 & UINT64_MAX >> (64 - 8 * flag.size_bytes))) {
+        value == (poison >> flag.offset_bytes % 2 * 8 & mask)) {
         return vkml_fail(err, VKML_ERR_CHECK, command->origin,
                          "the loop runs until '%s' is set, and a pass left that unwritten; give it "
                          "\"fill\": 0",
@@ -214,6 +234,7 @@ static void start(vkml_plan *plan, const vkml_run_options *options, bool skips_s
     run->progress_ns = options->bare ? 0 : vkml_now_ns();
     run->oldest[0] = '\0';
     run->named_loop = NULL;
+    run->flag_is_fetched = false;
     plan->used_bytes = plan->stack.size_bytes;
     vkml_walk_start(&run->walk, plan->desc, false, skips_stops);
     vkml_gpu_mute(plan->gpu, options->quiet);
@@ -248,7 +269,7 @@ bool vkml_plan_step(vkml_plan *plan, vkml_stop *stop, vkml_error *err)
         if (it->kind == VKML_COMMAND_STOP) {
             *stop = (vkml_stop){.index = it->stop.index, .pass = vkml_walk_place(walk)->pass};
             if (it->stop.every <= 1 || (stop->pass + 1) % it->stop.every == 0) {
-                return finish(plan, err);
+                return reach_stop(plan, err);
             }
         } else if (it->kind == VKML_COMMAND_UNTIL) {
             ok = test_until(plan, it, err);

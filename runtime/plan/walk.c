@@ -94,3 +94,22 @@ bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err)
     }
     return true;
 }
+
+const vkml_command *vkml_walk_peek_until(const vkml_walk *walk)
+{
+    const vkml_walk_level *level = vkml_walk_place(walk);
+    while (level->next == level->commands->count && !level->loop && level > walk->levels) {
+        level--;
+    }
+    vkml_command *it =
+        level->next < level->commands->count ? &level->commands->items[level->next] : NULL;
+    while (it && it->kind == VKML_COMMAND_CHOICE) {
+        const vkml_commands *chosen = vkml_choice_select(walk->formulas, it->choice);
+        it = chosen->count ? chosen->items : NULL;
+    }
+    if (!it || it->kind != VKML_COMMAND_UNTIL) {
+        return NULL;
+    }
+    vkml_span_refresh(walk->formulas, &it->until);
+    return it;
+}

@@ -299,7 +299,7 @@ vkml_batch *vkml_stream_write_sets(vkml_vk_device *device, const vkml_launch *la
     }
     XXH128_hash_t key = hash_launch(launch);
     vkml_batch *batch = vkml_stream_current(stream);
-    if (!look_up(&batch->sets, key)->sets || !vkml_pace_admits(batch, needs.load)) {
+    if (!look_up(&batch->sets, key)->sets || !vkml_pace_admits(stream, needs.load)) {
         add_needs(launch, &needs);
     }
     batch = vkml_stream_batch(device, needs, err);

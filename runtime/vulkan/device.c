@@ -151,6 +151,7 @@ static const vkml_gpu_ops ops = {
     .finish = vkml_vk_finish,
     .upload = vkml_vk_upload,
     .download = vkml_vk_download,
+    .prefetch = vkml_vk_prefetch,
     .fill = vkml_vk_fill,
     .copy = vkml_vk_copy,
     .load_image = vkml_vk_load_image,

@@ -1,6 +1,9 @@
 /* Decides how much goes into one batch. A driver resets a GPU that spends too long on one
  * submission, on some systems 2 s; yet each submission costs as much as a few small dispatches. So
- * the stream times its batches, and packs them by what each step took before. */
+ * the stream times its batches, and packs them by what each step took before.
+ *
+ * After a wait the device is idle until it gets a batch. So the first is short, and each is twice
+ * as long as the last: the host then records one while the device runs the one before. */
 #include <math.h>
 
 #include "runtime/vulkan/private/batch.h"
@@ -46,12 +49,13 @@ vkml_load vkml_pace_estimate(const vkml_stream *stream, const vkml_launch *launc
     return (vkml_load){it.ns, 1};
 }
 
-bool vkml_pace_admits(const vkml_batch *batch, vkml_load load)
+bool vkml_pace_admits(const vkml_stream *stream, vkml_load load)
 {
+    const vkml_batch *batch = &stream->batches[stream->current];
     /* The first dispatch joins whatever came before it, unless that is a batch's worth. */
     float added_ns = load.dispatches && !batch->load.dispatches ? 0 : load.ns;
     return (load.ns == 0 || batch->load.ns == 0 || batch->load.ns + added_ns < BATCH_NS) &&
-           batch->load.dispatches + load.dispatches <= VKML_BATCH_DISPATCHES;
+           batch->load.dispatches + load.dispatches <= stream->most_dispatches;
 }
 
 void vkml_pace_note(vkml_batch *batch, const vkml_launch *launch)

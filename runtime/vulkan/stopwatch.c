@@ -54,8 +54,8 @@ static bool start_stretch(vkml_vk_device *device, vkml_error *err)
     vkml_stream *stream = device->stream;
     vkml_load room = {2 * stream->stretch.ns, 2 * stream->stretch.dispatches};
     stream->stretch = (vkml_load){0};
-    return vkml_pace_admits(&stream->batches[stream->current], room) ||
-           vkml_stream_advance(device, false, err);
+    stream->most_dispatches = VKML_BATCH_DISPATCHES;
+    return vkml_pace_admits(stream, room) || vkml_stream_advance(device, false, err);
 }
 
 bool vkml_vk_stamp(vkml_stopwatch *base, bool starts, vkml_error *err)

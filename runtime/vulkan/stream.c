@@ -13,6 +13,7 @@ vkml_stream *vkml_stream_create(vkml_error *err)
         return NULL;
     }
     stream->barriers = (vkml_barriers){.epoch = 1, .only_plain = true};
+    stream->most_dispatches = VKML_FIRST_BATCH_DISPATCHES;
     stream->visible = true;
     return stream;
 }
@@ -160,6 +161,8 @@ bool vkml_stream_advance(vkml_vk_device *device, bool for_host, vkml_error *err)
         return false;
     }
     stream->current = (stream->current + 1) % VKML_BATCH_COUNT;
+    stream->most_dispatches =
+        (uint32_t)vkml_min(2 * (uint64_t)stream->most_dispatches, VKML_BATCH_DISPATCHES);
     return retire(device, &stream->batches[stream->current], err);
 }
 
@@ -195,6 +198,7 @@ bool vkml_vk_finish(vkml_gpu *gpu, vkml_error *err)
         }
     }
     stream->unfinished = false;
+    stream->most_dispatches = VKML_FIRST_BATCH_DISPATCHES;
     return take_reports(device, err);
 }
 
@@ -221,7 +225,7 @@ vkml_batch *vkml_stream_batch(vkml_vk_device *device, vkml_batch_needs needs, vk
         return vkml_pool_batch(stream->guest, needs, err);
     }
     vkml_batch *batch = vkml_stream_current(stream);
-    if ((device->lost || !vkml_pace_admits(batch, needs.load) ||
+    if ((device->lost || !vkml_pace_admits(stream, needs.load) ||
          !vkml_batch_has_room(batch, needs)) &&
         !vkml_stream_advance(device, false, err)) {
         return NULL;

@@ -101,7 +101,7 @@ static bool request_pieces(vkml_vk_device *device, vkml_gpu_range from, unsigned
     return true;
 }
 
-bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
+bool vkml_vk_prefetch(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
 {
     vkml_vk_device *device = vkml_vk_device_of(gpu);
     const unsigned char *mapped = vkml_vk_buffer_of(from.buffer)->mapped;
@@ -117,7 +117,12 @@ bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_erro
         vkml_vk_finish(gpu, &(vkml_error){0});
         return false;
     }
-    return vkml_vk_finish(gpu, err);
+    return true;
+}
+
+bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err)
+{
+    return vkml_vk_prefetch(gpu, from, bytes, err) && vkml_vk_finish(gpu, err);
 }
 
 static bool fill_words(vkml_vk_device *device, vkml_gpu_range to, uint32_t word, vkml_error *err)

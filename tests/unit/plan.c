@@ -2,6 +2,8 @@
  * the validation layer, which takes a GPU's path through staging and watches the barriers. */
 #include "runtime/plan/plan.h"
 
+#include <limits.h>
+
 #include "base/tensor/random.h"
 #include "runtime/plan/cursor.h"
 #include "runtime/plan/private/traffic.h"
@@ -189,6 +191,47 @@ static void test_a_loop_of_many_batches(void)
     }
     check_span(plan, span_of(0, 0, sizeof expected), expected);
     CHECK_UINT(pass_sum, 1399 + 2799);
+    vkml_plan_destroy(plan);
+}
+
+static PFN_vkQueueSubmit real_submit;
+static unsigned submissions;
+
+static VkResult VKAPI_CALL count_submission(VkQueue queue, uint32_t count, const VkSubmitInfo *info,
+                                            VkFence fence)
+{
+    submissions++;
+    return real_submit(queue, count, info, fence);
+}
+
+/* The caller reads a result at each stop, and at last sets the flag itself. */
+static void test_a_pass_that_stops_and_may_end_takes_one_submission(void)
+{
+    uint32_t expected[4], result[4];
+    vkml_plan_desc desc = describe_loop(30, expected);
+    add_buffer(&desc, 2, (vkml_data){0});
+    vkml_command *loop = desc.commands.items;
+    loop->loop.count = 1000;
+    loop->loop.body.items[loop->loop.body.count - 1].stop.every = 1;
+    add_command(&loop->loop.body, VKML_COMMAND_UNTIL)->until = span_of(2, 1, 1);
+    vkml_plan *plan = vkml_plan_create(device, &desc, VKML_PLAN_SAFE, &err);
+    MUST(plan && vkml_plan_reset(plan, VKML_POISON, &err));
+    vkml_vk *vk = &vkml_vk_device_of(plan->gpu)->instance.vk;
+    real_submit = vk->QueueSubmit;
+    vk->QueueSubmit = count_submission;
+
+    unsigned fewest = UINT_MAX;
+    vkml_plan_start(plan, &(vkml_run_options){0});
+    for (vkml_stop stop = {0}; !stop.ended;) {
+        submissions = 0;
+        MUST(vkml_plan_step(plan, &stop, &err) &&
+             vkml_plan_read(plan, span_of(0, 0, sizeof result), result, &err) &&
+             (stop.pass != 29 || vkml_plan_write(plan, span_of(2, 1, 1), "x", &err)));
+        fewest = stop.ended || submissions > fewest ? fewest : submissions;
+    }
+    CHECK_BYTES(result, expected, sizeof result);
+    CHECK_UINT(fewest, 1);
+    vk->QueueSubmit = real_submit;
     vkml_plan_destroy(plan);
 }
 
@@ -411,6 +454,7 @@ static void test_all(const char *validate)
     test_fills_and_copies_of_any_alignment();
     test_transfers_longer_than_all_staging();
     test_a_loop_of_many_batches();
+    test_a_pass_that_stops_and_may_end_takes_one_submission();
     test_each_sample_starts_afresh();
     test_few_fills_poison_the_scratch_of_all_calls();
     test_the_timers_traffic();

@@ -243,7 +243,8 @@ static void test_no_batch_runs_long(const fixture *it)
     CHECK(seen.longest_batch_ms >= 40 && seen.longest_batch_ms <= 250);
 }
 
-static void test_a_repeated_program_takes_one_submission(const fixture *it)
+/* Batches of 16, 32 and 64 dispatches are on their way before the rest is recorded. */
+static void test_a_repeated_program_starts_early(const fixture *it)
 {
     vkml_cost costs[200] = {0};
     uint32_t first = read_word(it, word(it, 0)), rounds = 0;
@@ -255,8 +256,9 @@ static void test_a_repeated_program_takes_one_submission(const fixture *it)
             launch_bump(it, word(it, 0), i, &costs[i]);
         }
         MUST(vkml_stream_submit(it->gpu, &err) && vkml_stream_finish(it->gpu, &err));
-    } while (++rounds < 50 && (seen.submissions - submissions > 1 || seen.set_updates > updates));
+    } while (++rounds < 50 && (seen.submissions - submissions > 4 || seen.set_updates > updates));
     CHECK(rounds < 50);
+    CHECK_UINT(seen.submissions - submissions, 4);
     CHECK_UINT(read_word(it, word(it, 0)), first + rounds * (199 * 200 / 2));
 }
 
@@ -368,7 +370,7 @@ int main(void)
     test_barriers_follow_slices(&it);
     test_no_barrier_is_missing(&it);
     test_no_batch_runs_long(&it);
-    test_a_repeated_program_takes_one_submission(&it);
+    test_a_repeated_program_starts_early(&it);
     test_no_descriptor_set_goes_stale(&it);
     test_large_buffers_waste_little(&it);
     test_buffers_come_and_go_in_any_order(&it);

@@ -65,6 +65,8 @@ typedef struct {
     char oldest[256]; /* the first dispatch or loop that may still be running; or empty */
     const vkml_command *named_loop; /* that `looped` is for */
     bool loop_is_announced;
+    uint64_t flag;        /* of an `until` */
+    bool flag_is_fetched; /* or on its way, for the `until` that comes next */
 } vkml_run;
 
 struct vkml_plan {
@@ -126,6 +128,9 @@ void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, bool first_pas
 
 /* Gives the next command that is no loop or choice, refreshed; or NULL at the end. */
 bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err);
+
+/* The next command, refreshed, if that is an `until`; else NULL. */
+const vkml_command *vkml_walk_peek_until(const vkml_walk *walk);
 
 /* Ends the innermost loop. */
 void vkml_walk_break(vkml_walk *walk);

@@ -9,6 +9,8 @@
 enum {
     VKML_BATCH_COUNT = 3, /* one runs, one waits its turn, and one is recorded */
     VKML_BATCH_DISPATCHES = 1024,
+    VKML_FIRST_BATCH_DISPATCHES =
+        16, /* which take an H100 longer than a submission takes its host */
     VKML_STAGING_BYTES = 8 << 20,
     VKML_POOL_DESCRIPTORS = 4096,
     VKML_UNIFORM_ALIGNMENT = 256, /* the most that a device may ask for */
@@ -97,9 +99,10 @@ typedef struct vkml_stream {
     vkml_vulkan_pool *guest; /* takes all commands while the host's command buffer is recorded */
     vkml_batch batches[VKML_BATCH_COUNT];
     uint32_t current, serial;
-    uint64_t idle_ns;  /* when the host last saw a batch end, as it waited for it */
-    bool timing;       /* a stopwatch is running */
-    vkml_load stretch; /* of that stopwatch, or else of the last to have run */
+    uint32_t most_dispatches; /* in the current batch */
+    uint64_t idle_ns;         /* when the host last saw a batch end, as it waited for it */
+    bool timing;              /* a stopwatch is running */
+    vkml_load stretch;        /* of that stopwatch, or else of the last to have run */
     vkml_barriers barriers;
     vkml_arena scratch; /* for one call */
     bool visible;       /* the last batch to be sent ended with a barrier for the host */
@@ -150,7 +153,8 @@ vkml_batch_needs vkml_transfer_needs(uint64_t size_bytes);
 /* What a launch would add to the batch that is being recorded. */
 vkml_load vkml_pace_estimate(const vkml_stream *stream, const vkml_launch *launch);
 
-bool vkml_pace_admits(const vkml_batch *batch, vkml_load load);
+/* Whether that batch can take more. */
+bool vkml_pace_admits(const vkml_stream *stream, vkml_load load);
 
 /* Notes a launch in the batch that has admitted it. */
 void vkml_pace_note(vkml_batch *batch, const vkml_launch *launch);

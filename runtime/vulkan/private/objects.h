@@ -183,6 +183,7 @@ bool vkml_vk_statistics(const vkml_pipeline *base, vkml_arena *arena, vkml_stati
 bool vkml_vk_submit(vkml_gpu *gpu, vkml_error *err);
 bool vkml_vk_finish(vkml_gpu *gpu, vkml_error *err);
 bool vkml_vk_upload(vkml_gpu *gpu, vkml_gpu_range to, const void *bytes, vkml_error *err);
+bool vkml_vk_prefetch(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
 bool vkml_vk_download(vkml_gpu *gpu, vkml_gpu_range from, void *bytes, vkml_error *err);
 bool vkml_vk_fill(vkml_gpu *gpu, vkml_gpu_range to, const void *pattern, uint64_t pattern_bytes,
                   vkml_error *err);

@@ -1,6 +1,7 @@
 """Loops are bound once and patched on each pass. They must do what a plain interpreter would."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -146,3 +147,18 @@ def test_scratch_is_poisoned_on_every_pass_of_a_loop(vkml, forgetful):
     assert printed.replace(",", " ").split() == [
         "unwritten" if i == forgetful else "1" for i in range(64)
     ]
+
+
+@pytest.mark.parametrize("validate", ["0", "1"])
+@pytest.mark.parametrize("last", [0, 1, 5])
+def test_no_pass_follows_the_one_that_ends_a_loop_which_prints(vkml, last, validate):
+    """Each pass has a flag of its own, and more dispatches than its first batch holds."""
+    buffers = {
+        "total": {"dtype": "i32", "data": [0]},
+        "done": {"dtype": "u8", "data": [int(i == last) for i in range(8)]},
+    }
+    steps = [{"repeat": 40, "steps": [add(1)]}, {"print": "total"}]
+    loop = {"repeat": 8, "as": "i", "until": "done[i]", "steps": steps}
+    job = {"buffers": buffers, "steps": [loop], "expect": {"total": [40 * (last + 1)]}}
+    printed = vkml.run_job(job, code=0, env={"VKML_VALIDATE": validate}).text
+    assert re.findall(r"total = (\d+)", printed) == [str(40 * (i + 1)) for i in range(last + 1)]
