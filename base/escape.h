@@ -17,6 +17,9 @@ typedef struct {
 /* False if the work throws. These may nest. */
 bool vkml_try(vkml_escape *escape, void (*work)(void *context), void *context);
 
+/* The same, but a lack of memory is thrown on, to the vkml_try around this. */
+bool vkml_catch(vkml_escape *escape, void (*work)(void *context), void *context);
+
 /* Ends the innermost vkml_try, with the error that has been set. */
 _Noreturn void vkml_throw(const vkml_escape *escape);
 

@@ -5,7 +5,7 @@
 
 #include "runtime/job/bind/binder.h"
 
-typedef bool parse_fn(vkml_names *, const char *, const vkml_json *, vkml_expr *, vkml_error *);
+typedef vkml_expr parse_fn(vkml_names *, const char *, const vkml_json *);
 
 typedef enum {
     COUNTER_IS_CONSTANT,
@@ -44,9 +44,9 @@ static inline bool evaluate(vkml_arena *arena, parse_fn *parse, const char *text
         vkml_frame frame = vkml_frame_of(&scope, bound.job);
         scope.frame = &frame;
         vkml_names names = vkml_scope_names(&scope);
-        vkml_expr expr;
+        vkml_expr expr = parse(&names, text, NULL);
         counter.symbol = vkml_job_find(bound.job, "i");
-        ok = parse(&names, text, NULL, &expr, err) && vkml_try_evaluate(&scope, &expr, value);
+        ok = vkml_try_evaluate(&scope, &expr, value);
     }
     if (ok) {
         value->amount = (vkml_amount){.number = vkml_present(&scope, value->amount)};

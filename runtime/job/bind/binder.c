@@ -124,14 +124,13 @@ bool vkml_is_pending(const vkml_scope *s, const void *subject)
 
 vkml_names vkml_scope_names(const vkml_scope *s)
 {
-    return (vkml_names){s->binder->arena, BIND_NEW(s, vkml_map, 1),
+    return (vkml_names){&s->binder->escape, s->binder->arena, BIND_NEW(s, vkml_map, 1),
                         .known = &s->frame->job->symbols};
 }
 
 const vkml_expr *vkml_read_typed(const vkml_scope *s, const char *text)
 {
     vkml_names names = vkml_scope_names(s);
-    vkml_expr *expr = BIND_NEW(s, vkml_expr, 1);
-    bind_must(s, vkml_parse_typed(&names, text, expr, s->err));
-    return expr;
+    vkml_expr expr = vkml_parse_typed(&names, text);
+    return BIND_COPY(s, &expr, 1);
 }

@@ -184,8 +184,7 @@ vkml_slice vkml_find_slice(const vkml_scope *s, const vkml_view_expr *view)
     }
     vkml_names names = vkml_scope_names(s);
     const char *text = vkml_evaluate_text(s, view->spelling);
-    const vkml_view_expr *spelled =
-        bind_must_have(s, vkml_parse_view(&names, text, view->json, s->err));
+    const vkml_view_expr *spelled = vkml_parse_view(&names, text, view->json);
     if (!spelled->symbol) {
         vkml_refuse(s, view->json, "unknown buffer '%s'", text);
     }

@@ -17,8 +17,7 @@ static const vkml_values *read_list(const vkml_scope *s, const vkml_expr *layers
     if (!value.list) {
         const char *text = BIND_FORMAT(s, "[%s]", vkml_value_text(s, value, layers->json));
         vkml_names names = vkml_scope_names(s);
-        vkml_expr list;
-        bind_must(s, vkml_parse_expression(&names, text, layers->json, &list, s->err));
+        vkml_expr list = vkml_parse_expression(&names, text, layers->json);
         value = vkml_evaluate(s, &list);
     }
     if (!value.list) {

@@ -93,9 +93,11 @@ static const vkml_expr *read_option(const vkml_scope *s, const vkml_literal *obj
     const vkml_json *json = member->json;
     vkml_names names = vkml_scope_names(s);
     vkml_expr made = {VKML_EXPR_NUMBER, .json = json, .number = json->number};
-    bind_must(s, member->expr ? vkml_parse_template(&names, json->string, json, &made, s->err)
-                              : json->kind == VKML_JSON_BOOL ||
-                                    vkml_json_expect(json, VKML_JSON_NUMBER, s->err));
+    if (member->expr) {
+        made = vkml_parse_template(&names, json->string, json);
+    } else if (json->kind != VKML_JSON_BOOL) {
+        bind_must(s, vkml_json_expect(json, VKML_JSON_NUMBER, s->err));
+    }
     return BIND_COPY(s, &made, 1);
 }
 

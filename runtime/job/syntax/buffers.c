@@ -75,7 +75,7 @@ static void read_buffer_keys(void *context)
 void vkml_job_refuse_buffer(const vkml_json *object, vkml_error *err)
 {
     vkml_arena arena = {0};
-    vkml_reader r = {{.err = err}, .names = {&arena, .symbols = &(vkml_map){0}}};
+    vkml_reader r = {{.err = err}, .names = {&r.escape, &arena, .symbols = &(vkml_map){0}}};
     vkml_try(&r.escape, read_buffer_keys,
              &(buffer_reading){&r, &(vkml_buffer_expr){.json = object}});
     vkml_arena_release(&arena);
@@ -94,9 +94,7 @@ static const vkml_buffer_expr *try_as_buffer(vkml_reader *r, const vkml_literal 
     buffer->json = object->json;
     buffer->contents.data = vkml_literal_get(object, "data");
     buffer->contents.fill = vkml_literal_get(object, "fill");
-    bool is_buffer = vkml_try(&r->escape, read_buffer_keys, &(buffer_reading){r, buffer});
-    vkml_must(&r->escape, is_buffer || r->escape.err->status == VKML_ERR_INPUT);
-    return is_buffer ? buffer : NULL;
+    return vkml_catch(&r->escape, read_buffer_keys, &(buffer_reading){r, buffer}) ? buffer : NULL;
 }
 
 static bool is_all_numbers(const vkml_json *json)
@@ -165,7 +163,7 @@ void vkml_read_buffer(vkml_reader *r, const vkml_json *json, void *field)
 
 void vkml_read_view_member(vkml_reader *r, const vkml_json *json, void *field)
 {
-    vkml_view_member it = {.key = vkml_view_named(r, json->key, json)};
+    vkml_view_member it = {.key = vkml_parse_view(&r->names, json->key, json)};
     vkml_read_literal(r, json, &it.value);
     VKML_ADD(r, (vkml_view_members *)field, it);
 }
@@ -182,7 +180,7 @@ void vkml_read_expectation(vkml_reader *r, const vkml_json *json, void *field)
         {"ulp", VKML_NUMBER, 0, vkml_read_number, EXPECT(ulp)},
         {0},
     };
-    vkml_expectation_expr it = {.view = vkml_view_named(r, json->key, json)};
+    vkml_expectation_expr it = {.view = vkml_parse_view(&r->names, json->key, json)};
     read_values(r, json, "buffer", "fill", &it.contents);
     if (json->kind == VKML_JSON_OBJECT) {
         vkml_read_object(r, json, VKML_FORMS({keys, &it}, {contents_keys, &it.contents}));
@@ -202,7 +200,7 @@ void vkml_read_save(vkml_reader *r, const vkml_json *json, void *field)
         {"shape", VKML_NUMBER | VKML_ARRAY, 0, vkml_read_number, SAVE(shape)},
         {0},
     };
-    vkml_save_expr it = {.view = vkml_view_named(r, json->key, json)};
+    vkml_save_expr it = {.view = vkml_parse_view(&r->names, json->key, json)};
     if (json->kind == VKML_JSON_STRING) {
         vkml_read_text(r, json, &it.file);
     } else {

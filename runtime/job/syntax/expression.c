@@ -4,10 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/escape.h"
-
 typedef struct {
-    vkml_escape escape; /* throws VKML_ERR_INPUT for wrong syntax */
     vkml_names *names;
     const char *source, *at;
     const vkml_json *json;
@@ -70,7 +67,7 @@ static const struct function {
 };
 
 static void parse_choice(parser *p, vkml_expr *expr);
-static const vkml_view_expr *view_of(parser p, const char *text);
+static const vkml_view_expr *view_of(const parser *outer, const char *text);
 
 static bool find_constant(const char *name, vkml_number *number)
 {
@@ -88,13 +85,12 @@ bool vkml_is_name(const char *text)
     return *text && !text[vkml_identifier_length(text)] && !find_constant(text, &(vkml_number){0});
 }
 
-vkml_symbol *vkml_intern(vkml_names *names, const char *name, vkml_error *err)
+vkml_symbol *vkml_intern(vkml_names *names, const char *name)
 {
-    vkml_symbol *symbol =
-        vkml_map_make(names->arena, names->symbols, name, strlen(name), sizeof *symbol, err);
-    if (symbol) {
-        symbol->name = name;
-    }
+    vkml_symbol *symbol = vkml_map_make(names->arena, names->symbols, name, strlen(name),
+                                        sizeof *symbol, names->escape->err);
+    vkml_must(names->escape, symbol);
+    symbol->name = name;
     return symbol;
 }
 
@@ -103,7 +99,7 @@ static const vkml_symbol *mention(const parser *p, const char *name)
     const vkml_map *known = p->names->known;
     vkml_symbol *symbol = known ? vkml_map_get(known, name, strlen(name)) : NULL;
     if (!symbol) {
-        symbol = vkml_must_have(&p->escape, vkml_intern(p->names, name, p->escape.err));
+        symbol = vkml_intern(p->names, name);
         symbol->mentioned = true;
         symbol->steers |= p->names->steers;
     }
@@ -112,18 +108,18 @@ static const vkml_symbol *mention(const parser *p, const char *name)
 
 /* ---- Tokens and nodes */
 
-#define complain(p, format, ...)                                                                   \
-    vkml_error_set((p)->escape.err, VKML_ERR_INPUT, VKML_NOWHERE, format " in \"%.200s\"",         \
-                   __VA_ARGS__, (p)->source)
+#define complain(p, ...)                                                                           \
+    vkml_error_set((p)->names->escape->err, VKML_ERR_INPUT, VKML_NOWHERE, __VA_ARGS__)
+#define IN_SOURCE " in \"%.200s\""
 
 static _Noreturn void refuse_here(const parser *p, const char *wanted)
 {
     if (*p->at) {
-        complain(p, "expected %s before '%.20s'", wanted, p->at);
+        complain(p, "expected %s before '%.20s'" IN_SOURCE, wanted, p->at, p->source);
     } else {
-        complain(p, "expected %s at the end", wanted);
+        complain(p, "expected %s at the end" IN_SOURCE, wanted, p->source);
     }
-    vkml_throw(&p->escape);
+    vkml_throw(p->names->escape);
 }
 
 static bool is_next(parser *p, const char *symbol)
@@ -146,11 +142,16 @@ static void need(parser *p, char symbol)
     }
 }
 
+static void *allocate(const parser *p, size_t size_bytes)
+{
+    vkml_escape *escape = p->names->escape;
+    return vkml_must_have(escape, vkml_arena_alloc(p->names->arena, 1, size_bytes, escape->err));
+}
+
 static const char *take_text(parser *p, size_t length)
 {
     p->at += length;
-    return vkml_must_have(&p->escape,
-                          vkml_arena_copy(p->names->arena, p->at - length, length, p->escape.err));
+    return memcpy(allocate(p, length + 1), p->at - length, length);
 }
 
 static vkml_expr node(const parser *p, vkml_expr_kind kind)
@@ -158,14 +159,10 @@ static vkml_expr node(const parser *p, vkml_expr_kind kind)
     return (vkml_expr){kind, .depth = p->depth, .source = p->source, .json = p->json};
 }
 
-static vkml_expr *new_expr(const parser *p)
-{
-    return vkml_must_have(&p->escape, VKML_NEW(p->names->arena, vkml_expr, 1, p->escape.err));
-}
-
 static vkml_expr *new_operand(const parser *p, vkml_expr *expr)
 {
-    return vkml_must_have(&p->escape, VKML_PUSH(p->names->arena, &expr->operands, p->escape.err));
+    vkml_escape *escape = p->names->escape;
+    return vkml_must_have(escape, VKML_PUSH(p->names->arena, &expr->operands, escape->err));
 }
 
 /* Puts a node of this kind in the place of `expr`, which becomes its first operand. */
@@ -182,8 +179,8 @@ static void wrap(const parser *p, vkml_expr_kind kind, vkml_expr *expr)
 static void descend(parser *p, void (*parse)(parser *, vkml_expr *), vkml_expr *expr)
 {
     if (p->depth++ >= VKML_MAX_EXPRESSION_DEPTH) {
-        complain(p, "nested more than %d deep", VKML_MAX_EXPRESSION_DEPTH);
-        vkml_throw(&p->escape);
+        complain(p, "nested more than %d deep" IN_SOURCE, VKML_MAX_EXPRESSION_DEPTH, p->source);
+        vkml_throw(p->names->escape);
     }
     parse(p, expr);
     p->depth--;
@@ -206,10 +203,10 @@ static const char *parse_subject(parser *p)
     for (long depth = 0; p->at[length] && (depth || !strchr(",)", p->at[length])); length++) {
         depth += (strchr("([{", p->at[length]) != NULL) - (strchr(")]}", p->at[length]) != NULL);
     }
-    const char *subject = vkml_trim(p->names->arena, p->at, length, p->escape.err);
-    vkml_must(&p->escape, subject);
-    p->at += length;
-    return subject;
+    while (length && isspace((unsigned char)p->at[length - 1])) {
+        length--;
+    }
+    return take_text(p, length);
 }
 
 static const struct function *find_function(const parser *p, const char *name)
@@ -223,9 +220,9 @@ static const struct function *find_function(const parser *p, const char *name)
     for (size_t i = 0; i < VKML_COUNT(functions); i++) {
         vkml_suggestion_offer(&suggestion, functions[i].name);
     }
-    complain(p, "unknown function '%s'", name);
-    vkml_suggestion_append(&suggestion, p->escape.err);
-    vkml_throw(&p->escape);
+    complain(p, "unknown function '%s'" IN_SOURCE, name, p->source);
+    vkml_suggestion_append(&suggestion, p->names->escape->err);
+    vkml_throw(p->names->escape);
 }
 
 static void parse_call(parser *p, const struct function *function, vkml_expr *expr)
@@ -237,9 +234,7 @@ static void parse_call(parser *p, const struct function *function, vkml_expr *ex
         if (function->kind == VKML_EXPR_FEATURE) {
             expr->text = parse_subject(p);
         } else if (count < function->views) {
-            const char *subject = parse_subject(p);
-            expr->views[count] = view_of(*p, subject);
-            vkml_must(&p->escape, expr->views[count]);
+            expr->views[count] = view_of(p, parse_subject(p));
         } else {
             vkml_expr *operand = new_operand(p, expr);
             parse_choice(p, operand);
@@ -249,9 +244,9 @@ static void parse_call(parser *p, const struct function *function, vkml_expr *ex
     } while (take(p, ","));
     need(p, ')');
     if (function->arity && count != function->arity) {
-        complain(p, "%s takes %u argument%s, not %zu", function->name, function->arity,
-                 function->arity == 1 ? "" : "s", count);
-        vkml_throw(&p->escape);
+        complain(p, "%s takes %u argument%s, not %zu" IN_SOURCE, function->name, function->arity,
+                 function->arity == 1 ? "" : "s", count, p->source);
+        vkml_throw(p->names->escape);
     }
 }
 
@@ -389,26 +384,23 @@ static void parse_template(void *context)
     }
 }
 
-/* Wrong syntax gives a mistake, so this is false only for a lack of memory. */
-static bool attempt(parser p, const char *text, void (*parse)(void *), void *result,
-                    const char **mistake)
+/* Parses another string, at the place and depth of `outer`. Returns its mistake, or NULL. */
+static const char *attempt(const parser *outer, const char *text, void (*parse)(void *),
+                           void *result)
 {
-    vkml_error *err = p.escape.err;
-    p.source = p.at = text;
-    p.result = result;
-    return vkml_try(&p.escape, parse, &p) ||
-           (err->status == VKML_ERR_INPUT &&
-            (*mistake = vkml_format(p.names->arena, err, "%s", err->message)));
+    parser p = {outer->names, text, text, outer->json, outer->depth, result};
+    if (vkml_catch(p.names->escape, parse, &p)) {
+        return NULL;
+    }
+    const char *message = p.names->escape->err->message;
+    return memcpy(allocate(&p, strlen(message) + 1), message, strlen(message) + 1);
 }
 
-static bool expr_of(parser p, const char *text, void (*parse)(void *), vkml_expr *expr)
+static vkml_expr expr_of(const parser *outer, const char *text, void (*parse)(void *))
 {
-    const char *mistake = NULL;
-    bool ok = attempt(p, text, parse, expr, &mistake);
-    if (mistake) {
-        *expr = (vkml_expr){VKML_EXPR_MISTAKE, .source = text, .json = p.json, .text = mistake};
-    }
-    return ok;
+    vkml_expr expr, wrong = {VKML_EXPR_MISTAKE, .source = text, .json = outer->json};
+    wrong.text = attempt(outer, text, parse, &expr);
+    return wrong.text ? wrong : expr;
 }
 
 static const vkml_expr *parse_bound(parser *p)
@@ -416,31 +408,30 @@ static const vkml_expr *parse_bound(parser *p)
     if (is_next(p, ":") || is_next(p, "]") || is_next(p, ",")) {
         return NULL;
     }
-    vkml_expr *bound = new_expr(p);
+    vkml_expr *bound = allocate(p, sizeof *bound);
     parse_choice(p, bound);
     return bound;
 }
 
 static void parse_subscripts(parser *p, vkml_view_expr *view)
 {
-    vkml_error *err = p->escape.err;
+    vkml_escape *escape = p->names->escape;
     for (bool opens = true; *p->at; opens = p->at[-1] == ']') {
         if (opens && !vkml_skip_prefix(&p->at, "[")) {
-            vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE, "unexpected '%s' after the slice",
-                           p->at);
-            vkml_throw(&p->escape);
+            complain(p, "unexpected '%s' after the slice", p->at);
+            vkml_throw(p->names->escape);
         }
         vkml_subscript it = {parse_bound(p), .opens = opens};
         it.is_range = take(p, ":");
         it.end = it.is_range ? parse_bound(p) : NULL;
         if ((!it.begin && !it.is_range) || !(take(p, "]") || (take(p, ",") && *p->at))) {
-            vkml_error_set(err, VKML_ERR_INPUT, VKML_NOWHERE,
-                           "a slice reads name[begin:end] or name[index], with commas between "
-                           "axes and no step, not \"%s\"",
-                           p->source);
-            vkml_throw(&p->escape);
+            complain(p,
+                     "a slice reads name[begin:end] or name[index], with commas between "
+                     "axes and no step, not \"%s\"",
+                     p->source);
+            vkml_throw(p->names->escape);
         }
-        vkml_must(&p->escape, VKML_APPEND(p->names->arena, &view->subscripts, it, err));
+        vkml_must(escape, VKML_APPEND(p->names->arena, &view->subscripts, it, escape->err));
     }
 }
 
@@ -451,8 +442,8 @@ static void parse_view(void *context)
     *view = (vkml_view_expr){.text = p->source, .json = p->json};
     const char *dollar = strstr(p->at, "${"), *bracket = p->at + strcspn(p->at, "[");
     if (dollar) {
-        vkml_expr *spelling = new_expr(p);
-        vkml_must(&p->escape, expr_of(*p, p->source, parse_template, spelling));
+        vkml_expr *spelling = allocate(p, sizeof *spelling);
+        *spelling = expr_of(p, p->source, parse_template);
         view->spelling = spelling;
         p->names->has_spelled_views |= dollar < bracket;
     }
@@ -463,44 +454,40 @@ static void parse_view(void *context)
     }
 }
 
-static const vkml_view_expr *view_of(parser p, const char *text)
+static const vkml_view_expr *view_of(const parser *outer, const char *text)
 {
-    vkml_view_expr *view = VKML_NEW(p.names->arena, vkml_view_expr, 1, p.escape.err);
-    return view && attempt(p, text, parse_view, view, &view->mistake) ? view : NULL;
+    vkml_view_expr *view = allocate(outer, sizeof *view);
+    view->mistake = attempt(outer, text, parse_view, view);
+    return view;
 }
 
-bool vkml_parse_expression(vkml_names *names, const char *text, const vkml_json *json,
-                           vkml_expr *expr, vkml_error *err)
+vkml_expr vkml_parse_expression(vkml_names *names, const char *text, const vkml_json *json)
 {
-    return expr_of((parser){{.err = err}, names, .json = json}, text, parse_expression, expr);
+    return expr_of(&(parser){names, .json = json}, text, parse_expression);
 }
 
-bool vkml_parse_template(vkml_names *names, const char *text, const vkml_json *json,
-                         vkml_expr *expr, vkml_error *err)
+vkml_expr vkml_parse_template(vkml_names *names, const char *text, const vkml_json *json)
 {
-    return expr_of((parser){{.err = err}, names, .json = json}, text, parse_template, expr);
+    return expr_of(&(parser){names, .json = json}, text, parse_template);
 }
 
-const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json,
-                                      vkml_error *err)
+const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json)
 {
-    return view_of((parser){{.err = err}, names, .json = json}, text);
+    return view_of(&(parser){names, .json = json}, text);
 }
 
-bool vkml_parse_typed(vkml_names *names, const char *text, vkml_expr *expr, vkml_error *err)
+vkml_expr vkml_parse_typed(vkml_names *names, const char *text)
 {
-    *expr = (vkml_expr){VKML_EXPR_NUMBER, .source = text};
+    vkml_expr expr = {VKML_EXPR_NUMBER, .source = text};
     bool negative = text[0] == '-';
-    if (find_constant(text + negative, &expr->number)) {
-        expr->number.real = negative ? -expr->number.real : expr->number.real;
-        return true;
+    if (find_constant(text + negative, &expr.number)) {
+        expr.number.real = negative ? -expr.number.real : expr.number.real;
+        return expr;
     }
-    size_t length = vkml_number_scan(text, &expr->number);
+    size_t length = vkml_number_scan(text, &expr.number);
     if (length && !text[length]) {
-        return true;
+        return expr;
     }
-    if (text[0] == '[' && !vkml_parse_expression(names, text, NULL, expr, err)) {
-        return false;
-    }
-    return expr->kind == VKML_EXPR_LIST || vkml_parse_template(names, text, NULL, expr, err);
+    expr = text[0] == '[' ? vkml_parse_expression(names, text, NULL) : expr;
+    return expr.kind == VKML_EXPR_LIST ? expr : vkml_parse_template(names, text, NULL);
 }

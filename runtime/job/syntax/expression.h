@@ -5,6 +5,7 @@
 #define VKML_RUNTIME_JOB_SYNTAX_EXPRESSION_H
 
 #include "base/arithmetic.h"
+#include "base/escape.h"
 #include "base/json.h"
 #include "base/map.h"
 
@@ -98,24 +99,22 @@ struct vkml_view_expr {
 
 /* Where parsing finds symbols, and makes those that it lacks. */
 typedef struct {
-    vkml_arena *arena; /* which gets the trees too */
+    vkml_escape *escape; /* which is thrown to only for a lack of memory */
+    vkml_arena *arena;   /* which gets the trees too */
     vkml_map *symbols;
     const vkml_map *known; /* a finished job's, which are searched first and left as they are */
     bool steers;
     bool has_spelled_views; /* set once the name of a buffer has had a ${...} */
 } vkml_names;
 
-/* These fail only for a lack of memory. The text must outlive the tree. */
-vkml_symbol *vkml_intern(vkml_names *names, const char *name, vkml_error *err);
-bool vkml_parse_expression(vkml_names *names, const char *text, const vkml_json *json,
-                           vkml_expr *expr, vkml_error *err);
-bool vkml_parse_template(vkml_names *names, const char *text, const vkml_json *json,
-                         vkml_expr *expr, vkml_error *err);
-const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json,
-                                      vkml_error *err);
+/* The text must outlive the tree. */
+vkml_symbol *vkml_intern(vkml_names *names, const char *name);
+vkml_expr vkml_parse_expression(vkml_names *names, const char *text, const vkml_json *json);
+vkml_expr vkml_parse_template(vkml_names *names, const char *text, const vkml_json *json);
+const vkml_view_expr *vkml_parse_view(vkml_names *names, const char *text, const vkml_json *json);
 
 /* A value as typed on a command line: a number or a list if it reads as one, else a template. */
-bool vkml_parse_typed(vkml_names *names, const char *text, vkml_expr *expr, vkml_error *err);
+vkml_expr vkml_parse_typed(vkml_names *names, const char *text);
 
 /* Whether an expression could refer to this name. */
 bool vkml_is_name(const char *text);

@@ -175,7 +175,7 @@ static void read_job(void *context)
 
 vkml_job *vkml_job_read(vkml_arena *arena, vkml_job_source source, vkml_error *err)
 {
-    vkml_reader r = {{.err = err}, {arena, .steers = true}, .source = source};
+    vkml_reader r = {{.err = err}, {&r.escape, arena, .steers = true}, .source = source};
     return vkml_try(&r.escape, read_job, &r) ? r.job : NULL;
 }
 

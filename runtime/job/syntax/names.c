@@ -160,7 +160,7 @@ static vkml_symbol *slot_of(vkml_reader *r, const char *name, const vkml_json *a
     if (!*name || strpbrk(name, "[]$")) {
         vkml_reject(r, at, "a buffer's name cannot be empty, or hold '[', ']' or '$'");
     }
-    vkml_symbol *symbol = vkml_must_have(&r->escape, vkml_intern(&r->names, name, r->escape.err));
+    vkml_symbol *symbol = vkml_intern(&r->names, name);
     if (!symbol->buffer && !symbol->take) {
         symbol->slot = r->job->slots.count;
         VKML_ADD(r, &r->job->slots, symbol);
@@ -192,9 +192,7 @@ static void read_axis_pattern(vkml_reader *r, const vkml_json *json, void *field
     if (!text) {
         vkml_read_number(r, json, &axis.expr);
     } else if (*text && strcmp(text, "_") != 0) {
-        vkml_expr *expr = VKML_MAKE(r, vkml_expr, 1);
-        vkml_must(&r->escape, vkml_parse_expression(&r->names, text, json, expr, r->escape.err));
-        axis.expr = expr;
+        axis.expr = vkml_keep_expr(r, vkml_parse_expression(&r->names, text, json));
     }
     VKML_ADD(r, &take->pattern, axis);
 }

@@ -138,64 +138,57 @@ void vkml_read_object(vkml_reader *r, const vkml_json *object, const vkml_form *
     }
 }
 
-typedef bool parse_fn(vkml_names *names, const char *text, const vkml_json *json, vkml_expr *expr,
-                      vkml_error *err);
+typedef vkml_expr parse_fn(vkml_names *names, const char *text, const vkml_json *json);
 
-static vkml_expr *parse_value(vkml_reader *r, const vkml_json *json, parse_fn *parse,
-                              vkml_expr *expr)
+/* With no `parse`, a string is read both ways. */
+static vkml_expr parse_value(vkml_reader *r, const vkml_json *json, parse_fn *parse)
 {
-    if (json->kind == VKML_JSON_STRING) {
-        vkml_must(&r->escape, parse(&r->names, json->string, json, expr, r->escape.err));
-    } else if (json->kind == VKML_JSON_NULL) {
-        *expr = (vkml_expr){VKML_EXPR_MISTAKE, .json = json, .text = "expected a number, not null"};
-    } else if (json->kind == VKML_JSON_ARRAY || json->kind == VKML_JSON_OBJECT) {
-        vkml_expr *items = VKML_MAKE(r, vkml_expr, json->count);
-        *expr = (vkml_expr){VKML_EXPR_LIST, .json = json, .operands = {items, json->count, 0}};
-        for (size_t i = 0; i < json->count; i++) {
-            parse_value(r, &json->items[i], parse, &items[i]);
-        }
-    } else {
-        *expr = (vkml_expr){VKML_EXPR_NUMBER, .json = json, .number = json->number};
+    if (json->kind == VKML_JSON_NULL) {
+        return (vkml_expr){VKML_EXPR_MISTAKE, .json = json, .text = "expected a number, not null"};
     }
-    return expr;
+    if (json->kind == VKML_JSON_BOOL || json->kind == VKML_JSON_NUMBER) {
+        return (vkml_expr){VKML_EXPR_NUMBER, .json = json, .number = json->number};
+    }
+    if (json->kind == VKML_JSON_STRING && parse) {
+        return parse(&r->names, json->string, json);
+    }
+    if (json->kind == VKML_JSON_STRING) {
+        vkml_expr *both = VKML_MAKE(r, vkml_expr, 2);
+        both[0] = vkml_parse_expression(&r->names, json->string, json);
+        both[1] = vkml_parse_template(&r->names, json->string, json);
+        return (vkml_expr){VKML_EXPR_EITHER, .source = json->string, .json = json,
+                           .operands = {both, 2, 2}};
+    }
+    vkml_expr *items = VKML_MAKE(r, vkml_expr, json->count);
+    for (size_t i = 0; i < json->count; i++) {
+        items[i] = parse_value(r, &json->items[i], parse);
+    }
+    return (vkml_expr){VKML_EXPR_LIST, .json = json, .operands = {items, json->count, json->count}};
 }
 
-static bool parse_either(vkml_names *names, const char *text, const vkml_json *json,
-                         vkml_expr *expr, vkml_error *err)
+const vkml_expr *vkml_keep_expr(vkml_reader *r, vkml_expr expr)
 {
-    vkml_expr *both = VKML_NEW(names->arena, vkml_expr, 2, err);
-    *expr = (vkml_expr){VKML_EXPR_EITHER, .source = text, .json = json, .operands = {both, 2, 2}};
-    return both && vkml_parse_expression(names, text, json, &both[0], err) &&
-           vkml_parse_template(names, text, json, &both[1], err);
+    return memcpy(VKML_MAKE(r, vkml_expr, 1), &expr, sizeof expr);
 }
 
 void vkml_read_number(vkml_reader *r, const vkml_json *json, void *field)
 {
-    *(const vkml_expr **)field =
-        parse_value(r, json, vkml_parse_expression, VKML_MAKE(r, vkml_expr, 1));
+    *(const vkml_expr **)field = vkml_keep_expr(r, parse_value(r, json, vkml_parse_expression));
 }
 
 void vkml_read_text(vkml_reader *r, const vkml_json *json, void *field)
 {
-    *(const vkml_expr **)field =
-        parse_value(r, json, vkml_parse_template, VKML_MAKE(r, vkml_expr, 1));
+    *(const vkml_expr **)field = vkml_keep_expr(r, parse_value(r, json, vkml_parse_template));
 }
 
 void vkml_read_either(vkml_reader *r, const vkml_json *json, void *field)
 {
-    *(const vkml_expr **)field = parse_value(r, json, parse_either, VKML_MAKE(r, vkml_expr, 1));
-}
-
-const vkml_view_expr *vkml_view_named(vkml_reader *r, const char *text, const vkml_json *at)
-{
-    const vkml_view_expr *view = vkml_parse_view(&r->names, text, at, r->escape.err);
-    vkml_must(&r->escape, view);
-    return view;
+    *(const vkml_expr **)field = vkml_keep_expr(r, parse_value(r, json, NULL));
 }
 
 void vkml_read_view(vkml_reader *r, const vkml_json *json, void *field)
 {
-    *(const vkml_view_expr **)field = vkml_view_named(r, json->string, json);
+    *(const vkml_view_expr **)field = vkml_parse_view(&r->names, json->string, json);
 }
 
 vkml_symbol *vkml_value_named(vkml_reader *r, const char *text, const vkml_json *at)
@@ -206,7 +199,7 @@ vkml_symbol *vkml_value_named(vkml_reader *r, const char *text, const vkml_json 
                     "true and false",
                     text);
     }
-    return vkml_must_have(&r->escape, vkml_intern(&r->names, text, r->escape.err));
+    return vkml_intern(&r->names, text);
 }
 
 void vkml_read_name(vkml_reader *r, const vkml_json *json, void *field)

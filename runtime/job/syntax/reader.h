@@ -4,7 +4,6 @@
 #ifndef VKML_RUNTIME_JOB_SYNTAX_READER_H
 #define VKML_RUNTIME_JOB_SYNTAX_READER_H
 
-#include "base/escape.h"
 #include "runtime/job/syntax/syntax.h"
 
 typedef struct {
@@ -78,6 +77,9 @@ const vkml_key *vkml_find_key(const vkml_key *keys, const char *key);
 /* Reads each member of an object by the first form that has its key. */
 void vkml_read_object(vkml_reader *r, const vkml_json *object, const vkml_form *forms);
 
+/* A copy in the arena. */
+const vkml_expr *vkml_keep_expr(vkml_reader *r, vkml_expr expr);
+
 /* These fill a `const vkml_expr *`, and take lists and objects too. A string is an expression for
  * the first, a template for the second, and read both ways for the third. */
 vkml_read_fn vkml_read_number, vkml_read_text, vkml_read_either;
@@ -85,8 +87,7 @@ vkml_read_fn vkml_read_number, vkml_read_text, vkml_read_either;
 /* These fill a pointer to a vkml_view_expr, and to the vkml_symbol of a name. */
 vkml_read_fn vkml_read_view, vkml_read_name;
 
-/* `at` has the text, as its key or its string. An expression must be able to spell the second. */
-const vkml_view_expr *vkml_view_named(vkml_reader *r, const char *text, const vkml_json *at);
+/* The symbol of a name that an expression must be able to spell. */
 vkml_symbol *vkml_value_named(vkml_reader *r, const char *text, const vkml_json *at);
 
 /* ---- buffers.c */

@@ -131,8 +131,7 @@ static void index_arguments(vkml_reader *r, const vkml_literal *object)
     for (size_t i = 0; object && i < object->json->count; i++) {
         const vkml_literal *member = &object->items[i];
         if (member->buffer || member->json->kind == VKML_JSON_ARRAY) {
-            vkml_symbol *symbol = vkml_must_have(
-                &r->escape, vkml_intern(&r->names, member->json->key, r->escape.err));
+            vkml_symbol *symbol = vkml_intern(&r->names, member->json->key);
             VKML_ADD(r, &symbol->in_place, member);
         } else {
             index_arguments(r, member);
@@ -146,7 +145,7 @@ static void add_step(vkml_reader *r, vkml_step step, vkml_steps *steps)
     const vkml_json *until = step.kind == VKML_STEP_LOOP ? vkml_json_get(step.json, "until") : NULL;
     if (until) {
         vkml_step last = {VKML_STEP_UNTIL, step.json, until, vkml_json_loc(r->names.arena, until),
-                          .until = vkml_view_named(r, until->string, until)};
+                          .until = vkml_parse_view(&r->names, until->string, until)};
         VKML_ADD(r, &step.loop.body, last);
     } else if (step.kind == VKML_STEP_DISPATCH && step.dispatch.function) {
         /* Its arguments tell how many threads it needs. */
