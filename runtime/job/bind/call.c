@@ -211,7 +211,10 @@ static vkml_job_buffer *find_in_callee(const vkml_scope *callee, const char *nam
     if (!symbol || !symbol->buffer) {
         vkml_job_buffer *inner = vkml_find_in_call(callee, name);
         if (!inner) {
-            vkml_refuse(callee, NULL, "%s has no buffer '%s' of its own", path, name);
+            bind_must(callee, vkml_job_find_buffer(callee->frame->job, name, callee->err));
+            vkml_refuse(callee, NULL,
+                        "%s takes '%s' from its caller, so use the caller's name for it", path,
+                        name);
         }
         return inner;
     }

@@ -247,7 +247,10 @@ vkml_slice vkml_declare(const vkml_scope *s, const vkml_buffer_expr *keys, bool 
 {
     vkml_memo *memo = vkml_memo_of(s, keys->json);
     if (vkml_is_pending(s, memo)) {
-        vkml_refuse(s, keys->json, "this buffer's keys depend on the buffer itself");
+        vkml_refuse(s, keys->json, "this buffer's keys depend on the buffer itself%s",
+                    s->frame->job->takes.count ? "; a name that 'takes' binds needs a value in "
+                                                 "'params' or 'matrix' to be used here"
+                                               : "");
     }
     vkml_scope inner = *s;
     inner.subject = memo;

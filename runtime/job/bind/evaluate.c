@@ -50,6 +50,9 @@ static _Noreturn void refuse_name(const vkml_scope *s, const vkml_symbol *symbol
     }
     vkml_complain(s, "unknown name '%s'", name);
     vkml_suggestion_append(&suggestion, s->err);
+    if (!suggestion.nearest && vkml_dtype_parse(name, &(vkml_dtype){0}, &(vkml_error){0})) {
+        vkml_error_append(s->err, "; in an expression, text stands in single quotes");
+    }
     vkml_throw_at(s, NULL);
 }
 
@@ -157,8 +160,9 @@ vkml_amount vkml_need_number(const vkml_scope *s, const vkml_expr *expr, vkml_va
 static const vkml_values *need_list(const vkml_scope *s, const vkml_expr *expr, vkml_value value)
 {
     if (!value.list) {
-        vkml_refuse(s, expr->json, "%s stands where a list is wanted%s",
-                    value.text ? "text" : "a number", quote(s, expr));
+        vkml_refuse(s, expr->json, "%s stands where a list is wanted%s%s",
+                    value.text ? "text" : "a number", quote(s, expr),
+                    value.text ? "; a list reads [2, 3], in -p too" : "");
     }
     return value.list;
 }

@@ -115,8 +115,10 @@ static _Noreturn void refuse_buffer(const vkml_scope *s, const vkml_symbol *symb
                     name);
     }
     if (strchr(name, '.')) {
-        vkml_refuse(s, NULL, "unknown buffer '%s'; a file is given as {\"file\": \"%s\"}", name,
-                    name);
+        vkml_refuse(s, NULL,
+                    "unknown buffer '%s', and no earlier call is named '%.*s'; a file is given as "
+                    "{\"file\": \"%s\"}",
+                    name, (int)strcspn(name, "."), name, name);
     }
     vkml_suggestion suggestion = {.wrong = name};
     VKML_EACH(const vkml_symbol *const, slot, &s->frame->job->slots) {

@@ -54,12 +54,15 @@ static void narrow(const vkml_scope *s, vkml_slice *slice, uint32_t axis, const 
 {
     vkml_dims dims = vkml_slice_dims(slice);
     vkml_amount zero = vkml_amount_of(0), one = vkml_amount_of(1);
-    vkml_amount length = axis < dims.rank ? dims.items[axis] : zero;
+    if (axis >= dims.rank) {
+        vkml_refuse(s, NULL, "\"%s\" has more subscripts than the buffer has axes", text);
+    }
+    vkml_amount length = dims.items[axis];
     vkml_amount begin = it->begin ? read_bound(s, it->begin, length) : zero;
     vkml_amount end = !it->is_range ? vkml_apply(s, VKML_OP_ADD, begin, one)
                       : it->end     ? read_bound(s, it->end, length)
                                     : length;
-    if (axis >= dims.rank || vkml_holds(s, begin, VKML_OP_LESS, zero) ||
+    if (vkml_holds(s, begin, VKML_OP_LESS, zero) ||
         (it->is_range && vkml_holds(s, begin, VKML_OP_GREATER, end)) ||
         vkml_holds(s, end, VKML_OP_GREATER, length)) {
         vkml_refuse(s, NULL, "\"%s\" takes %s:%s, which is not within the shape %s", text,

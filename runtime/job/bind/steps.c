@@ -104,6 +104,10 @@ static void bind_assert(const vkml_scope *s)
 {
     if (!vkml_evaluate_flag(s, s->step->assertion.holds, false)) {
         const char *message = vkml_evaluate_text(s, s->step->assertion.message);
+        const char *source = s->step->assertion.holds->source;
+        if (!message && source) {
+            vkml_refuse(s, s->step->subject, "\"%s\" does not hold", source);
+        }
         vkml_refuse(s, s->step->subject, "%s", message ? message : "this does not hold");
     }
 }
@@ -128,7 +132,9 @@ static void bind_until(const vkml_scope *s)
     }
     if (vkml_pin(s, vkml_slice_count(s, &slice)).magnitude != 1 || layout->leaves.count != 1 ||
         vkml_dtype_about(layout->dtype)->is_float) {
-        vkml_refuse(s, slice.json, "'until' takes one integer; slice a longer buffer");
+        vkml_refuse(s, slice.json,
+                    "'until' takes one integer, which a kernel sets: an int or uint buffer, or a "
+                    "slice of one");
     }
     span.size_bytes = layout->leaves.items->size_bytes;
     span.size_formula = 0;

@@ -25,8 +25,9 @@ typedef struct {
     size_t slot;                           /* among the names that are in either */
     /* The arguments of this name that could be buffers written in place. Only a kernel can tell. */
     VKML_LIST(const vkml_literal *) in_place;
-    bool mentioned; /* by some string */
-    bool steers;    /* by one that may choose a kernel or count its groups */
+    bool in_example; /* which has declared it */
+    bool mentioned;  /* by some string */
+    bool steers;     /* by one that may choose a kernel or count its groups */
 } vkml_symbol;
 
 typedef enum {

@@ -134,14 +134,33 @@ static const vkml_json *load_root(vkml_reader *r)
     return vkml_bundle_load_job(job->bundle, arena, job->bundle->root, err);
 }
 
-/* A job with no work of its own does that of its first variants. */
-static void imply_work(vkml_reader *r)
+static bool has_steps(const vkml_definition *chooser)
+{
+    VKML_EACH(const vkml_variant_expr, variant, &chooser->variants) {
+        if (variant->steps.count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A job with no work of its own does that of its first variants that have any. Its own file's come
+ * before the `included_count` of others, and a single variant is most often only shared steps. */
+static void imply_work(vkml_reader *r, size_t included_count)
 {
     vkml_job *job = r->job;
-    if (!job->choosers.count) {
-        vkml_reject(r, job->root, "a job needs one of the keys 'kernel', 'job' and 'steps'");
+    const vkml_definition *first = NULL;
+    for (size_t i = 0; i < job->choosers.count; i++) {
+        const vkml_definition *it = job->choosers.items[(included_count + i) % job->choosers.count];
+        if (has_steps(it) && (!first || (it->is_param && !first->is_param))) {
+            first = it;
+        }
     }
-    const vkml_definition *first = job->choosers.items[0];
+    if (!first) {
+        vkml_reject(r, job->root,
+                    "a job needs one of the keys 'kernel', 'job' and 'steps', or variants with "
+                    "steps; an example or an included file runs through its job");
+    }
     vkml_step step = {VKML_STEP_VARIANT, job->root, first->json, .variant = first->symbol};
     VKML_ADD(r, &job->steps, step);
 }
@@ -156,10 +175,11 @@ static void read_job(void *context)
     vkml_must(&r->escape, job->root);
     check_version(r, job->root);
     include(r, vkml_json_get(job->root, "include"));
+    size_t included_count = job->choosers.count;
     vkml_read_with_work(r, job->root, (vkml_form){job_keys, job}, &job->steps);
     vkml_bind_patterns(r);
     if (!job->steps.count && !vkml_json_get(job->root, "steps")) {
-        imply_work(r);
+        imply_work(r, included_count);
     }
     /* The example comes last, since it may replace the job's own values and buffers. */
     const vkml_json *example = vkml_json_get(job->root, "example");

@@ -27,6 +27,16 @@ static _Noreturn void reject_clash(vkml_reader *r, const vkml_json *json, const 
     vkml_reject(r, json, "'%s' is in '%s' too, at %s:%u", name, section, other->path, other->line);
 }
 
+/* Whether the member is the first in an example to declare its name, and so may replace the job's.
+ */
+static bool is_examples_first(vkml_reader *r, const vkml_json *member)
+{
+    vkml_symbol *symbol = vkml_intern(&r->names, member->key);
+    bool is_first = r->in_example && !symbol->in_example;
+    symbol->in_example = r->in_example;
+    return is_first;
+}
+
 static vkml_definition *definition_of(vkml_reader *r, const char *name, const vkml_json *at)
 {
     vkml_symbol *symbol = vkml_value_named(r, name, at);
@@ -45,9 +55,12 @@ static vkml_definition *define(vkml_reader *r, const vkml_json *member, unsigned
                                unsigned other_sections)
 {
     vkml_definition *it = definition_of(r, member->key, member);
-    bool is_set_by_example = r->in_example && !it->for_example && section & (PARAMS | MATRIX) &&
-                             !it->tune && (it->is_param || it->take);
-    if (it->sections & ~other_sections && !is_set_by_example) {
+    if (section & (PARAMS | MATRIX) && !it->tune && (it->is_param || it->take) &&
+        is_examples_first(r, member) && !it->for_example) {
+        it->sections &= VARIANTS;
+        it->json = member;
+    }
+    if (it->sections & ~other_sections) {
         reject_clash(r, member, member->key, it->json);
     }
     it->sections |= section;
@@ -124,6 +137,7 @@ static void declare_variant_let(vkml_reader *r, const vkml_json *json, void *fie
 
 static const vkml_key variant_keys[] = {
     {"$schema", .kinds = VKML_TEXT},
+    {"version", .kinds = VKML_ANY},
     {"description", VKML_TEXT | VKML_ARRAY, .item_kinds = VKML_TEXT},
     {"when", VKML_FLAG, 0, vkml_read_number, VARIANT(when)},
     {"requires", VKML_FLAG | VKML_INERT, 0, vkml_read_number, VARIANT(requirement)},
@@ -141,12 +155,18 @@ void vkml_declare_variants(vkml_reader *r, const vkml_json *json, void *field)
         vkml_reject(r, json, "expected at least one variant");
     }
     VKML_JSON_EACH(member, json) {
+        bool is_path = member->kind == VKML_JSON_STRING && vkml_path_is_json(member->string);
+        if (!is_path && member->kind != VKML_JSON_OBJECT) {
+            vkml_reject(r, member,
+                        "expected a variant, as an object or the path of a .json file: 'variants' "
+                        "reads {\"PARAM\": {\"VARIANT\": {...}}}");
+        }
         vkml_variant_expr it = {.json = member};
-        const vkml_json *body =
-            member->kind == VKML_JSON_STRING ? vkml_load_part(r, member) : member;
+        const vkml_json *body = is_path ? vkml_load_part(r, member) : member;
         vkml_read_with_work(r, body, (vkml_form){variant_keys, &it}, &it.steps);
-        if (body != member) {
-            vkml_need_one(r, body, VKML_KEYS("when"));
+        if (is_path && !it.when) {
+            vkml_reject(r, body,
+                        "missing key 'when', which a variant's own file needs; true always holds");
         }
         VKML_ADD(r, &chooser->variants, it);
     }
@@ -168,12 +188,11 @@ static vkml_symbol *slot_of(vkml_reader *r, const char *name, const vkml_json *a
     return symbol;
 }
 
-/* An example's buffer replaces the job's own of that name. */
 void vkml_declare_buffer(vkml_reader *r, const vkml_json *json, void *field)
 {
     (void)field;
     vkml_symbol *symbol = slot_of(r, json->key, json);
-    if (symbol->buffer && !r->in_example) {
+    if (!is_examples_first(r, json) && symbol->buffer) {
         reject_clash(r, json, json->key, symbol->buffer->json);
     }
     vkml_read_buffer(r, json, &symbol->buffer);

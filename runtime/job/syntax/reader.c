@@ -14,27 +14,21 @@ void vkml_reject(vkml_reader *r, const vkml_json *at, const char *format, ...)
     vkml_throw(&r->escape);
 }
 
-void vkml_reject_key(vkml_reader *r, const vkml_json *member, const vkml_suggestion *suggestion)
-{
-    (void)vkml_json_fail(r->escape.err, member, "unknown key '%s'", member->key);
-    vkml_suggestion_append(suggestion, r->escape.err);
-    vkml_throw(&r->escape);
-}
-
 bool vkml_check_kind(const vkml_json *json, unsigned kinds, vkml_error *err)
 {
     if (kinds & 1U << json->kind) {
         return true;
     }
     (void)vkml_json_fail(err, json, "expected ");
-    const char *separator = "";
+    unsigned left = kinds & VKML_ANY;
     for (vkml_json_kind kind = VKML_JSON_BOOL; kind <= VKML_JSON_OBJECT; kind++) {
-        if (kinds & 1U << kind) {
-            vkml_error_append(err, "%s%s", separator, vkml_json_kind_name(kind));
-            separator = " or ";
+        if (left & 1U << kind) {
+            left -= 1U << kind;
+            vkml_error_append(err, "%s%s", vkml_json_kind_name(kind),
+                              left && !(left & (left - 1)) ? " or " : ", ");
         }
     }
-    vkml_error_append(err, ", not %s", vkml_json_kind_name(json->kind));
+    vkml_error_append(err, "not %s", vkml_json_kind_name(json->kind));
     return false;
 }
 
@@ -103,13 +97,16 @@ static void read_member(vkml_reader *r, const vkml_json *member, const vkml_form
             return;
         }
     }
-    vkml_suggestion suggestion = {.wrong = member->key};
+    vkml_strings known = {0};
     for (; forms->keys; forms++) {
         for (const vkml_key *key = forms->keys; key->key; key++) {
-            vkml_suggestion_offer(&suggestion, key->key);
+            if (!vkml_strings_contain(&known, key->key)) {
+                VKML_ADD(r, &known, key->key);
+            }
         }
     }
-    vkml_reject_key(r, member, &suggestion);
+    VKML_ADD(r, &known, NULL);
+    vkml_must(&r->escape, vkml_json_check_keys(member->parent, known.items, r->escape.err));
 }
 
 static void check_company(vkml_reader *r, const vkml_json *object, const vkml_key *key)

@@ -62,8 +62,6 @@ typedef struct {
 
 _Noreturn void vkml_reject(vkml_reader *r, const vkml_json *at, const char *format, ...)
     VKML_PRINTF(3, 4);
-_Noreturn void vkml_reject_key(vkml_reader *r, const vkml_json *member,
-                               const vkml_suggestion *suggestion);
 
 bool vkml_check_kind(const vkml_json *json, unsigned kinds, vkml_error *err);
 

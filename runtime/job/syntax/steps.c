@@ -68,6 +68,7 @@ static const vkml_key *const step_keys[] = {
             {"job", VKML_TEXT, 0, vkml_read_text, STEP(call.path)},
             {"params", VKML_OBJECT, VKML_FLAG | VKML_ARRAY, vkml_read_text, STEP(call.params)},
             {"args", VKML_OBJECT, 0, vkml_read_literal, STEP(args)},
+            {"name", VKML_TEXT | VKML_INERT, 0, vkml_read_text, STEP(name)},
             {0},
         },
     [VKML_STEP_LOOP] =
@@ -120,7 +121,8 @@ static void check_spelling(vkml_reader *r, const vkml_json *object, const vkml_k
         }
         vkml_suggestion_offer(&suggestion, "steps");
         if (!known && suggestion.nearest) {
-            vkml_reject_key(r, member, &suggestion);
+            vkml_reject(r, member, "unknown key '%s'; did you mean '%s'?", member->key,
+                        suggestion.nearest);
         }
     }
 }
@@ -174,6 +176,10 @@ void vkml_read_step(vkml_reader *r, const vkml_json *json, void *field)
     }
     if (!step.subject) {
         check_spelling(r, json, any_step_keys);
+        if (vkml_json_get(json, "steps")) {
+            vkml_reject(r, json,
+                        "missing key 'repeat', which is the most passes if there is an 'until'");
+        }
         vkml_reject(r, json,
                     "a step needs one of the keys 'kernel', 'job', 'repeat', 'fill', 'copy', "
                     "'print', 'expect', 'assert' and 'variant'");
@@ -190,7 +196,12 @@ void vkml_read_assert(vkml_reader *r, const vkml_json *json, void *field)
 
 void vkml_read_with_work(vkml_reader *r, const vkml_json *object, vkml_form form, vkml_steps *steps)
 {
-    static const vkml_key steps_key[] = {{"steps", VKML_SEQUENCE, .read = vkml_read_step}, {0}};
+    static const vkml_key work_keys[] = {
+        {"kernel", .kinds = VKML_TEXT},
+        {"job", .kinds = VKML_TEXT},
+        {"steps", VKML_SEQUENCE, .read = vkml_read_step},
+        {0},
+    };
     const vkml_json *kernel = vkml_json_get(object, "kernel"), *job = vkml_json_get(object, "job");
     vkml_need_at_most_one(r, object, VKML_KEYS("kernel", "job", "steps"));
     if (kernel || job) {
@@ -203,5 +214,5 @@ void vkml_read_with_work(vkml_reader *r, const vkml_json *object, vkml_form form
     if (object->kind == VKML_JSON_OBJECT && !vkml_json_get(object, "steps")) {
         check_spelling(r, object, form.keys);
     }
-    vkml_read_object(r, object, VKML_FORMS(form, {steps_key, steps}));
+    vkml_read_object(r, object, VKML_FORMS(form, {work_keys, steps}));
 }

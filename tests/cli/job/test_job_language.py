@@ -161,6 +161,71 @@ def test_a_variant_that_cannot_be_chosen(vkml):
     assert "no 'when' holds" in vkml.run_job(varying(0), "-p", "n=5", code=77).text
 
 
+def test_a_job_that_a_part_includes_counts_once(vkml):
+    vkml.write("parts/a.json", {"include": "../job.json", "let": {"a": 4}})
+    vkml.run_job(adding("a", 4, include="parts/a.json"), code=0)
+
+
+TABLE = {"size": {"small": {"let": {"step": 3}}, "large": {"let": {"step": 30}}}}
+SHARED = {"shared": {"only": add(100)}}
+OTHERS = {"other": {"a": add(1000), "b": add(2000)}}
+
+
+@pytest.mark.parametrize(
+    ("own", "included"), [(TABLE, {}), ({}, TABLE), (SHARED, TABLE), ({}, OTHERS | SHARED | TABLE)]
+)
+def test_a_job_without_steps_runs_the_variants_that_do_its_work(vkml, own, included):
+    vkml.write("part.json", {"variants": included})
+    variants = own | {"method": {"once": add("step"), "twice": add("2 * step")}}
+    job = {"include": "part.json", "variants": variants, "buffers": {"total": [0]}}
+    vkml.run_job(job | {"expect": {"total": [3]}}, code=0)
+
+
+@pytest.mark.parametrize(
+    ("variants", "words"),
+    [
+        (TABLE, "variants with steps"),
+        ({"small": add(1)}, '{"PARAM": {"VARIANT"'),
+        ({"method": {"a": "bare.json"}}, "missing key 'when'"),
+    ],
+)
+def test_wrong_variants_are_refused(vkml, variants, words):
+    vkml.write("bare.json", {"version": 1, "steps": [add(1)]})
+    assert words in vkml.run_job({"variants": variants}, code=2).text
+
+
+@pytest.mark.parametrize("names", [{"params": {"n": 2}}, {"buffers": {"total": [1]}}])
+def test_an_example_replaces_a_name_only_once(vkml, names):
+    job = adding("n", 2, params={"n": 1}, example="example.json")
+    vkml.write("example.json", names)
+    vkml.run_job(job, code=0)
+    vkml.write("example.json", names | {"include": "part.json"})
+    vkml.write("part.json", names)
+    assert "too, at part.json" in vkml.run_job(job, code=2).text
+
+
+def test_a_call_at_the_top_level_may_have_a_name(vkml):
+    callee = {"buffers": {"partial": [1]}, "steps": [add(5, "partial")]}
+    vkml.write("callee.json", callee)
+    vkml.run_job({"job": "callee.json", "name": "c", "expect": {"c.partial": [6]}}, code=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("c.partail", "did you mean 'partial'"),
+        ("d.partial", "no earlier call is named 'd'"),
+        ("c.total", "takes 'total' from its caller"),
+    ],
+)
+def test_a_wrong_name_of_a_callees_buffer(vkml, name, words):
+    callee = {"takes": ["total"], "buffers": {"partial": [1]}, "steps": [add(5, "partial")]}
+    vkml.write("callee.json", callee)
+    job = calling({"name": "c"}, total=0)
+    job["steps"].append({"print": name})
+    assert words in vkml.run_job(job, code=2).text
+
+
 def test_a_job_that_can_only_be_called_is_no_test(vkml):
     vkml.write("callee.json", {"takes": ["total"], "steps": [add(1)]})
     vkml.write("job.json", calling({}, total=1))
