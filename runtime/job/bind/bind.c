@@ -52,10 +52,14 @@ static void start_afresh(const vkml_scope *s)
     binder->formulas = BIND_NEW(s, vkml_formulas, 1);
     binder->formulas->arena = binder->key.arena = binder->arena;
     binder->binding.serial = ++binder->serial;
+    binder->kept.draft_count++;
     *s->frame = vkml_frame_of(s, bound->job);
 
     bound->desc = (vkml_plan_desc){.kernels = bound->desc.kernels, .callers = bound->desc.callers};
-    bound->check_count = 0;
+    VKML_EACH(vkml_job_buffer *const, it, &bound->buffers) {
+        (*it)->declaration->used = (*it)->declaration->followed = false;
+    }
+    bound->buffers.count = bound->check_count = 0;
     bound->saves = (vkml_outputs){0};
     memset(&bound->stops, 0, sizeof bound->stops);
     memset(&bound->gradcheck_views, 0, sizeof bound->gradcheck_views);
@@ -76,9 +80,13 @@ static void bind_job(vkml_scope *s)
     do {
         vkml_emit(vkml_device_events(bound->device), VKML_EVENT_ACTIVITY, "checking %s",
                   bound->job->root->path);
-        bool ok = vkml_attempt(s, draft, s);
+        bool ok = vkml_catch(&s->binder->escape, draft, s);
         if (binder->batches.count && (ok || s->err->status == VKML_ERR_INPUT)) {
             vkml_compile_batches(s);
+        } else if (ok && binder->kept.failure) {
+            /* With the types that it now knows, the job no longer asks for that kernel. */
+            *s->err = *binder->kept.failure;
+            vkml_throw_at(s, NULL);
         } else {
             bind_must(s, ok);
             vkml_buffers_type(s);

@@ -21,20 +21,8 @@ void vkml_refuse(const vkml_scope *s, const vkml_json *place, const char *format
     vkml_throw_at(s, place);
 }
 
-bool vkml_attempt(const vkml_scope *s, void (*work)(void *context), void *context)
+void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *text)
 {
-    bool succeeded = vkml_try(&s->binder->escape, work, context);
-    bind_must(s, succeeded || s->err->status != VKML_ERR_MEMORY);
-    return succeeded;
-}
-
-void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *format, ...)
-{
-    char text[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
     if (!vkml_map_get(&bound->told, text, strlen(text))) {
         vkml_error ignored; /* short of memory, it may be told again */
         vkml_map_make(&bound->arena, &bound->told, text, strlen(text), 1, &ignored);
@@ -45,11 +33,12 @@ void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *format, ...)
 static void warn(vkml_bound *bound, const vkml_json *json, bool fails, const char *format,
                  va_list args)
 {
-    char text[2048];
+    char text[1024], placed[2048];
     vsnprintf(text, sizeof text, format, args);
     if (!fails) {
-        vkml_tell(bound, VKML_EVENT_WARNING, "%s:%u:%u: warning: %s", json->path, json->line,
-                  json->column, text);
+        snprintf(placed, sizeof placed, "%s:%u:%u: warning: %s", json->path, json->line,
+                 json->column, text);
+        vkml_tell(bound, VKML_EVENT_WARNING, placed);
     } else if (!bound->weak.status) {
         (void)vkml_json_fail(&bound->weak, json, "%s (--strict)", text);
         bound->weak.status = VKML_ERR_CHECK;

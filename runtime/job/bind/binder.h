@@ -56,8 +56,8 @@ typedef struct {
 
 /* Of what a frame works out when it is first needed: 0 until then; after that the serial of the one
  * binding that it holds for, if it pinned anything, or else VKML_ALWAYS. */
-typedef uint64_t vkml_validity;
-#define VKML_ALWAYS UINT64_MAX
+typedef uint32_t vkml_validity;
+#define VKML_ALWAYS UINT32_MAX
 
 typedef struct {
     vkml_validity valid;
@@ -125,16 +125,17 @@ typedef struct vkml_declaration {
     /* Where and on which passes it was last named, which is where its contents are evaluated. */
     vkml_scope scope;
     uint64_t passes[VKML_MAX_NESTING + 1];
+    size_t draft; /* in which it was, and with which that scope ends */
     vkml_gpu_buffer *external;
     vkml_widths widths;
     VKML_LIST(vkml_buffer_use) uses;
     bool has_shape;
     bool dtype_stated, shape_stated; /* known without its uses, and so open to expressions */
     bool sized_by_counter;
-    bool used;           /* by more than a question about its shape, and so in the plan */
+    bool used;           /* by more than a question about its shape, and so in this draft */
     bool used_by_steps;  /* and not only by the reference */
     bool used_by_caller; /* after the call whose scratch it is */
-    bool followed;       /* the buffers that its pointers name have been typed */
+    bool followed;       /* the buffers that its pointers name are in this draft too */
     bool is_texture;
 } vkml_declaration;
 
@@ -148,7 +149,7 @@ typedef struct {
 
 /* One binding of one step of a loop. */
 typedef struct {
-    uint64_t serial;
+    uint32_t serial;
     vkml_branch *branch; /* to which the answers that it has pinned so far lead; NULL outside any */
     struct vkml_alternative *alternative;
 } vkml_binding_state;
@@ -160,7 +161,7 @@ struct vkml_binder {
     struct {
         vkml_arena *arena; /* the result's own */
         vkml_map memos, buffers, implied, kernels, callees, files, stores, tunings;
-        size_t buffer_count;
+        size_t draft_count, buffer_count;
         const vkml_error *failure; /* of compiling `failed_kernel`; or NULL */
         size_t failed_kernel;
     } kept; /* from draft to draft; all below starts afresh */
@@ -173,7 +174,8 @@ struct vkml_binder {
     vkml_text key; /* for a moment */
 
     vkml_binding_state binding;
-    uint64_t serial, pin_count;
+    uint32_t serial;
+    uint64_t pin_count;
     size_t alternative_count;
     vkml_map pinned;                       /* each formula to the latest binding that pinned it */
     vkml_levels decided, patched;          /* what has been read, by pins and by patches */
@@ -210,11 +212,8 @@ static inline void *bind_must_have(const vkml_scope *s, const void *made)
     return (void *)made;
 }
 
-/* As vkml_try, but a lack of memory is thrown on. */
-bool vkml_attempt(const vkml_scope *s, void (*work)(void *context), void *context);
-
 /* These emit an event, unless an earlier draft or pass has. */
-void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *format, ...) VKML_PRINTF(3, 4);
+void vkml_tell(vkml_bound *bound, vkml_event_kind kind, const char *text);
 void vkml_warn(vkml_bound *bound, const vkml_json *json, const char *format, ...) VKML_PRINTF(3, 4);
 
 /* Memory that lasts as long as the draft; and with KEEP, as long as the result. */
@@ -411,6 +410,9 @@ vkml_slice vkml_declare(const vkml_scope *s, const vkml_buffer_expr *keys, bool 
 vkml_job_buffer *vkml_declare_external(const vkml_scope *s, const vkml_host_buffer *given,
                                        const vkml_json *json);
 
+/* Makes this the place where the buffer's contents are evaluated. */
+void vkml_note_naming(const vkml_scope *s, vkml_declaration *it);
+
 /* Each of its keys that is an expression, with NULL for those that it lacks. */
 typedef struct {
     const vkml_expr *items[12];
@@ -472,8 +474,11 @@ vkml_data_source vkml_find_source(const vkml_scope *s, const vkml_expr *file,
 bool vkml_try_load(const vkml_scope *s, const vkml_data_source *source, vkml_dtype dtype,
                    vkml_tensor *tensor);
 
-/* Loads it for good, and notes that it fills a buffer. */
-vkml_tensor vkml_load_input(const vkml_scope *s, const vkml_data_source *source, vkml_dtype dtype);
+/* The recipe of a buffer that has a `file`. */
+vkml_recipe vkml_load_recipe(const vkml_scope *s, const vkml_declaration *it, vkml_dtype dtype);
+
+/* Reads the key `layers`, and gives the flat shape of the buffer. */
+vkml_shape vkml_layers_read(const vkml_scope *s, const vkml_expr *layers, vkml_widths *widths);
 
 /* Whether writing it would change what fills a buffer. */
 bool vkml_source_is_input(const vkml_data_source *source);
@@ -483,32 +488,12 @@ void vkml_check_output(const vkml_scope *s, const vkml_output *output);
 
 void vkml_bind_save(const vkml_scope *s, const vkml_save_expr *save);
 
-/* ---- layers.c: buffers that hold a stack of linear layers. */
+/* ---- encode.c: literals as bytes. The reflected type decides how each is read. */
 
-/* Reads the key `layers`, and gives the flat shape of the buffer. */
-vkml_shape vkml_layers_read(const vkml_scope *s, const vkml_expr *layers, vkml_widths *widths);
-
-/* How many tensors a buffer of these widths is in this file; 0 where it is flat. */
-size_t vkml_layers_parts(const vkml_widths *widths, const char *path);
-
-/* The name and shape of one of them. The name begins with `module` and a dot, unless it is NULL. */
-const char *vkml_layers_name(const vkml_scope *s, const char *module, size_t part);
-vkml_shape vkml_layers_shape(const vkml_widths *widths, size_t part);
-
-/* Joins the tensors of a file, which must hold these layers and no further one. The source's
- * `tensor` is their module. */
-vkml_tensor vkml_layers_load(const vkml_scope *s, vkml_data_source source,
-                             const vkml_widths *widths, vkml_dtype dtype);
-
-/* ---- encode.c and data.c: literals as bytes. The reflected type decides how each is read. */
-
-void vkml_encode_value(const vkml_scope *s, vkml_cursor cursor, const vkml_literal *literal);
-
-/* Each key of the step's `args` must be a field of one of the structs, which end with NULL. */
-void vkml_check_arguments(const vkml_scope *s, const vkml_type *const *structs, const char *holder);
-
-/* Binds each field of a struct or block, from the step's `args` or by name. */
-void vkml_encode_arguments(const vkml_scope *s, vkml_cursor cursor);
+/* Binds the kernel's globals and the fields of `parameters`, from the step's `args` or by name. Any
+ * other key there must be a field of the struct `names`. */
+void vkml_encode_arguments(const vkml_scope *s, const vkml_kernel *kernel, vkml_cursor parameters,
+                           const vkml_type *names);
 
 static inline const vkml_json *vkml_arguments_place(const vkml_step *step)
 {
@@ -526,7 +511,7 @@ vkml_data vkml_encode_data(const vkml_scope *s, const vkml_layout *layout, const
 vkml_data vkml_encode_fill(const vkml_scope *s, const vkml_layout *layout,
                            const vkml_literal *fill);
 
-/* ---- resource.c and texture.c: the parameters that take a buffer or a sampler. */
+/* ---- resource.c: the parameters that take a buffer or a sampler. */
 
 static inline bool vkml_takes_buffer(const vkml_type *type)
 {
@@ -537,11 +522,6 @@ static inline bool vkml_takes_buffer(const vkml_type *type)
 void vkml_bind_resource(const vkml_scope *s, const vkml_cursor *cursor,
                         const vkml_literal *argument);
 void vkml_bind_slice(const vkml_scope *s, const vkml_cursor *cursor, const vkml_slice *slice);
-void vkml_bind_texture(const vkml_scope *s, const vkml_cursor *cursor, const vkml_slice *slice);
-
-/* Any other parameter that has the same binding must have the same span. */
-vkml_binding *vkml_bind_span(const vkml_scope *s, const vkml_cursor *cursor, vkml_span span,
-                             const vkml_json *json);
 
 /* ---- steps.c, and the files for the larger kinds of step. */
 
@@ -560,8 +540,9 @@ vkml_stop_work vkml_bind_expectations(const vkml_scope *s, const vkml_expectatio
  * which knows how the job came to ask for it. */
 void vkml_compile_batches(const vkml_scope *s);
 
-/* The arguments and groups of a plain function's kernel. It may add commands that come before. */
-void vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_dispatch *dispatch);
+/* Binds the arguments of a plain function's kernel, which may add commands that come before. Gives
+ * the number of calls. */
+uint32_t vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_cursor parameters);
 
 /* The buffer that vkml made for a function's output of this name; or NULL. */
 vkml_job_buffer *vkml_find_output(const vkml_scope *s, const char *name);

@@ -101,7 +101,7 @@ static const vkml_job *load_callee(const vkml_scope *s)
     const vkml_job **job =
         vkml_kept_entry(s, &binder->kept.callees, path, strlen(path), sizeof *job);
     if (!*job) {
-        vkml_tell(binder->bound, VKML_EVENT_FILE_READ, "%s", path);
+        vkml_tell(binder->bound, VKML_EVENT_FILE_READ, path);
         vkml_job_source source = {.path = path,
                                   .bundle = s->frame->job->bundle,
                                   .events = *vkml_device_events(binder->bound->device)};
@@ -197,7 +197,7 @@ void vkml_bind_call(const vkml_scope *s)
         callee.frame->label = BIND_FORMAT(s, "%s%s/", s->frame->label, name);
     }
     pass_arguments(s, &callee);
-    if (!vkml_attempt(s, attempt_entry, &callee)) {
+    if (!vkml_catch(&s->binder->escape, attempt_entry, &callee)) {
         /* The user's own call leads the message, unless the fault is in that file anyway. */
         vkml_placed_under(strcmp(s->err->path, step->json->path) == 0, step->subject, s->err);
         vkml_throw_at(s, NULL);

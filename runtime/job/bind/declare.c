@@ -124,18 +124,6 @@ void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtyp
     }
 }
 
-static vkml_recipe load_file(const vkml_scope *s, const vkml_declaration *it, vkml_dtype dtype)
-{
-    vkml_data_source source = vkml_find_source(s, it->keys.contents.file, it->keys.contents.tensor);
-    const char *tensor = source.tensor ? source.tensor : "";
-    return (vkml_recipe){
-        VKML_RECIPE_FILE, source.json, .path = source.file->resolved_path,
-        .tensor = bind_must_have(s, vkml_format(s->binder->kept.arena, s->err, "%s", tensor)),
-        .file = vkml_layers_parts(&it->widths, source.path)
-                    ? vkml_layers_load(s, source, &it->widths, dtype)
-                    : vkml_load_input(s, &source, dtype)};
-}
-
 /* Whether its contents are the same at any size: poison, or a fill. */
 static bool is_uniform(const vkml_buffer_expr *keys)
 {
@@ -165,7 +153,7 @@ static void read_keys(const vkml_scope *s, vkml_job_buffer *buffer)
         }
     }
     if (keys->contents.file) {
-        buffer->recipe = load_file(s, it, dtype);
+        buffer->recipe = vkml_load_recipe(s, it, dtype);
         dtype = buffer->recipe.file.dtype;
     }
     if (dtype) {
@@ -207,10 +195,11 @@ static vkml_job_buffer create(const vkml_scope *s, const vkml_buffer_expr *keys,
     return buffer;
 }
 
-static void note_naming(const vkml_scope *s, vkml_declaration *it)
+void vkml_note_naming(const vkml_scope *s, vkml_declaration *it)
 {
     it->scope = (vkml_scope){s->binder, s->err, s->frame, s->counters, s->step, .loops = s->loops};
     memcpy(it->passes, s->binder->passes, sizeof it->passes);
+    it->draft = s->binder->kept.draft_count;
 }
 
 /* The host's variables must not size scratch, since their values to come are not known. */
@@ -239,7 +228,7 @@ static vkml_job_buffer *find_or_create(const vkml_scope *s, const vkml_buffer_ex
         *buffer = create(s, keys, sized_by_counter);
         memo->buffer_count++;
     }
-    note_naming(s, buffer->declaration);
+    vkml_note_naming(s, buffer->declaration);
     return buffer;
 }
 
@@ -282,6 +271,6 @@ vkml_job_buffer *vkml_declare_external(const vkml_scope *s, const vkml_host_buff
                                     .reinterpret = !given->dtype,
                                     .declaration = BIND_KEEP(s, &it)};
     }
-    note_naming(s, buffer->declaration);
+    vkml_note_naming(s, buffer->declaration);
     return buffer;
 }

@@ -12,6 +12,7 @@ struct vkml_batch {
     vkml_bundle *bundle;
     size_t first; /* among the plan's kernels */
     VKML_LIST(vkml_request) requests;
+    VKML_LIST(const vkml_json *) places; /* where each is first made */
 };
 
 /* The members of `object`, but for those that `overriding` has too. */
@@ -66,8 +67,7 @@ static vkml_request read_request(const vkml_scope *s)
     return it;
 }
 
-/* Gives the request the next place among the plan's kernels, which is empty until it is compiled.
- */
+/* It gets the next place among the plan's kernels, which is empty until it is compiled. */
 static void add_to_batch(const vkml_scope *s, const vkml_request *request)
 {
     vkml_binder *binder = s->binder;
@@ -77,7 +77,9 @@ static void add_to_batch(const vkml_scope *s, const vkml_request *request)
         binder->batches.items[binder->batches.count - 1].bundle != bundle) {
         BIND_APPEND(s, &binder->batches, (struct vkml_batch){bundle, .first = desc->kernels.count});
     }
-    BIND_APPEND(s, &binder->batches.items[binder->batches.count - 1].requests, *request);
+    struct vkml_batch *batch = &binder->batches.items[binder->batches.count - 1];
+    BIND_APPEND(s, &batch->requests, *request);
+    BIND_APPEND(s, &batch->places, s->step->subject);
     BIND_KEEP_IN(s, &desc->kernels, NULL);
 }
 
@@ -99,7 +101,7 @@ static uint32_t find_kernel(const vkml_scope *s)
     }
     if (binder->kept.failure && binder->kept.failed_kernel == *index) {
         *s->err = *binder->kept.failure;
-        bind_must(s, vkml_placed_under(false, s->step->subject, s->err));
+        vkml_throw(&binder->escape);
     }
     return *index;
 }
@@ -112,6 +114,7 @@ void vkml_compile_batches(const vkml_scope *s)
         if (!vkml_bundle_compile(it->bundle, vkml_device_compiler(binder->bound->device),
                                  it->requests.items, it->requests.count, binder->kept.arena,
                                  binder->bound->desc.kernels.items + it->first, &failed, s->err)) {
+            vkml_placed_under(false, it->places.items[failed], s->err);
             binder->kept.failure = BIND_KEEP(s, s->err);
             binder->kept.failed_kernel = it->first + failed;
             return;
@@ -184,14 +187,15 @@ void vkml_bind_dispatch(const vkml_scope *s)
         s->binder->is_draft = true;
         return;
     }
+    vkml_cursor parameters = vkml_cursor_root(s->binder->arena, &it.arguments, kernel->parameters);
     if (kernel->is_function) {
-        vkml_bind_function(s, kernel, &it);
+        uint64_t groups =
+            vkml_divide_up(vkml_bind_function(s, kernel, parameters), VKML_FUNCTION_GROUP_SIZE);
+        it.groups[0] = vkml_min(groups, VKML_FUNCTION_ROW_GROUPS);
+        it.groups[1] = vkml_divide_up(groups, VKML_FUNCTION_ROW_GROUPS);
+        it.groups[2] = 1;
     } else {
-        const vkml_type *structs[] = {kernel->globals->element, kernel->parameters->element, NULL};
-        vkml_arena *arena = s->binder->arena;
-        vkml_check_arguments(s, structs, "the kernel");
-        vkml_encode_arguments(s, vkml_cursor_root(arena, &it.arguments, kernel->globals));
-        vkml_encode_arguments(s, vkml_cursor_root(arena, &it.arguments, kernel->parameters));
+        vkml_encode_arguments(s, kernel, parameters, kernel->parameters->element);
         bind_groups(s, kernel, &it);
     }
     /* Only a loop's first pass is timed, so these are not pinned. */

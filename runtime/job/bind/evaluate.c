@@ -342,5 +342,5 @@ static void evaluate_into(void *context)
 
 bool vkml_try_evaluate(const vkml_scope *s, const vkml_expr *expr, vkml_value *value)
 {
-    return vkml_attempt(s, evaluate_into, &(evaluation){s, expr, value});
+    return vkml_catch(&s->binder->escape, evaluate_into, &(evaluation){s, expr, value});
 }

@@ -89,6 +89,9 @@ static vkml_slice find_in_place(const vkml_scope *s, const vkml_symbol *symbol)
                     "one in 'buffers', and pass slices",
                     json->key, json->line, json->column);
     }
+    if (memo->buffer->declaration->draft != s->binder->kept.draft_count) {
+        vkml_note_naming(s, memo->buffer->declaration);
+    }
     return vkml_slice_whole(memo->buffer, json);
 }
 
@@ -207,7 +210,7 @@ static void find_into(void *context)
 
 bool vkml_try_find(const vkml_scope *s, const vkml_view_expr *view, vkml_slice *slice)
 {
-    return vkml_attempt(s, find_into, &(search){s, view, slice});
+    return vkml_catch(&s->binder->escape, find_into, &(search){s, view, slice});
 }
 
 vkml_slice vkml_use_slice(const vkml_scope *s, const vkml_view_expr *view)

@@ -226,11 +226,8 @@ static operands bind_arguments(const vkml_scope *s, const vkml_kernel *kernel, v
             BIND_APPEND(s, &shared.fields, field);
         }
     }
-    const vkml_type *structs[] = {kernel->globals->element, &all, NULL};
-    vkml_check_arguments(s, structs, "the function");
-    vkml_encode_arguments(s, vkml_cursor_root(cursor.arena, cursor.arguments, kernel->globals));
     cursor.type = &shared;
-    vkml_encode_arguments(s, cursor);
+    vkml_encode_arguments(s, kernel, cursor, &all);
     VKML_EACH(operand, it, &mapped) {
         bind_operand(s, it);
     }
@@ -335,10 +332,8 @@ static uint32_t find_repeat(const vkml_scope *s, const operand *it, const vkml_s
     return (uint32_t)repeat;
 }
 
-void vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_dispatch *dispatch)
+uint32_t vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_cursor parameters)
 {
-    vkml_cursor parameters =
-        vkml_cursor_root(s->binder->arena, &dispatch->arguments, kernel->parameters);
     bind_must(s, vkml_cursor_enter(&parameters, s->err));
     operands all = bind_arguments(s, kernel, parameters);
     vkml_shape shape = count_calls(s, &all);
@@ -356,9 +351,5 @@ void vkml_bind_function(const vkml_scope *s, const vkml_kernel *kernel, vkml_dis
                              it->has_buffer ? (uint32_t)vkml_shape_count(&it->shape) : 0};
         memcpy(vkml_cursor_bytes(&map) + field++->offset_bytes, extent, sizeof extent);
     }
-
-    uint64_t groups = vkml_divide_up(calls, VKML_FUNCTION_GROUP_SIZE);
-    dispatch->groups[0] = vkml_min(groups, VKML_FUNCTION_ROW_GROUPS);
-    dispatch->groups[1] = vkml_divide_up(groups, VKML_FUNCTION_ROW_GROUPS);
-    dispatch->groups[2] = 1;
+    return calls;
 }

@@ -12,27 +12,20 @@ enum {
 };
 
 typedef struct {
-    vkml_choice choice;
+    vkml_choice choice; /* first, so that a command's choice leads here */
     vkml_scope scope;
     vkml_bind_fn *bind;
     vkml_levels patched_by;
 } step_choice;
 
 typedef struct {
-    vkml_scope scope; /* inside it */
-    vkml_amount count;
-    VKML_LIST(step_choice *) steps;
-} counted_loop;
-
-typedef struct {
     vkml_job_buffer *buffer;
     vkml_amount count;
 } sized_scratch;
 
-/* One binding of a step, with what must be gone through again for each pass that it serves. */
+/* One binding of a step, with the scratch that must have room for each pass that it serves. */
 typedef struct vkml_alternative {
     vkml_commands commands; /* first, so that a leaf's commands lead here */
-    VKML_LIST(counted_loop) loops;
     VKML_LIST(sized_scratch) scratch;
 } alternative;
 
@@ -52,7 +45,7 @@ vkml_digits vkml_show(const vkml_scope *s, vkml_amount amount)
 static bool note_pinned(const vkml_scope *s, vkml_formula formula)
 {
     vkml_binder *binder = s->binder;
-    uint64_t *by = vkml_draft_entry(s, &binder->pinned, &formula, sizeof formula, sizeof *by);
+    uint32_t *by = vkml_draft_entry(s, &binder->pinned, &formula, sizeof formula, sizeof *by);
     bool is_new = *by != binder->binding.serial;
     *by = binder->binding.serial;
     return is_new;
@@ -200,27 +193,18 @@ static void bind_alternative(step_choice *step)
     binder->binding = outer;
 }
 
-/* A scalar that does not fit its type is all that no question rules out. */
-static void check_patches(const vkml_scope *s, const vkml_commands *commands)
+static void visit_loop(vkml_command *loop);
+
+/* Loops apart, a scalar that does not fit its type is all that no question rules out. */
+static void revisit(const vkml_scope *s, const vkml_commands *commands)
 {
     VKML_EACH(vkml_command, it, commands) {
         bind_must(s, vkml_command_refresh(s->binder->formulas, it, &(bool){false}, s->err));
-        if (it->kind == VKML_COMMAND_LOOP) {
-            check_patches(s, &it->loop.body);
+        if (it->kind == VKML_COMMAND_LOOP && it->loop.counter) {
+            visit_loop(it);
+        } else if (it->kind == VKML_COMMAND_LOOP) {
+            revisit(s, &it->loop.body);
         }
-    }
-}
-
-static void visit_loop(counted_loop *loop);
-
-static void revisit(const vkml_scope *s, const alternative *known)
-{
-    VKML_EACH(const sized_scratch, it, &known->scratch) {
-        grow_scratch(s, *it);
-    }
-    check_patches(s, &known->commands);
-    VKML_EACH(counted_loop, loop, &known->loops) {
-        visit_loop(loop);
     }
 }
 
@@ -231,7 +215,10 @@ static void visit_step(step_choice *step)
     binder->decided = binder->patched = 0;
     const vkml_commands *known = vkml_choice_select(binder->formulas, &step->choice);
     if (known) {
-        revisit(&step->scope, (const alternative *)known);
+        VKML_EACH(const sized_scratch, it, &((const alternative *)known)->scratch) {
+            grow_scratch(&step->scope, *it);
+        }
+        revisit(&step->scope, known);
     } else {
         bind_alternative(step);
     }
@@ -244,29 +231,30 @@ static void visit_step(step_choice *step)
 /* Where the counter only gives scalars their values, the first and last passes stand for all. */
 static void visit_passes(void *context)
 {
-    const counted_loop *loop = context;
-    const vkml_scope *s = &loop->scope;
-    uint64_t count = vkml_present(s, loop->count).magnitude;
-    vkml_levels own = (vkml_levels)1 << s->loops;
-    VKML_EACH(step_choice *const, each, &loop->steps) {
-        step_choice *step = *each;
-        set_pass(s->binder, s->loops, s->counters->value.formula, 0);
+    const vkml_command *command = context;
+    uint64_t count = command->loop.count;
+    VKML_EACH(const vkml_command, it, &command->loop.body) {
+        step_choice *step = (step_choice *)it->choice;
+        const vkml_scope *s = &step->scope;
+        vkml_levels own = (vkml_levels)1 << s->loops;
+        set_pass(s->binder, s->loops, command->loop.counter, 0);
         visit_step(step);
         uint64_t next = step->choice.decided_by & own ? 1
                         : step->patched_by & own      ? count - 1
                                                       : count;
         for (uint64_t pass = vkml_max(next, 1); pass < count; pass++) {
-            set_pass(s->binder, s->loops, s->counters->value.formula, pass);
+            set_pass(s->binder, s->loops, command->loop.counter, pass);
             visit_step(step);
         }
     }
 }
 
-static void visit_loop(counted_loop *loop)
+/* For a loop that has a counter, and so a choice for each step. */
+static void visit_loop(vkml_command *loop)
 {
-    const vkml_scope *s = &loop->scope;
-    s->binder->decided |= vkml_formula_levels(s->binder->formulas, loop->count.formula);
-    if (!vkml_attempt(s, visit_passes, loop)) {
+    const vkml_scope *s = &((step_choice *)loop->loop.body.items->choice)->scope;
+    s->binder->decided |= vkml_formula_levels(s->binder->formulas, loop->loop.count_formula);
+    if (!vkml_catch(&s->binder->escape, visit_passes, loop)) {
         uint64_t pass = s->binder->passes[s->loops];
         if (pass) {
             vkml_error_append(s->err, " (with %s = %" PRIu64 ")", s->counters->symbol->name, pass);
@@ -288,19 +276,6 @@ void vkml_bind_for_host(const vkml_scope *s, vkml_bind_fn *bind)
     visit_step(add_choice(s, bind));
 }
 
-static void bind_counted(vkml_scope s, const vkml_steps *body, vkml_amount count)
-{
-    counted_loop loop = {s, .count = count};
-    VKML_EACH(const vkml_step, step, body) {
-        s.step = step;
-        BIND_APPEND(&s, &loop.steps, add_choice(&s, vkml_bind_step));
-    }
-    visit_loop(&loop);
-    if (s.binder->binding.alternative) {
-        BIND_APPEND(&s, &s.binder->binding.alternative->loops, loop);
-    }
-}
-
 void vkml_bind_loop(const vkml_scope *s)
 {
     const vkml_step *step = s->step;
@@ -311,28 +286,32 @@ void vkml_bind_loop(const vkml_scope *s)
     if (s->loops == VKML_MAX_NESTING) {
         vkml_refuse(s, step->subject, "loops nest more than %d deep", VKML_MAX_NESTING);
     }
-    vkml_command command = {VKML_COMMAND_LOOP, .name = "repeat"};
+    /* The passes that were looked up must be all that can come, whatever the host changes. */
+    if (step->loop.counter && vkml_formula_levels(s->binder->formulas, count.formula) & 1) {
+        count = (vkml_amount){.number = vkml_pin(s, count)};
+    }
+    vkml_command command = {
+        VKML_COMMAND_LOOP, "repeat",
+        .loop = {vkml_present(s, count).magnitude, .count_formula = count.formula}};
+    vkml_counter counter = {s->counters, step->loop.counter, vkml_amount_of(0)};
     vkml_scope inner = *s;
     inner.loops++;
     inner.commands = &command.loop.body;
-    if (step->loop.counter) {
-        /* The passes that were looked up must be all that can come, whatever the host changes. */
-        if (vkml_formula_levels(s->binder->formulas, count.formula) & 1) {
-            count = (vkml_amount){.number = vkml_pin(s, count)};
+    if (counter.symbol && step->loop.body.count && (count.formula || command.loop.count > 1)) {
+        counter.value.formula = command.loop.counter = vkml_variable(s, inner.loops);
+    }
+    inner.counters = counter.symbol ? BIND_COPY(s, &counter, 1) : s->counters;
+    VKML_EACH(const vkml_step, it, &step->loop.body) {
+        inner.step = it;
+        if (command.loop.counter) {
+            add_choice(&inner, vkml_bind_step);
+        } else {
+            vkml_bind_step(&inner);
         }
-        vkml_counter counter = {s->counters, step->loop.counter, vkml_amount_of(0)};
-        if (count.formula || count.number.magnitude > 1) {
-            counter.value.formula = command.loop.counter = vkml_variable(s, inner.loops);
-        }
-        inner.counters = BIND_COPY(s, &counter, 1);
     }
     if (command.loop.counter) {
-        bind_counted(inner, &step->loop.body, count);
-    } else {
-        vkml_bind_steps(&inner, &step->loop.body);
+        visit_loop(&command);
     }
-    command.loop.count = vkml_present(s, count).magnitude;
-    command.loop.count_formula = count.formula;
     if (command.loop.body.count) {
         vkml_add_command(s, command);
     }

@@ -22,7 +22,7 @@ static void load_file(const vkml_scope *s, vkml_entry_kind kind, const char *pat
     const char *device = s->binder->bound->options->tuned_for;
     const vkml_json *root = NULL;
     vkml_tunings all = {0};
-    vkml_tell(s->binder->bound, VKML_EVENT_FILE_READ, "%s", path);
+    vkml_tell(s->binder->bound, VKML_EVENT_FILE_READ, path);
     bind_must(s, vkml_bundle_load_tuning(job->bundle, arena, kind, job->root->path, path, &root,
                                          s->err) &&
                      (!root || vkml_tuning_read(arena, root, &all, s->err)));
@@ -198,16 +198,19 @@ static void use_entry(const vkml_scope *s, const vkml_scope *untuned, const stor
     }
     if (is_in_space) {
         VKML_EACH(const vkml_setting, it, choice) {
-            vkml_tell(bound, VKML_EVENT_DETAIL, "%s = %s, from %s", it->name, it->value,
-                      entry->path);
+            vkml_tell(bound, VKML_EVENT_DETAIL,
+                      BIND_FORMAT(s, "%s = %s, from %s", it->name, it->value, entry->path));
         }
         bound->stored_choice = s->frame->call ? bound->stored_choice : *choice;
         apply_choice(s, choice);
     } else if (!is_set_by_caller) {
-        vkml_tell(bound, VKML_EVENT_WARNING,
-                  "%s: the stored choice is no longer among the job's 'tune' values, so the first "
-                  "are used; run `vkml tune` again",
-                  entry->path);
+        vkml_tell(
+            bound, VKML_EVENT_WARNING,
+            BIND_FORMAT(
+                s,
+                "%s: the stored choice is no longer among the job's 'tune' values, so the first "
+                "are used; run `vkml tune` again",
+                entry->path));
     }
 }
 

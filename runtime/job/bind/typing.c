@@ -29,14 +29,17 @@ static _Noreturn void refuse_dtype(const vkml_scope *s, const vkml_job_buffer *b
 {
     vkml_complain(s, "buffer '%s' is %s, but parameter '%s' holds %s", buffer->name,
                   vkml_dtype_about(buffer->dtype)->name, use.parameter, use.element->name);
-    if (!buffer->declaration->external) {
-        vkml_error_append(
-            s->err, "%s \"reinterpret\": true to pass its bytes as they are",
-            wanted
-                ? BIND_FORMAT(s, "; give the buffer \"dtype\": \"%s\" for values of that type, or",
-                              vkml_dtype_about(wanted)->name)
-                : ", which mixes types; leave the buffer without a dtype, or give it");
+    if (buffer->declaration->external) {
+        vkml_throw_at(s, use.json);
     }
+    if (wanted) {
+        vkml_error_append(s->err, "; give the buffer \"dtype\": \"%s\" for values of that type, or",
+                          vkml_dtype_about(wanted)->name);
+    } else {
+        vkml_error_append(s->err,
+                          ", which mixes types; leave the buffer without a dtype, or give it");
+    }
+    vkml_error_append(s->err, " \"reinterpret\": true to pass its bytes as they are");
     vkml_throw_at(s, use.json);
 }
 

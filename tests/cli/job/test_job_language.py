@@ -110,6 +110,30 @@ def test_takes_refuses_at_the_call(vkml, args, words):
     assert "job.json:" in text and all(word in text for word in words), text
 
 
+def test_a_kernel_that_fails_before_a_buffer_has_its_type_ends_the_job(vkml):
+    """Until the call has typed y, "size(y)" is text, which the kernel cannot take."""
+    vkml.write(
+        "fill.slang",
+        """[shader("compute")] [numthreads(1, 1, 1)]
+        void fill<let N : int>(RWStructuredBuffer<float> y) { y[0] = N; }""",
+    )
+    takes = {"total": {}, "y": {"dtype": "f32"}}
+    vkml.write("callee.json", {"takes": takes, "steps": [add(1)]})
+    job = calling({"args": {"y": "y"}}, total=1, y=[0, 0, 0])
+    job["steps"].insert(0, {"kernel": "fill.slang", "specialize": {"N": "size(y)"}, "groups": 1})
+    text = vkml.run_job(job, code=2).text
+    assert "steps[0].kernel" in text and "not 'size(y)'" in text
+
+
+def test_a_buffer_written_in_a_skipped_step_reads_its_own_calls_params(vkml):
+    seed = {"dtype": "i32", "shape": 1, "fill": "n"}
+    skipped = {"if": False, "job": "callee.json", "args": {"seed": seed}}
+    steps = [add(1), {"copy": {"from": "seed", "to": "total"}}, skipped]
+    vkml.write("callee.json", {"takes": ["total"], "params": {"n": 0}, "steps": steps})
+    calls = [{"params": {"n": n}} for n in (5, 6, 7)]
+    vkml.run_job(calling(*calls, total=7), code=0)
+
+
 def test_included_names_are_the_jobs_own(vkml):
     vkml.write("parts/a.json", {"include": "b.json", "let": {"a": "b * n"}})
     vkml.write("parts/b.json", {"params": {"b": 5}, "buffers": {"c": {"file": "c.npy"}}})
