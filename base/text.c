@@ -174,6 +174,25 @@ size_t vkml_identifier_length(const char *text)
     return isdigit((unsigned char)*text) ? 0 : length;
 }
 
+const char *vkml_settings_find(const vkml_settings *settings, const char *name)
+{
+    const char *value = NULL;
+    VKML_EACH(const vkml_setting, setting, settings) {
+        value = strcmp(setting->name, name) == 0 ? setting->value : value;
+    }
+    return value;
+}
+
+bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b)
+{
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++) {
+        const char *value = vkml_settings_find(b, a->items[i].name);
+        equal = value && strcmp(value, a->items[i].value) == 0;
+    }
+    return equal;
+}
+
 bool vkml_strings_contain(const vkml_strings *strings, const char *text)
 {
     for (size_t i = 0; i < strings->count; i++) {

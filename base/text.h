@@ -50,6 +50,12 @@ size_t vkml_identifier_length(const char *text);
 
 bool vkml_strings_contain(const vkml_strings *strings, const char *text);
 
+/* The value that the settings give a name, the last winning; or NULL. */
+const char *vkml_settings_find(const vkml_settings *settings, const char *name);
+
+/* Whether the two have the same names, none of them twice, with the same values. */
+bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b);
+
 /* Finds the right name nearest to a wrong one: start with `{.wrong = name}` and offer each. */
 typedef struct {
     const char *wrong;

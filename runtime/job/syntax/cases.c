@@ -1,16 +1,5 @@
 /* The cases of a job. */
-#include <string.h>
-
 #include "runtime/job/syntax/syntax.h"
-
-const char *vkml_settings_find(const vkml_settings *settings, const char *name)
-{
-    const char *value = NULL;
-    VKML_EACH(const vkml_setting, setting, settings) {
-        value = strcmp(setting->name, name) == 0 ? setting->value : value;
-    }
-    return value;
-}
 
 const char *vkml_job_override(const vkml_job *job, const vkml_settings *overrides, const char *name)
 {

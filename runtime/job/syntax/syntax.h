@@ -256,7 +256,4 @@ bool vkml_job_case_point(const vkml_job *job, const vkml_settings *overrides, si
 const char *vkml_job_override(const vkml_job *job, const vkml_settings *overrides,
                               const char *name);
 
-/* The value that the settings give a name, the last winning; or NULL. */
-const char *vkml_settings_find(const vkml_settings *settings, const char *name);
-
 #endif

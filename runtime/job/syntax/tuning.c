@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "runtime/job/syntax/syntax.h"
 
 enum {
     VERSION = 1
@@ -108,16 +107,6 @@ bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vk
 {
     return !vkml_file_exists(path) ||
            vkml_tuning_read(arena, vkml_json_load(arena, path, err), all, err);
-}
-
-bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b)
-{
-    bool equal = a->count == b->count;
-    for (size_t i = 0; equal && i < a->count; i++) {
-        const char *value = vkml_settings_find(b, a->items[i].name);
-        equal = value && strcmp(value, a->items[i].value) == 0;
-    }
-    return equal;
 }
 
 static bool reads_back_as_number(const char *value)

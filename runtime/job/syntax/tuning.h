@@ -31,9 +31,6 @@ bool vkml_tuning_load(vkml_arena *arena, const char *path, vkml_tunings *all, vk
 /* The same of a file that has been parsed; `root` is NULL if that failed, as `err` says. */
 bool vkml_tuning_read(vkml_arena *arena, const vkml_json *root, vkml_tunings *all, vkml_error *err);
 
-/* Whether the two have the same names, none of them twice, with the same values. */
-bool vkml_settings_equal(const vkml_settings *a, const vkml_settings *b);
-
 /* Replaces the entry for this device and point, atomically, and keeps the others. */
 bool vkml_tuning_store(const char *path, const vkml_tuning *tuning, vkml_error *err);
 
