@@ -102,6 +102,7 @@ typedef struct {
 
 typedef struct {
     uint32_t kernel;
+    uint32_t call; /* that it is made in, or 0; with its origin, that says which step it is */
     vkml_arguments arguments;
     uint64_t groups[3];
     vkml_formula group_formulas[3];
@@ -169,7 +170,7 @@ struct vkml_command {
             uint64_t count;
             vkml_formula count_formula, counter;
             vkml_commands body;
-            uint64_t passes_taken; /* when it last ran, if it was ended early; else 0 */
+            uint64_t passes_taken; /* in the last run with stops, if it ended early; else 0 */
             bool for_stops;        /* it only serves them, and is left out when they are */
         } loop;
         vkml_span until;

@@ -226,7 +226,7 @@ static bool test_until(vkml_plan *plan, const vkml_command *command, vkml_error 
     return true;
 }
 
-static void start(vkml_plan *plan, const vkml_run_options *options, bool skips_stops)
+static void start(vkml_plan *plan, const vkml_run_options *options, vkml_walk_mode mode)
 {
     vkml_run *run = &plan->run;
     run->options = *options;
@@ -236,13 +236,13 @@ static void start(vkml_plan *plan, const vkml_run_options *options, bool skips_s
     run->named_loop = NULL;
     run->flag_is_fetched = false;
     plan->used_bytes = plan->stack.size_bytes;
-    vkml_walk_start(&run->walk, plan->desc, false, skips_stops);
+    vkml_walk_start(&run->walk, plan->desc, mode);
     vkml_gpu_mute(plan->gpu, options->quiet);
 }
 
 void vkml_plan_start(vkml_plan *plan, const vkml_run_options *options)
 {
-    start(plan, options, false);
+    start(plan, options, VKML_WALK_ALL);
 }
 
 static bool end(vkml_plan *plan, vkml_error *err)
@@ -285,6 +285,6 @@ bool vkml_plan_step(vkml_plan *plan, vkml_stop *stop, vkml_error *err)
 
 bool vkml_plan_run(vkml_plan *plan, const vkml_run_options *options, vkml_error *err)
 {
-    start(plan, options, true);
+    start(plan, options, VKML_WALK_NO_STOPS);
     return vkml_plan_step(plan, &(vkml_stop){0}, err);
 }

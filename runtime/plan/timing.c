@@ -1,5 +1,6 @@
 #include "runtime/plan/timing.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ struct vkml_timer {
     vkml_plan *plan;
     vkml_timed_steps steps;
     bool is_one_step;
+    bool has_late_step; /* which the first passes leave out */
     double host_ns;
     VKML_LIST(original) originals;
     vkml_traffic traffic;
@@ -74,29 +76,66 @@ static bool is_step(const vkml_command *command)
     return command->kind == VKML_COMMAND_DISPATCH && !vkml_dispatch_is_empty(&command->dispatch);
 }
 
+/* Leads to a step's index, plus one. A step has a command for each way in which it was bound. */
+typedef struct {
+    vkml_arena arena;
+    vkml_map by_command, by_origin;
+} step_index;
+
+/* For a new command. Each of the first passes is a step, even where two have one origin. */
+static bool find_step(vkml_timer *timer, step_index *index, const vkml_command *command,
+                      bool repeated, size_t *number, vkml_error *err)
+{
+    const vkml_loc *at = &command->origin;
+    const uintptr_t key[] = {command->dispatch.call, (uintptr_t)at->path, at->line, at->column};
+    size_t *known =
+        vkml_map_make(&index->arena, &index->by_origin, key, sizeof key, sizeof *known, err);
+    if (!known) {
+        return false;
+    }
+    if (!*known || !repeated) {
+        vkml_timed_step step = {.command = command};
+        if (!VKML_APPEND(&timer->arena, &timer->steps, step, err)) {
+            return false;
+        }
+        *known = timer->steps.count;
+        timer->has_late_step |= repeated;
+    }
+    *number = *known;
+    return true;
+}
+
+static bool count_pass(vkml_timer *timer, step_index *index, const vkml_command *command,
+                       bool repeated, vkml_error *err)
+{
+    const uintptr_t key = (uintptr_t)command;
+    size_t *number =
+        vkml_map_make(&index->arena, &index->by_command, &key, sizeof key, sizeof *number, err);
+    if (!number || (!*number && !find_step(timer, index, command, repeated, number, err))) {
+        return false;
+    }
+    assert(timer->steps.items && *number <= timer->steps.count);
+    timer->steps.items[*number - 1].passes++;
+    return true;
+}
+
 static bool list_steps(vkml_timer *timer, vkml_error *err)
 {
     const vkml_plan *plan = timer->plan;
     vkml_walk walk;
-    vkml_walk_start(&walk, plan->desc, true, true);
-    size_t count = 0;
-    bool looped = false;
-    for (vkml_command *it = NULL; vkml_walk_next(&walk, &it, err);) {
-        if (!it) {
-            timer->is_one_step = count == 1 && timer->steps.count == 1 && !looped;
-            return true;
-        }
+    vkml_walk_start(&walk, plan->desc, VKML_WALK_NO_UNTILS);
+    step_index index = {0};
+    uint64_t count = 0;
+    bool ok = true, looped = false;
+    for (vkml_command *it = NULL; ok && (ok = vkml_walk_next(&walk, &it, err)) && it;) {
+        const vkml_walk_level *at = vkml_walk_place(&walk);
         count += it->kind != VKML_COMMAND_CALL || plan->calls[it->call.index].others.count;
-        looped |= vkml_walk_place(&walk)->outermost != NULL;
-        if (is_step(it)) {
-            vkml_timed_step step = {it->name, it->dispatch.kernel, it->dispatch.flops,
-                                    it->dispatch.bytes, vkml_walk_place(&walk)->passes};
-            if (!VKML_APPEND(&timer->arena, &timer->steps, step, err)) {
-                break;
-            }
-        }
+        looped |= at->outermost != NULL;
+        ok = !is_step(it) || count_pass(timer, &index, it, at->repeated, err);
     }
-    return false;
+    timer->is_one_step = count == 1 && timer->steps.count == 1 && !looped;
+    vkml_arena_release(&index.arena);
+    return ok;
 }
 
 vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err)
@@ -224,17 +263,30 @@ bool vkml_timer_sample_whole(vkml_timer *timer, const vkml_timing_options *optio
     return end(&it, ok, elapsed_ns, err);
 }
 
+static bool time_step(session *it, vkml_command *command, vkml_error *err)
+{
+    return start(it, err) && vkml_plan_record(it->timer->plan, command, false, err) &&
+           vkml_stopwatch_stop(it->stopwatch, err);
+}
+
+/* A late step needs the data that the passes before it leave, so those run too, untimed. */
 static bool time_steps(session *it, vkml_error *err)
 {
-    vkml_plan *plan = it->timer->plan;
+    const vkml_timer *timer = it->timer;
+    vkml_plan *plan = timer->plan;
     vkml_walk walk;
-    vkml_walk_start(&walk, plan->desc, true, true);
-    vkml_command *command = NULL;
+    vkml_walk_start(&walk, plan->desc,
+                    timer->has_late_step ? VKML_WALK_NO_UNTILS : VKML_WALK_FIRST_PASSES);
     bool ok = true;
-    while (ok && (ok = vkml_walk_next(&walk, &command, err)) && command) {
-        ok = is_step(command) ? start(it, err) && vkml_plan_record(plan, command, false, err) &&
-                                    vkml_stopwatch_stop(it->stopwatch, err)
-                              : vkml_plan_record(plan, command, false, err);
+    for (size_t done = 0; ok && done < timer->steps.count;) {
+        vkml_command *command = NULL;
+        if (!vkml_walk_next(&walk, &command, err)) {
+            return false;
+        }
+        assert(command);
+        bool is_due = command == timer->steps.items[done].command && is_step(command);
+        done += is_due;
+        ok = is_due ? time_step(it, command, err) : vkml_plan_record(plan, command, false, err);
     }
     return ok;
 }

@@ -4,12 +4,10 @@
 
 #include "runtime/plan/plan.h"
 
-/* A dispatch that is timed by itself. One inside a loop is timed on the loop's first pass. */
+/* A dispatch that is timed by itself. One inside a loop is timed on the first pass that runs it. */
 typedef struct {
-    const char *name;
-    uint32_t kernel;
-    double flops, bytes;
-    uint64_t passes; /* the product of the counts of the loops around it */
+    const vkml_command *command; /* of that pass */
+    uint64_t passes;             /* that run it */
 } vkml_timed_step;
 
 typedef VKML_LIST(vkml_timed_step) vkml_timed_steps;
@@ -22,7 +20,7 @@ typedef struct vkml_timer vkml_timer;
 vkml_timer *vkml_timer_create(vkml_plan *plan, vkml_error *err);
 void vkml_timer_destroy(vkml_timer *timer);
 
-/* In the order in which they run. The list lasts as long as the timer. */
+/* In the order in which they first run. The list lasts as long as the timer. */
 const vkml_timed_steps *vkml_timer_steps(const vkml_timer *timer);
 
 /* Whether the whole sequence is one dispatch, and nothing else. */

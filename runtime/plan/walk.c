@@ -3,13 +3,11 @@
 
 #include "runtime/plan/private/state.h"
 
-void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, bool first_passes,
-                     bool skips_stops)
+void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, vkml_walk_mode mode)
 {
     walk->formulas = desc->formulas;
-    walk->first_passes = first_passes;
-    walk->skips_stops = skips_stops;
-    walk->levels[0] = (vkml_walk_level){&desc->commands, .passes = 1};
+    walk->mode = mode;
+    walk->levels[0] = (vkml_walk_level){.commands = &desc->commands};
     walk->depth = 1;
 }
 
@@ -36,16 +34,12 @@ static void start_pass(const vkml_walk *walk, vkml_walk_level *level, uint64_t p
 
 static void enter_loop(vkml_walk *walk, vkml_command *loop)
 {
-    if (!loop->loop.count || (loop->loop.for_stops && walk->skips_stops)) {
+    if (!loop->loop.count || (loop->loop.for_stops && walk->mode >= VKML_WALK_NO_STOPS)) {
         return;
     }
     vkml_walk_level *level = descend(walk, &loop->loop.body);
-    uint64_t count = loop->loop.passes_taken ? loop->loop.passes_taken : loop->loop.count;
     level->loop = loop;
     level->outermost = level->outermost || loop->loop.count == 1 ? level->outermost : loop;
-    if (!vkml_multiply(level->passes, count, &level->passes)) {
-        level->passes = UINT64_MAX;
-    }
     start_pass(walk, level, 0);
 }
 
@@ -55,19 +49,24 @@ void vkml_walk_break(vkml_walk *walk)
     do {
         level = &walk->levels[--walk->depth];
     } while (!level->loop);
-    level->loop->loop.passes_taken = level->pass + 1;
+    if (walk->mode == VKML_WALK_ALL) {
+        level->loop->loop.passes_taken = level->pass + 1;
+    }
 }
 
 static void leave(vkml_walk *walk, vkml_walk_level *level)
 {
-    if (!level->loop || walk->first_passes) {
-        walk->depth--;
-    } else if (level->pass + 1 < level->loop->loop.count) {
-        start_pass(walk, level, level->pass + 1);
-    } else {
-        level->loop->loop.passes_taken = 0;
-        walk->depth--;
+    vkml_command *loop = walk->mode == VKML_WALK_FIRST_PASSES ? NULL : level->loop;
+    bool replays = walk->mode == VKML_WALK_NO_UNTILS;
+    uint64_t next = level->pass + 1;
+    if (loop && next < loop->loop.count && !(replays && next == loop->loop.passes_taken)) {
+        start_pass(walk, level, next);
+        return;
     }
+    if (loop && walk->mode == VKML_WALK_ALL) {
+        loop->loop.passes_taken = 0;
+    }
+    walk->depth--;
 }
 
 bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err)
@@ -87,8 +86,8 @@ bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err)
             enter_loop(walk, it);
         } else if (it->kind == VKML_COMMAND_CHOICE) {
             descend(walk, vkml_choice_select(walk->formulas, it->choice));
-        } else if (!(it->kind == VKML_COMMAND_STOP && walk->skips_stops) &&
-                   !(it->kind == VKML_COMMAND_UNTIL && walk->first_passes)) {
+        } else if (!(it->kind == VKML_COMMAND_STOP && walk->mode >= VKML_WALK_NO_STOPS) &&
+                   !(it->kind == VKML_COMMAND_UNTIL && walk->mode >= VKML_WALK_NO_UNTILS)) {
             *command = it;
         }
     }

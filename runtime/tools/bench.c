@@ -67,18 +67,19 @@ static bool list_steps(bench *b, vkml_bench_result *result, vkml_error *err)
         if (!step) {
             return false;
         }
+        const vkml_dispatch *dispatch = &timed->command->dispatch;
         *step = (vkml_bench_step){
-            .name = vkml_format(b->arena, err, "%s", timed->name),
+            .name = vkml_format(b->arena, err, "%s", timed->command->name),
             .passes = timed->passes,
-            .measurement = {.flops = timed->flops, .bytes = timed->bytes},
-            .shared_bytes = b->desc->kernels.items[timed->kernel]->shared_bytes,
+            .measurement = {.flops = dispatch->flops, .bytes = dispatch->bytes},
+            .shared_bytes = b->desc->kernels.items[dispatch->kernel]->shared_bytes,
         };
         if (!step->name ||
-            !vkml_plan_statistics(b->plan, timed->kernel, b->arena, &step->statistics, err)) {
+            !vkml_plan_statistics(b->plan, dispatch->kernel, b->arena, &step->statistics, err)) {
             return false;
         }
-        result->total.flops += timed->flops * (double)timed->passes;
-        result->total.bytes += timed->bytes * (double)timed->passes;
+        result->total.flops += dispatch->flops * (double)timed->passes;
+        result->total.bytes += dispatch->bytes * (double)timed->passes;
     }
     return true;
 }

@@ -92,6 +92,34 @@ def test_each_dispatch_and_the_whole_are_timed(vkml):
     assert [line.split()[0] for line in lines[2:]] == ["light", "heavy", "(total)", "device:"]
 
 
+@pytest.mark.usefixtures("long_loops")
+def test_a_step_that_the_first_pass_leaves_out_has_a_row(vkml):
+    steps = [
+        step(name="first", **{"if": "i == 0"}),
+        step(name="late", rounds=250, flops=8, **{"if": "i >= 3"}),
+        step(name="never", **{"if": "i > 9"}),
+        step(name="each"),
+    ]
+    content = job({"repeat": 5, "as": "i", "steps": steps}, step(name="after"), want=9)
+    (case,) = bench(vkml, content, "--json").json()["cases"]
+    rows = {each["name"]: each for each in case["steps"]}
+    passes = [(each["name"], each["passes"]) for each in case["steps"]]
+    assert passes == [("first", 1), ("each", 5), ("late", 2), ("after", 1)]
+    assert all(rows["late"]["seconds"] > rows[name]["seconds"] for name in ("each", "after"))
+    assert case["total"]["flops"] == 2 * 8
+
+
+def test_calls_that_a_counter_binds_anew_keep_a_row_each(vkml):
+    callee = [{"if": "n % 2", "copy": {"from": "y[0]", "to": "y[1]"}}, step()]
+    vkml.write("callee.json", {"takes": ["y"], "params": {"n": 1}, "steps": callee})
+    call = {"job": "callee.json", "params": {"n": "${1 + i}"}, "args": {"y": "y"}}
+    steps = [call | {"name": "a"}, call | {"name": "b", "if": "i > 0"}]
+    content = job({"repeat": 6, "as": "i", "until": "done[i]", "steps": steps}, want=5)
+    content["buffers"]["done"] = {"dtype": "i32", "data": [0, 0, 1, 0, 0, 0]}
+    (case,) = bench(vkml, content, "--json").json()["cases"]
+    assert [(each["name"][:2], each["passes"]) for each in case["steps"]] == [("a/", 3), ("b/", 2)]
+
+
 def test_a_wrong_result_is_not_timed(vkml):
     result = bench(vkml, job(step(), want=2), "--json", code=1)
     (case,) = result.json()["cases"]

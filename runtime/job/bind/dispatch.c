@@ -198,7 +198,8 @@ void vkml_bind_dispatch(const vkml_scope *s)
         vkml_encode_arguments(s, kernel, parameters, kernel->parameters->element);
         bind_groups(s, kernel, &it);
     }
-    /* Only a loop's first pass is timed, so these are not pinned. */
+    /* Only a step's first pass is timed, so these are not pinned. */
+    it.call = s->frame->call;
     it.flops = vkml_present(s, vkml_evaluate_amount(s, s->step->dispatch.flops, 0)).real;
     it.bytes = vkml_present(s, vkml_evaluate_amount(s, s->step->dispatch.bytes, 0)).real;
     vkml_add_command(s,

@@ -42,15 +42,21 @@ typedef struct {
     vkml_command *loop;            /* whose body it is; or NULL */
     const vkml_command *outermost; /* the loop of several passes around all others; or NULL */
     uint64_t pass;                 /* of the innermost loop */
-    uint64_t passes;               /* the product of the counts of the loops */
     bool repeated;                 /* some loop is past its first pass */
 } vkml_walk_level;
+
+/* Each leaves out more than the one before. */
+typedef enum {
+    VKML_WALK_ALL,
+    VKML_WALK_NO_STOPS,     /* nor what only serves them */
+    VKML_WALK_NO_UNTILS,    /* a loop takes as many passes as in the last walk of all */
+    VKML_WALK_FIRST_PASSES, /* of each loop, and no others */
+} vkml_walk_mode;
 
 /* Goes through a plan's commands in the order in which they run. */
 typedef struct {
     vkml_formulas *formulas;
-    bool first_passes; /* of each loop, and no others */
-    bool skips_stops;
+    vkml_walk_mode mode;
     bool moved; /* the latest command has a span or a count of groups that it had not before */
     unsigned depth;
     vkml_walk_level levels[2 * VKML_MAX_NESTING + 3]; /* a loop and a choice for each nesting */
@@ -123,8 +129,7 @@ vkml_gpu_range vkml_plan_locate(const vkml_plan *plan, vkml_span span);
 
 /* walk.c */
 
-void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, bool first_passes,
-                     bool skips_stops);
+void vkml_walk_start(vkml_walk *walk, const vkml_plan_desc *desc, vkml_walk_mode mode);
 
 /* Gives the next command that is no loop or choice, refreshed; or NULL at the end. */
 bool vkml_walk_next(vkml_walk *walk, vkml_command **command, vkml_error *err);
