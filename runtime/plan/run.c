@@ -1,5 +1,6 @@
 /* Runs a plan's commands, and decides when to wait. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/plan/private/state.h"
@@ -87,37 +88,55 @@ static bool observe(vkml_plan *plan, const vkml_command *command, const vkml_rea
     return !observer->observe || observer->observe(observer->context, command, reaches, after, err);
 }
 
-typedef enum {
-    UNREACHED,
-    READS,
-    WRITES
-} access;
+typedef struct {
+    vkml_arena *arena;
+    vkml_reaches *reaches;
+    vkml_error *err;
+    bool failed;
+} reach_list;
 
-static void note_access(void *context, vkml_access it)
+static void add_reach(reach_list *list, vkml_reach reach)
 {
-    access *by_buffer = context;
-    if (it.span.size_bytes && by_buffer[it.span.buffer] != WRITES) {
-        by_buffer[it.span.buffer] = it.writes ? WRITES : READS;
+    list->failed = list->failed || !VKML_APPEND(list->arena, list->reaches, reach, list->err);
+}
+
+static void note_access(void *list, vkml_access it)
+{
+    if (it.span.size_bytes) {
+        add_reach(list, (vkml_reach){it.span.buffer, it.writes});
     }
 }
 
+static int compare_reaches(const void *a, const void *b)
+{
+    uint32_t x = ((const vkml_reach *)a)->buffer, y = ((const vkml_reach *)b)->buffer;
+    return (x > y) - (x < y);
+}
+
+/* Each buffer once, in their order. */
 static bool list_reaches(const vkml_plan *plan, const vkml_command *command, vkml_arena *arena,
                          vkml_reaches *reaches, vkml_error *err)
 {
     const vkml_kernel *kernel = plan->desc->kernels.items[command->dispatch.kernel];
-    access *by_buffer = VKML_NEW(arena, access, plan->desc->buffers.count, err);
-    if (!by_buffer) {
-        return false;
-    }
-    vkml_command_accesses(plan->desc, command, note_access, by_buffer);
-    for (uint32_t i = 0; i < plan->desc->buffers.count; i++) {
-        bool unseen = !kernel->pointers_are_traced && plan->buffers[i].escapes;
-        vkml_reach reach = {i, by_buffer[i] == WRITES || unseen};
-        if ((by_buffer[i] || unseen) && !VKML_APPEND(arena, reaches, reach, err)) {
-            return false;
+    reach_list list = {arena, reaches, .err = err};
+    vkml_command_accesses(plan->desc, command, note_access, &list);
+    for (uint32_t i = 0; !kernel->pointers_are_traced && i < plan->desc->buffers.count; i++) {
+        if (plan->buffers[i].escapes) {
+            add_reach(&list, (vkml_reach){i, .writes = true});
         }
     }
-    return true;
+    if (reaches->count) {
+        qsort(reaches->items, reaches->count, sizeof *reaches->items, compare_reaches);
+        vkml_reach *last = reaches->items;
+        VKML_EACH(const vkml_reach, it, reaches) {
+            if (it->buffer != last->buffer) {
+                *++last = *it;
+            }
+            last->writes |= it->writes;
+        }
+        reaches->count = (size_t)(last - reaches->items) + 1;
+    }
+    return !list.failed;
 }
 
 static bool run_inspected(vkml_plan *plan, vkml_command *command, vkml_error *err)

@@ -42,6 +42,7 @@ typedef struct {
     vkml_sim_checker *checker; /* NULL while it is not watching */
     vkml_map buffers_by_handle;
     VKML_LIST(twin_buffer *) buffers;
+    VKML_LIST(vkml_sim_buffer *) fetched; /* those that have bytes, for the present dispatch */
     VKML_LIST(twin_pipeline *) pipelines; /* that have been dispatched */
 } watch;
 
@@ -211,14 +212,16 @@ static const vkml_sim_buffer *fetch_range(void *monitor, vkml_gpu_range range, v
         return NULL;
     }
     vkml_sim_buffer *memory = &twin->memory;
-    if (it->gpu->info->simulated) {
-        memory->bytes = ((vkml_host_buffer *)range.buffer)->memory.bytes;
-        return memory;
-    }
+    bool is_real = !it->gpu->info->simulated;
     if (!memory->bytes) {
-        memory->bytes = VKML_NEW(&it->scratch, uint8_t, memory->size_bytes, err);
+        if (!VKML_APPEND(&it->seen.arena, &it->seen.fetched, memory, err)) {
+            return NULL;
+        }
+        memory->bytes = is_real ? VKML_NEW(&it->scratch, uint8_t, memory->size_bytes, err)
+                                : ((vkml_host_buffer *)range.buffer)->memory.bytes;
     }
-    return memory->bytes && download(&it->base, range, memory->bytes + range.offset_bytes, err)
+    return !is_real || (memory->bytes &&
+                        download(&it->base, range, memory->bytes + range.offset_bytes, err))
                ? memory
                : NULL;
 }
@@ -264,25 +267,17 @@ static bool fetch_pointees(vkml_monitor *it, const vkml_launch *launch, vkml_sim
                                      range.size_bytes};
         ok = slices[i].buffer;
     }
-    const vkml_sim_buffer **buffers =
-        ok ? VKML_NEW(&it->scratch, const vkml_sim_buffer *, it->seen.buffers.count, err) : NULL;
-    work->buffer_count = 0;
-    for (size_t i = 0; buffers && i < it->seen.buffers.count; i++) {
-        const twin_buffer *twin = it->seen.buffers.items[i];
-        if (reaches_everything(launch) && !fetch_range(it, whole(twin), err)) {
-            return false;
-        }
-        if (twin->memory.bytes) {
-            buffers[work->buffer_count++] = &twin->memory;
-        }
+    for (size_t i = 0; ok && reaches_everything(launch) && i < it->seen.buffers.count; i++) {
+        ok = fetch_range(it, whole(it->seen.buffers.items[i]), err);
     }
-    if (buffers) {
-        qsort(buffers, work->buffer_count, sizeof *buffers, compare_addresses);
+    work->buffers = (const vkml_sim_buffer **)it->seen.fetched.items;
+    work->buffer_count = it->seen.fetched.count;
+    if (work->buffer_count) {
+        qsort(it->seen.fetched.items, work->buffer_count, sizeof *work->buffers, compare_addresses);
     }
-    work->buffers = buffers;
     work->slices = slices;
     work->slice_count = launch->pointees_complete ? launch->pointee_count : 0;
-    return buffers;
+    return ok;
 }
 
 static bool fetch(vkml_monitor *it, const vkml_launch *launch, vkml_sim_dispatch *work,
@@ -436,9 +431,10 @@ static bool check_launch(vkml_monitor *it, const vkml_launch *launch, vkml_error
     if (findings->count || !real) {
         vkml_sim_output_emit(&output, it->gpu->events);
     }
-    VKML_EACH(twin_buffer *, twin, &it->seen.buffers) {
-        (*twin)->memory.bytes = NULL;
+    VKML_EACH(vkml_sim_buffer *, memory, &it->seen.fetched) {
+        (*memory)->bytes = NULL;
     }
+    it->seen.fetched.count = 0;
     vkml_arena_clear(&it->scratch);
     it->gpu->driver_ns += vkml_now_ns() - start_ns;
     if (findings->count) {
