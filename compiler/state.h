@@ -10,7 +10,7 @@
 enum {
     /* A Slang that has compiled holds 250 MB, and each kernel under way up to 60 MB more. */
     VKML_MAX_COMPILE_THREADS = 8,
-    VKML_SHARING_THREADS = 2,
+    VKML_SHARING_THREADS = 3,
 };
 
 struct vkml_compiler {
