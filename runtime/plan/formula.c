@@ -3,24 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* `scale * base + offset`, where all three are whole. Knowing this of two bounds shows that a slice
- * such as w[i * n:(i + 1) * n] has a constant length. */
-typedef struct {
-    vkml_formula base; /* 0 for a constant */
-    vkml_number scale, offset;
-    bool known;
-} line;
-
-typedef struct vkml_formula_node {
-    vkml_number value;
-    uint64_t computed_at; /* UINT64_MAX for a variable */
-    unsigned level;       /* the innermost that it reads */
-    vkml_operator op;
-    vkml_amount a, b;
-    vkml_levels levels;
-    unsigned height;
-    line line;
-} node;
+typedef vkml_formula_line line;
+typedef vkml_formula_node node;
 
 static node *node_of(const vkml_formulas *formulas, vkml_formula formula)
 {
@@ -79,15 +63,11 @@ void vkml_formula_set(vkml_formulas *formulas, vkml_formula variable, vkml_numbe
     }
 }
 
-vkml_number vkml_formula_value(vkml_formulas *formulas, vkml_formula formula)
+void vkml_formula_compute(vkml_formulas *formulas, vkml_formula_node *it)
 {
-    node *it = node_of(formulas, formula);
-    if (it->computed_at < formulas->set_at[it->level]) {
-        it->value = vkml_operate(it->op, vkml_amount_value(formulas, it->a),
-                                 vkml_amount_value(formulas, it->b));
-        it->computed_at = formulas->clock;
-    }
-    return it->value;
+    it->value = vkml_operate(it->op, vkml_amount_value(formulas, it->a),
+                             vkml_amount_value(formulas, it->b));
+    it->computed_at = formulas->clock;
 }
 
 static line line_of(const vkml_formulas *formulas, vkml_amount amount)

@@ -22,11 +22,30 @@ typedef struct {
 /* A set of levels. Level 0 is the host's variables, and level n the counter of a loop n deep. */
 typedef uint64_t vkml_levels;
 
+/* `scale * base + offset`, where all three are whole. Knowing this of two bounds shows that a slice
+ * such as w[i * n:(i + 1) * n] has a constant length. */
+typedef struct {
+    vkml_formula base; /* 0 for a constant */
+    vkml_number scale, offset;
+    bool known;
+} vkml_formula_line;
+
+typedef struct {
+    vkml_number value;
+    uint64_t computed_at; /* UINT64_MAX for a variable */
+    unsigned level;       /* the innermost that it reads */
+    vkml_operator op;
+    vkml_amount a, b;
+    vkml_levels levels;
+    unsigned height;
+    vkml_formula_line line;
+} vkml_formula_node;
+
 /* Start with `{.arena = arena}`. A lack of memory is remembered in `failed`, and yields constants.
  */
 typedef struct {
     vkml_arena *arena;
-    VKML_LIST(struct vkml_formula_node) nodes;
+    VKML_LIST(vkml_formula_node) nodes;
     vkml_map index;
     uint64_t clock, set_at[VKML_MAX_NESTING + 1]; /* when each level, or one around it, was set */
     unsigned deepest;
@@ -47,8 +66,17 @@ void vkml_formula_set(vkml_formulas *formulas, vkml_formula variable, vkml_numbe
 vkml_amount vkml_formula_apply(vkml_formulas *formulas, vkml_operator op, vkml_amount a,
                                vkml_amount b);
 
-/* For the values that the variables have now. */
-vkml_number vkml_formula_value(vkml_formulas *formulas, vkml_formula formula);
+void vkml_formula_compute(vkml_formulas *formulas, vkml_formula_node *it);
+
+/* For the values that the variables have now. A pass asks this thousands of times. */
+static inline vkml_number vkml_formula_value(vkml_formulas *formulas, vkml_formula formula)
+{
+    vkml_formula_node *it = &formulas->nodes.items[formula - 1];
+    if (it->computed_at < formulas->set_at[it->level]) {
+        vkml_formula_compute(formulas, it);
+    }
+    return it->value;
+}
 
 static inline vkml_number vkml_amount_value(vkml_formulas *formulas, vkml_amount amount)
 {

@@ -99,11 +99,19 @@ static answer_key key_of(vkml_number answer)
     return key;
 }
 
+static bool is_first(const vkml_branch *branch, vkml_number answer)
+{
+    answer_key a = key_of(answer), b = key_of(branch->first_answer);
+    return a.real == b.real && a.magnitude == b.magnitude && a.exact == b.exact;
+}
+
 vkml_branch *vkml_branch_follow(const vkml_branch *branch, vkml_number answer)
 {
-    answer_key key = key_of(answer), first = key_of(branch->first_answer);
-    return memcmp(&key, &first, sizeof key) == 0 ? branch->first
-                                                 : vkml_map_get(&branch->others, &key, sizeof key);
+    if (is_first(branch, answer)) {
+        return branch->first;
+    }
+    answer_key key = key_of(answer);
+    return vkml_map_get(&branch->others, &key, sizeof key);
 }
 
 vkml_branch *vkml_branch_grow(vkml_arena *arena, vkml_branch *branch, vkml_number answer,
