@@ -195,11 +195,14 @@ static void bind_alternative(step_choice *step)
 
 static void visit_loop(vkml_command *loop);
 
-/* Loops apart, a scalar that does not fit its type is all that no question rules out. */
+/* Loops apart, a scalar that does not fit its type is all that no question rules out. A draft
+ * leaves that to the last binding. */
 static void revisit(const vkml_scope *s, const vkml_commands *commands)
 {
     VKML_EACH(vkml_command, it, commands) {
-        bind_must(s, vkml_command_refresh(s->binder->formulas, it, &(bool){false}, s->err));
+        if (it->kind == VKML_COMMAND_LOOP || !s->binder->is_draft) {
+            bind_must(s, vkml_command_refresh(s->binder->formulas, it, &(bool){false}, s->err));
+        }
         if (it->kind == VKML_COMMAND_LOOP && it->loop.counter) {
             visit_loop(it);
         } else if (it->kind == VKML_COMMAND_LOOP) {
