@@ -63,6 +63,9 @@ typedef struct {
     vkml_dtype dtype;   /* of all its bytes, where they have one */
     uint32_t call;      /* whose scratch it is; 0 for a buffer of the whole plan */
     bool transient;     /* it is cheap to fill and unused after the call, so others may share it */
+    /* If not 0, one more than the index of an earlier buffer with the same contents. The caller
+     * writes neither, so unless a command does, they can be one. */
+    uint32_t twin;
     vkml_gpu_buffer *external; /* if set, it is the host's: the plan neither makes nor fills it */
 } vkml_plan_buffer_desc;
 

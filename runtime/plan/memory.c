@@ -25,6 +25,8 @@ static bool classify(vkml_plan *plan, bool shares, vkml_error *err)
         buffer->escapes = footprints[i].escapes;
         buffer->written = buffer->escapes || footprints[i].written.size_bytes;
         buffer->shared = shares && it->transient && buffer->written && !buffer->escapes;
+        buffer->is_alias =
+            shares && it->twin && !buffer->written && !plan->buffers[it->twin - 1].written;
     }
     VKML_EACH(const vkml_image_desc, image, &desc->images) {
         plan->buffers[image->texels.buffer].shared = false;
@@ -118,7 +120,8 @@ static bool check_memory(const vkml_plan *plan, vkml_error *err)
     for (size_t i = 0; i < plan->desc->buffers.count; i++) {
         const vkml_plan_buffer_desc *buffer = &plan->desc->buffers.items[i];
         largest = !largest || buffer->size_bytes > largest->size_bytes ? buffer : largest;
-        if (!plan->buffers[i].shared && !vkml_add(total_bytes, buffer->size_bytes, &total_bytes)) {
+        bool is_own = !plan->buffers[i].shared && !plan->buffers[i].is_alias;
+        if (is_own && !vkml_add(total_bytes, buffer->size_bytes, &total_bytes)) {
             total_bytes = UINT64_MAX;
         }
     }
@@ -160,7 +163,9 @@ static bool allocate_buffer(vkml_plan *plan, size_t index, vkml_error *err)
 {
     const vkml_plan_buffer_desc *desc = &plan->desc->buffers.items[index];
     vkml_plan_buffer *buffer = &plan->buffers[index];
-    if (buffer->shared || desc->external) {
+    if (buffer->is_alias) {
+        buffer->gpu = plan->buffers[desc->twin - 1].gpu;
+    } else if (buffer->shared || desc->external) {
         buffer->gpu = buffer->shared ? plan->stack.buffer : desc->external;
     } else {
         buffer->gpu = vkml_gpu_buffer_create(plan->gpu, &plan->arena, desc->size_bytes, err);

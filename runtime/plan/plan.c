@@ -135,7 +135,10 @@ bool vkml_plan_reset(vkml_plan *plan, uint32_t poison, vkml_error *err)
     bool ok = vkml_plan_restart_checks(plan, err);
     for (uint32_t i = 0; ok && i < plan->desc->buffers.count; i++) {
         const vkml_plan_buffer_desc *it = &plan->desc->buffers.items[i];
-        ok = plan->buffers[i].shared || it->external || vkml_plan_reset_buffer(plan, i, err);
+        if (plan->buffers[i].shared || plan->buffers[i].is_alias || it->external) {
+            continue;
+        }
+        ok = vkml_plan_reset_buffer(plan, i, err);
         /* Weights need not be in memory twice; but a second reset is seldom the last. */
         if (plan->desc->store && !plan->was_reset && it->contents.size_bytes >= EVICTED_BYTES) {
             vkml_store_evict(plan->desc->store);

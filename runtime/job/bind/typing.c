@@ -227,9 +227,26 @@ static uint64_t find_size(const vkml_scope *s, const vkml_job_buffer *buffer)
     return size_bytes;
 }
 
+/* One more than the index of an earlier callee's buffer that has the same tensor; or 0. */
+static uint32_t find_twin(const vkml_scope *s, vkml_map *firsts, const vkml_job_buffer *buffer,
+                          const vkml_plan_buffer_desc *desc)
+{
+    if (!desc->call || buffer->declaration->used_by_caller ||
+        buffer->recipe.kind != VKML_RECIPE_FILE || !buffer->layout.dense || buffer->is_image) {
+        return 0;
+    }
+    const uint64_t key[] = {(uintptr_t)buffer->recipe.file.data, desc->size_bytes, buffer->dtype,
+                            buffer->layout.dtype};
+    uint32_t *first = vkml_draft_entry(s, firsts, key, sizeof key, sizeof *first);
+    uint32_t twin = *first;
+    *first = twin ? twin : buffer->index + 1;
+    return twin;
+}
+
 void vkml_buffers_describe(const vkml_scope *s)
 {
     vkml_bound *bound = s->binder->bound;
+    vkml_map firsts = {0};
     for (size_t i = 0; i < bound->buffers.count; i++) {
         vkml_job_buffer *buffer = bound->buffers.items[i];
         const vkml_declaration *it = buffer->declaration;
@@ -245,6 +262,7 @@ void vkml_buffers_describe(const vkml_scope *s)
                                                    (buffer->poisoned || it->keys.contents.fill),
                                       .external = it->external};
         desc.contents = encode_contents(buffer);
+        desc.twin = find_twin(s, &firsts, buffer, &desc);
         read_recipe(buffer);
         BIND_APPEND(s, &bound->desc.buffers, desc);
     }

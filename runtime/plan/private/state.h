@@ -25,6 +25,7 @@ typedef struct {
     vkml_mirror *mirrors;
     bool escapes, written; /* as in its vkml_footprint; the first implies the second */
     bool shared;           /* with the scratch of other calls, on the stack */
+    bool is_alias;         /* of its twin, whose memory it has */
 } vkml_plan_buffer;
 
 /* The scratch of one call. What is shared lies together, in a frame on the stack. */

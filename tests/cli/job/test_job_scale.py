@@ -1,6 +1,8 @@
 """A job's memory grows in step with its size."""
 
+import numpy as np
 import pytest
+from jobs import add
 
 
 def buffers(count):
@@ -29,3 +31,25 @@ def test_each_item_takes_a_fixed_amount(vkml, make):
         return case["peak_bytes"]
 
     assert peak_bytes(3000) - peak_bytes(1) < 3000 * 64 * 1024
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_calls_share_the_weights_that_they_only_read(vkml, writer):
+    weights = np.arange(4 << 20, dtype=np.int32)
+    np.save(vkml.dir / "weights.npy", weights)
+    steps = [add(5, "w[:1]") | {"if": "writes"}, {"copy": {"from": "w[0]", "to": "y"}}]
+    callee = {"takes": ["y"], "params": {"writes": 0}, "buffers": {"w": {"file": "weights.npy"}}}
+    vkml.write("callee.json", callee | {"steps": steps})
+
+    def peak_bytes(count, writers):
+        calls = [
+            {"job": "callee.json", "params": {"writes": i in writers}, "args": {"y": f"y[{i}]"}}
+            for i in range(count)
+        ]
+        job = {"buffers": {"y": {"dtype": "i32", "shape": count}}, "steps": calls}
+        job["expect"] = {"y": [5 * (i in writers) for i in range(count)]}
+        (case,) = vkml.run_job(job, "--json", code=0).json()["tests"]
+        return case["peak_bytes"]
+
+    peak_bytes(3, [writer])
+    assert peak_bytes(12, []) - peak_bytes(1, []) < 2 * weights.nbytes
