@@ -55,11 +55,12 @@ public struct Gelu : IActivation
     {
         // The distribution's tail beyond z, to within 1e-7, by a minimax fit of its logarithm. At 16
         // it is 0 already, and the powers of a far larger z would overflow.
-        let z = min(select(x < 0, -x, x), 16);
+        let z = min(abs(x), 16);
         let high = -1.9170609e-4 + z * (-1.612927e-4 + z * (3.3737564e-5 - z * 2.3349266e-6));
         let middle = -0.052533615 + z * (7.1268682e-3 + z * high);
         let tail = exp2(-1 + z * (-1.151106 + z * (-0.45919827 + z * middle)));
-        return x * select(x < 0, tail, 1 - tail);
+        let ramp = x / 2 + abs(x / 2); // max(x, 0), which would lose a NaN
+        return ramp - z * tail;
     }
 }
 

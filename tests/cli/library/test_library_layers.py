@@ -1,5 +1,7 @@
 """Embedding, RoPE, argmax, cross-entropy, casts and the element-wise jobs, against NumPy."""
 
+import math
+
 import numpy as np
 import pytest
 from test_library_rows import GPU_LAYOUT, Job, normal, rounded
@@ -124,6 +126,17 @@ def test_a_users_function_and_its_gradients(vkml, columns):
     job.call("elementwise", y=job.output(np.logaddexp(0, a) * b + c * c), **args)
     args |= {"da": job.output(dy * b / (1 + np.exp(-a)), "f16"), "dc": job.output(dy * 2 * c)}
     job.call("elementwise_backward", dy=job.input(dy), **args)
+    job.run()
+
+
+def test_gelu_and_its_slope_through_zero_and_far_from_it(vkml):
+    job = Job(vkml, "f32", {"formula": "Gelu.apply(a)"})
+    x = rounded(np.concatenate([np.linspace(-6, 6, 49), [-1e30, -20, -0.0, 1e-9, 20, 1e30]]), "f32")
+    below = np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2
+    slope = below + x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    a, ones = job.input(x), job.input(np.ones_like(x))
+    job.call("elementwise", a=a, y=job.output(x * below, tolerance=1e-6, typical=1))
+    job.call("elementwise_backward", a=a, dy=ones, da=job.output(slope, typical=1))
     job.run()
 
 
