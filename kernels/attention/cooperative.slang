@@ -21,6 +21,7 @@ public bool inTeam(bool needed) { return !DIRECT || WaveActiveAnyTrue(needed); }
 public struct Place
 {
     public uint first; // of the team's rows
+    uint thread;
     Lane lane;
 
     // For a group whose rows begin at `start`.
@@ -28,6 +29,7 @@ public struct Place
     {
         static_assert(DEPTH % SIDE == 0 && TILE % SIDE == 0, "a tile must be whole matrices");
         first = start + thread / LANES * TEAM_ROWS;
+        this.thread = thread;
         lane = Lane(thread);
     }
 
@@ -40,47 +42,73 @@ public struct Place
 [ForceInline] int rowOf(int block, int e) { return block * LANE_ROWS + e / LANE_COLUMNS; }
 [ForceInline] int columnOf(int across, int e) { return across * LANE_COLUMNS + e % LANE_COLUMNS; }
 
+// Where NVIDIA's cards keep element e of a left operand, so that one load fills its registers.
+int inRegisters(int e) { return e / 4 * 2 + e % 4 / 2 * 4 + e % 2; }
+
+// The held matrices that lie in shared memory do so as a packet for each thread.
+groupshared uint4 spilled[SPILLED > 0 ? SPILLED * THREADS : 1];
+
 public struct Held<T : IOperand>
 {
-    Left<T> matrices[BLOCKS][DEEP];
+    Left<T> matrices[DEEP][BLOCKS];
 
     public __init(Head<T> head, Place place)
     {
-        [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
-            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+        static_assert(DIRECT || SPILLED == 0, "only DIRECT knows a matrix by its elements");
+        [ForceUnroll] for (int d = 0; d < DEEP; d++)
+            [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
             {
                 T elements[ELEMENTS];
+                uint4 packet;
                 [ForceUnroll] for (int e = 0; e < ELEMENTS; e += 2)
                 {
                     let word = head.word(place.row(rowOf(b, e)), place.column(columnOf(d, e)));
                     elements[e] = bit_cast<T[2]>(word)[0];
                     elements[e + 1] = bit_cast<T[2]>(word)[1];
+                    packet[inRegisters(e % 8) / 2] = word;
                 }
-                matrices[b][d] = place.lane.toLeft(elements);
+                matrices[d][b] = place.lane.toLeft(elements);
+                if (d * BLOCKS + b < SPILLED)
+                    spilled[(d * BLOCKS + b) * THREADS + place.thread] = packet;
             }
+    }
+
+    Left<T> matrix(int d, int b, Place place)
+    {
+        if (d * BLOCKS + b >= SPILLED)
+            return matrices[d][b];
+        let packet = bit_cast<T[8]>(spilled[(d * BLOCKS + b) * THREADS + place.thread]);
+        T elements[ELEMENTS];
+        [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
+            elements[e] = packet[inRegisters(e % 8)];
+        return place.lane.toLeft(elements);
     }
 
     public Scores times(uint tile, Place place)
     {
-        Scores scores;
-        [ForceUnroll] for (int j = 0; j < WIDE; j++)
+        Sum sums[BLOCKS][WIDE];
+        [ForceUnroll] for (int i = 0; i < BLOCKS * WIDE; i++)
+            sums[i / WIDE][i % WIDE] = Sum(0.0);
+        [ForceUnroll] for (int d = DEEP - 1; d >= 0; d--)
         {
-            Sum sums[BLOCKS];
+            Left<T> left[BLOCKS];
             [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
-                sums[b] = Sum(0.0);
-            [ForceUnroll] for (int d = 0; d < DEEP; d++)
+                left[b] = matrix(d, b, place);
+            [ForceUnroll] for (int j = 0; j < WIDE; j++)
             {
                 let right = loadRight<T, BY_COLUMNS>(tile, j, d);
                 [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
-                    sums[b] = coopMatMulAdd<float, false>(matrices[b][d], right, sums[b]);
+                    sums[b][j] = coopMatMulAdd<float, false>(left[b], right, sums[b][j]);
             }
+        }
+        Scores scores;
+        [ForceUnroll] for (int j = 0; j < WIDE; j++)
             [ForceUnroll] for (int b = 0; b < BLOCKS; b++)
             {
-                let elements = place.lane.fromSum(sums[b]);
+                let elements = place.lane.fromSum(sums[b][j]);
                 [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
                     scores[rowOf(b, e)][columnOf(j, e)] = elements[e];
             }
-        }
         return scores;
     }
 }
@@ -129,8 +157,7 @@ public struct Sums<T : IOperand>
                 elements[e] = factors[rowOf(b, e)];
             let factor = place.lane.toSum(elements);
             [ForceUnroll] for (int d = 0; d < DEEP; d++)
-                [ForceUnroll] for (int e = 0; e < ELEMENTS; e++)
-                    matrices[b][d][e] = matrices[b][d][e] * factor[e];
+                matrices[b][d] = matrices[b][d] * factor;
         }
     }
 

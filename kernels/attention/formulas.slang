@@ -67,7 +67,7 @@ public struct Inputs<T : IElement, M : IInteger>
         [loop] for (uint key = range.x; key < range.y; key++)
             if (sees(query, key))
             {
-                let weight = exp2(score(query, key) - normalizer.peak);
+                let weight = exp2(score(query, key) + normalizer.shift);
                 normalizer.total += weight;
                 mixture.add(weight, v, key);
             }

@@ -54,7 +54,7 @@ struct Attention<T : IOperand>
             peaks[r] = scores[r][0];
             [ForceUnroll] for (int c = 1; c < OWN_COLUMNS; c++)
                 peaks[r] = max(peaks[r], scores[r][c]);
-            outgrown |= fma(peaks[r], scale, -rows[r].peak) > SLACK;
+            outgrown |= fma(peaks[r], scale, rows[r].shift) > SLACK;
         }
         if (inTeam(outgrown))
         {
@@ -71,7 +71,7 @@ struct Attention<T : IOperand>
         [ForceUnroll] for (int c = 0; c < OWN_COLUMNS; c++)
             [ForceUnroll] for (int r = 0; r < OWN_ROWS; r++)
             {
-                weights[r][c] = exp2(fma(scores[r][c], scale, -rows[r].peak));
+                weights[r][c] = exp2(fma(scores[r][c], scale, rows[r].shift));
                 rows[r].total += weights[r][c];
             }
         sums.add(weights, SECOND, place);

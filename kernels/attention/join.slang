@@ -23,7 +23,7 @@ void main<T : IElement>(
         let at = problem.firstQuery(item, head, split) + query;
         let score = parts_lse[at] * LOG2_E;
         let fade = all.raise(score);
-        let weight = exp2(score - all.peak);
+        let weight = exp2(score + all.shift);
         all.total += weight;
         sum = sum * fade + weight * parts[at * SIZE + column];
     }

@@ -192,16 +192,17 @@ public struct Results<U : IElement>
     }
 }
 
-// The running state of a softmax: the weights so far are exp2(score - peak), and add up to `total`.
+// The running state of a softmax: the weights so far are exp2(score + shift), and add up to `total`.
+// The shift is minus the peak score. Given the peak, NVIDIA's driver keeps both in registers.
 public struct Normalizer
 {
-    public float peak;
+    public float shift;
     public float total;
 
     // The peak is never minus infinity, so that a hidden key gives exp2(-inf) and not a NaN.
     public __init()
     {
-        peak = float.minValue;
+        shift = float.maxValue;
         total = 0;
     }
 
@@ -209,16 +210,16 @@ public struct Normalizer
     [mutating]
     public float raise(float score)
     {
-        let before = peak;
-        peak = max(peak, score);
-        let fade = exp2(before - peak);
+        let before = shift;
+        shift = min(shift, -score);
+        let fade = exp2(shift - before);
         total *= fade;
         return fade;
     }
 
     // A query that sees no key gives zeros.
     public float reciprocal() { return total == 0 ? 0 : 1 / total; }
-    public float lse() { return total == 0 ? hidden() : (peak + log2(total)) / LOG2_E; }
+    public float lse() { return total == 0 ? hidden() : (log2(total) - shift) / LOG2_E; }
 }
 
 // The keys of one item of the batch.

@@ -57,7 +57,7 @@ void main<T : IElement, U : IElement, M : IInteger, L : IInteger>(
             sums[i] *= fade;
         [ForceUnroll] for (int a = 0; a < AHEAD; a++)
         {
-            let weight = exp2(scores[a] - normalizer.peak);
+            let weight = exp2(scores[a] + normalizer.shift);
             normalizer.total += weight;
             [ForceUnroll] for (int i = 0; i < PACKET; i++)
                 sums[i] += weight * Head<T>.unpack(values[a], i);
@@ -76,11 +76,11 @@ void main<T : IElement, U : IElement, M : IInteger, L : IInteger>(
     {
         var all = Normalizer();
         [unroll] for (int t = 0; t < GROUP_ROWS; t++)
-            all.peak = max(all.peak, ofTeams[t].peak);
+            all.shift = min(all.shift, ofTeams[t].shift);
         float sum = 0;
         [unroll] for (int t = 0; t < GROUP_ROWS; t++)
         {
-            let fade = exp2(ofTeams[t].peak - all.peak);
+            let fade = exp2(all.shift - ofTeams[t].shift);
             all.total += fade * ofTeams[t].total;
             sum += fade * sumsOfTeams[t][column];
         }

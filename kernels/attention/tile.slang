@@ -22,6 +22,8 @@ public static const int GROUP_ROWS = TEAMS * TEAM_ROWS;
 
 // For `cooperative`: whether it takes the layout of a matrix to be NVIDIA's.
 public extern static const bool DIRECT = false;
+// With that, how many of a team's held matrices are kept in shared memory, for lack of registers.
+public extern static const int SPILLED = 0;
 
 // An odd stride puts neighbouring rows in different banks.
 public static const int PACKETS = DEPTH / PACKET, STRIDE = PACKETS + 1;
