@@ -24,7 +24,6 @@ NETWORKS = [
     ([32, 128, 128, 128, 16], 1 << 18, 0),
 ]
 CHECKED_STEPS = 100
-WIDEST_PORTABLE = 64  # NVIDIA's driver refuses the portable kernel of a wider network
 RATE, BETAS, EPSILON = 1e-3, (0.9, 0.999), 1e-8
 
 # Of a loss, and of a gradient's element plus a typical one.
@@ -116,8 +115,6 @@ def checked_job(
     files = [save(gradient, folder / "gradient.bin"), save(losses, folder / "losses.bin")]
     steps, expect = [], {}
     for method, (of_loss, of_gradient) in TOLERANCES.items():
-        if method == "portable" and max(widths) > WIDEST_PORTABLE:
-            continue
         gradients, history = f"{method}_gradients", f"{method}_history"
         buffers[method] = start
         buffers[gradients] = {"layers": widths}

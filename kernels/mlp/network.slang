@@ -7,11 +7,11 @@ public extern static const int DEPTH = 1;   // hidden layers; there is one more 
 public extern static const int WIDEST = 1;  // of the hidden layers
 public extern static const int SIDE = 16;   // every width is padded to a multiple of this
 public extern static const int ROWS = 32;   // samples that a group takes at a time: a tile
+public extern static const bool LEARNS = true;  // there is room for targets and slopes
 
 // For the fused method.
 public extern static const int LANES = 32;         // in a subgroup
 public extern static const bool RESIDENT = false;  // the weights stay in registers
-public extern static const bool LEARNS = true;     // a tile has room for targets and slopes
 
 // All hidden layers are padded to the widest. The weights into and out of the padding are zero.
 public static const int INPUT_STRIPS = (INPUTS + SIDE - 1) / SIDE;

@@ -7,6 +7,45 @@ import batch;
 import loss;
 import network;
 
+// A thread's long arrays. As values, bwd_diff would copy them at every step, until a driver refused
+// so much private memory. So it gets a reference, to the sums of the units or to the slopes by them.
+static float memory[LEARNS ? 2 * BIASES : BIASES];
+static float taken[INPUTS > WIDEST ? INPUTS : WIDEST]; // what the layer at hand takes
+
+struct Units : IDifferentiablePtrType
+{
+    typealias Differential = Units;
+    uint start;
+
+    __subscript(Layer layer, int o) -> float
+    {
+        get { return memory[start + layer.bias(o)]; }
+        [nonmutating] set { memory[start + layer.bias(o)] = newValue; }
+    }
+}
+
+int inputsOf(Layer layer) { return layer.index == 0 ? INPUTS : WIDEST; }
+int outputsOf(Layer layer) { return layer.index == DEPTH ? OUTPUTS : WIDEST; }
+
+void takeInputs<F : IActivation>(Layer layer, float* x, Units units)
+{
+    [loop] for (int i = 0; i < inputsOf(layer); i++)
+        taken[i] = layer.index == 0 ? x[i] : F.apply(units[Layer(layer.index - 1), i]);
+}
+
+// `count` numbers times a strip of a matrix, which has as many rows of SIDE.
+float[SIDE] multiply<X : IFunc<float, int>>(X x, int count, float* strip)
+{
+    float sums[SIDE] = {};
+    [loop] for (int k = 0; k < count; k++)
+    {
+        let factor = x(k);
+        [ForceUnroll] for (int j = 0; j < SIDE; j++)
+            sums[j] += factor * strip[k * SIDE + j];
+    }
+    return sums;
+}
+
 // What this thread adds to its group's sums.
 struct Tally
 {
@@ -21,23 +60,6 @@ struct Tally
 static Tally tally;
 groupshared float inputs[ROWS][ROWS + 1];  // the odd stride spreads a column over the memory's banks
 groupshared float slopes[ROWS][SIDE];
-
-// x times a matrix of `rows` rows that is cut into strips of SIDE columns.
-float[N] multiply<int K, int N>(IArray<float> x, float* matrix, uint rows)
-{
-    float y[N];
-    [loop] for (int strip = 0; strip < N; strip += SIDE)
-    {
-        float sums[SIDE] = {};
-        [loop] for (int k = 0; k < K; k++)
-            [ForceUnroll] for (int j = 0; j < SIDE; j++)
-                sums[j] += x[k] * matrix[strip * rows + k * SIDE + j];
-        let result = sums;
-        [loop] for (int j = 0; j < min(SIDE, N - strip); j++)
-            y[strip + j] = result[j];
-    }
-    return y;
-}
 
 // Sums a strip of the gradient over the tile's samples. Here a thread has one input, not a sample.
 void sumStrip(Layer layer, uint strip, uint input)
@@ -58,24 +80,17 @@ void sumStrip(Layer layer, uint strip, uint input)
     }
 }
 
-float[OUT] affine<int IN, int OUT>(Model<float> model, Layer layer, IArray<float> x)
+// Of the layer whose inputs have been taken.
+void sumGradient(Layer layer, Units dy)
 {
-    var y = multiply<IN, OUT>(x, model.matrices + layer.byOutputs(0, 0), layer.inputs());
-    [loop] for (int o = 0; o < OUT; o++)
-        y[o] += model.biases[layer.bias(o)];
-    return y;
-}
-
-void sumGradient<int IN, int OUT>(Layer layer, IArray<float> x, float dy[OUT])
-{
-    [loop] for (int first = 0; first < IN; first += ROWS)
+    [loop] for (int first = 0; first < inputsOf(layer); first += ROWS)
     {
-        [loop] for (int i = 0; i < ROWS; i++)
-            inputs[tally.thread][i] = first + i < IN ? x[min(first + i, IN - 1)] : 0;
-        [loop] for (int strip = 0; strip < OUT; strip += SIDE)
+        [loop] for (int i = first; i < first + ROWS; i++)
+            inputs[tally.thread][i - first] = i < inputsOf(layer) ? taken[min(i, inputsOf(layer) - 1)] : 0;
+        [loop] for (int strip = 0; strip < outputsOf(layer); strip += SIDE)
         {
             [loop] for (int j = 0; j < SIDE; j++)
-                slopes[tally.thread][j] = strip + j < OUT ? dy[min(strip + j, OUT - 1)] : 0;
+                slopes[tally.thread][j] = strip + j < outputsOf(layer) ? dy[layer, strip + j] : 0;
             GroupMemoryBarrierWithGroupSync();
             sumStrip(layer, strip, first + tally.thread);
             GroupMemoryBarrierWithGroupSync();
@@ -83,101 +98,78 @@ void sumGradient<int IN, int OUT>(Layer layer, IArray<float> x, float dy[OUT])
     }
 }
 
-[BackwardDerivative(linearBackward), PreferCheckpoint]
-float[OUT] linear<int IN, int OUT>(Model<float> model, Layer layer, float x[IN])
+// Makes a layer's units from those of the layer before, or from x.
+[BackwardDerivative(linearBackward)]
+void linear<F : IActivation>(Model<float> model, Layer layer, no_diff float* x, Units units)
 {
-    return affine<IN, OUT>(model, layer, x);
-}
-
-void linearBackward<int IN, int OUT>(Model<float> model, Layer layer, inout DifferentialPair<float[IN]> x, float dy[OUT])
-{
-    sumGradient<IN, OUT>(layer, x.p, dy);
-    x = diffPair(x.p, multiply<OUT, IN>(dy, model.matrices + layer.byInputs(0, 0), layer.outputs()));
-}
-
-typealias Hidden = float[WIDEST];
-
-// A sample's inputs need no gradient, and stay in memory. As an array they would also crash Slang
-// wherever they number as many as a hidden layer.
-struct Inputs : IArray<float>
-{
-    float* row;
-
-    int getCount() { return INPUTS; }
-    __subscript(int i) -> float { get { return row[i]; } }
-}
-
-[BackwardDerivative(firstLinearBackward), PreferCheckpoint]
-Hidden firstLinear(Model<float> model, Inputs x)
-{
-    return affine<INPUTS, WIDEST>(model, { 0 }, x);
-}
-
-void firstLinearBackward(Model<float> model, Inputs x, Hidden dy)
-{
-    sumGradient<INPUTS, WIDEST>(Layer(0), x, dy);
-}
-
-// Left to itself, bwd_diff would keep a copy of the array for each pass of this loop.
-[BackwardDerivative(activateBackward), PreferCheckpoint]
-Hidden activate<F : IActivation>(Hidden z)
-{
-    Hidden h;
-    [loop] for (int i = 0; i < WIDEST; i++)
-        h[i] = F.apply(z[i]);
-    return h;
-}
-
-void activateBackward<F : IActivation>(inout DifferentialPair<Hidden> z, Hidden dh)
-{
-    Hidden dz;
-    [loop] for (int i = 0; i < WIDEST; i++)
+    takeInputs<F>(layer, x, units);
+    [loop] for (int o = 0; o < outputsOf(layer); o += SIDE)
     {
-        var unit = diffPair(z.p[i]);
-        bwd_diff(F.apply)(unit, dh[i]);
-        dz[i] = unit.d;
+        let sums = multiply((int i) => taken[i], inputsOf(layer), model.matrices + layer.byOutputs(o, 0));
+        [ForceUnroll] for (int j = 0; j < SIDE; j++)
+            units[layer, o + j] = sums[j] + model.biases[layer.bias(o + j)];
     }
-    z = diffPair(z.p, dz);
+}
+
+void linearBackward<F : IActivation>(Model<float> model, Layer layer, no_diff float* x, DifferentialPtrPair<Units> units)
+{
+    takeInputs<F>(layer, x, units.p);
+    sumGradient(layer, units.d);
+    if (layer.index == 0)
+        return;
+    let before = Layer(layer.index - 1);
+    let dy = units.d;
+    [loop] for (int i = 0; i < WIDEST; i += SIDE)
+    {
+        let sums = multiply((int o) => dy[layer, o], outputsOf(layer), model.matrices + layer.byInputs(0, i));
+        [ForceUnroll] for (int j = 0; j < SIDE; j++)
+        {
+            var unit = diffPair(units.p[before, i + j]);
+            bwd_diff(F.apply)(unit, sums[j]);
+            dy[before, i + j] = unit.d;
+        }
+    }
 }
 
 [Differentiable]
-Outputs forward<F : IActivation>(Model<float> model, Inputs x)
+void forward<F : IActivation>(Model<float> model, no_diff float* x, Units units)
 {
-    var h = activate<F>(firstLinear(model, x));
-    [ForceUnroll] for (int index = 1; index < DEPTH; index++)
-        h = activate<F>(linear<WIDEST, WIDEST>(model, { index }, h));
-    return linear<WIDEST, OUTPUTS>(model, { DEPTH }, h);
+    [ForceUnroll] for (int index = 0; index <= DEPTH; index++)
+        linear<F>(model, { index }, x, units);
+}
+
+float evaluate<L : ILoss>(Units units, float* y, out Outputs dy)
+{
+    Outputs outputs, target;
+    [loop] for (int o = 0; o < OUTPUTS; o++)
+    {
+        outputs[o] = units[Layer(DEPTH), o];
+        target[o] = y[o];
+    }
+    return L.evaluate(outputs, target, dy);
 }
 
 [BackwardDerivative(scoreBackward)]
-float score<L : ILoss>(Outputs y, no_diff Outputs target)
+float score<L : ILoss>(Units units, no_diff float* y)
 {
     Outputs unused;
-    return L.evaluate(y, target, unused);
+    return evaluate<L>(units, y, unused);
 }
 
 // bwd_diff returns no value, so the loss is tallied on the way back.
-void scoreBackward<L : ILoss>(inout DifferentialPair<Outputs> y, no_diff Outputs target, float share)
+void scoreBackward<L : ILoss>(DifferentialPtrPair<Units> units, no_diff float* y, float share)
 {
     Outputs dy;
-    tally.loss += share * L.evaluate(y.p, target, dy);
+    tally.loss += share * evaluate<L>(units.p, y, dy);
     [loop] for (int o = 0; o < OUTPUTS; o++)
-        dy[o] *= share;
-    y = diffPair(y.p, dy);
+        units.d[Layer(DEPTH), o] = share * dy[o];
 }
 
 [Differentiable]
-float sampleLoss<F : IActivation, L : ILoss>(Model<float> model, Inputs x, no_diff Outputs target)
+float sampleLoss<F : IActivation, L : ILoss>(Model<float> model, no_diff float* x, no_diff float* y, Units units)
 {
-    return score<L>(forward<F>(model, x), target);
-}
-
-float[N] readRow<int N>(float* rows, uint64_t sample)
-{
-    float row[N];
-    [loop] for (int i = 0; i < N; i++)
-        row[i] = (rows + sample * N)[i];
-    return row;
+    forward<F>(model, x, units);
+    return score<L>(units, y);
 }
 
 [shader("compute")]
@@ -193,7 +185,9 @@ void gradient<F : IActivation, L : ILoss>(
     {
         let sample = batch.sample(first + thread);
         let share = first + thread < batch.rows ? 1 / (float(batch.rows) * L.TERMS) : 0;
-        bwd_diff(sampleLoss<F, L>)(model, Inputs(x + sample * INPUTS), readRow<OUTPUTS>(y, sample), share);
+        let units = DifferentialPtrPair<Units>({ 0 }, { BIASES });
+        forward<F>(model, x + sample * INPUTS, units.p); // bwd_diff leaves out what only fills memory
+        bwd_diff(sampleLoss<F, L>)(model, x + sample * INPUTS, y + sample * OUTPUTS, units, share);
         tally.fresh = false;
     }
 
@@ -215,9 +209,10 @@ void predict<F : IActivation, T : IElement>(
     [loop] for (uint first = group * ROWS; first < samples; first += WorkgroupCount().x * ROWS)
     {
         let sample = Batch(samples).sample(first + thread);
-        let outputs = forward<F>(model, Inputs(x + sample * INPUTS));
+        let units = Units(0);
+        forward<F>(model, x + sample * INPUTS, units);
         [loop] for (int o = 0; o < OUTPUTS; o++)
             if (first + thread < samples)
-                (y + sample * OUTPUTS)[o] = T.fromFloat(outputs[o]);
+                (y + sample * OUTPUTS)[o] = T.fromFloat(units[Layer(DEPTH), o]);
     }
 }
