@@ -18,15 +18,10 @@ void main<T : IReadable>(
     for (uint item = id.y; item < count; item += MAX_GROUPS)
     {
         let start = source.start(uint2(item % inner_count, item / inner_count), outer_stride);
+        Matrix<T, false> matrix = { source.data + start, rows, columns, stride };
         for (uint index = id.x; index < packets; index += MAX_GROUPS * THREADS)
         {
-            let row = source.data + start + index / width * stride;
-            Packet<T> packet = { uint4(0) };
-            [ForceUnroll] for (int i = 0; i < SIZE; i++)
-            {
-                let column = index % width * SIZE + i;
-                packet.put(i, column < columns ? row[column].toBits() : 0);
-            }
+            let packet = matrix.gather(uint2(index / width, index % width * SIZE));
             let address = target + (uint64_t(item) * packets + index) * SIZE;
             storeWords<Packet<T>.BYTES>((uint*)address, packet.bits);
         }

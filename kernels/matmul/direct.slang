@@ -5,21 +5,22 @@
 import fragments;
 import lanes;
 import operands;
+import runs;
 
-groupshared uint4 memory[2 * SliceB.SIZE > STRIPS_SIZE ? 2 * SliceB.SIZE : STRIPS_SIZE];
+groupshared uint4 memory[2 * COLUMNS_SIZE > STRIPS_SIZE ? 2 * COLUMNS_SIZE : STRIPS_SIZE];
 
 // A subgroup takes a slice in turns, each with two matrices of B that lie side by side.
 static const int TURNS = STEPS * ACROSS / 2;
 int firstOf(int turn) { return turn * 2 % ACROSS; }
 
-Step<T, 2> loadTurn<T : INumber>(int turn, Rows<T> rows, uint slice, Place place)
+Step<T, 2> loadTurn<T : INumber, W : IReadable>(int turn, Rows<T> rows, uint slice, Place place)
 {
     let step = turn * 2 / ACROSS;
     Step<T, 2> result;
     [ForceUnroll] for (int i = 0; i < DOWN; i++)
         result.a[i] = rows.fragment(i, step);
     [ForceUnroll] for (int j = 0; j < 2; j++)
-        result.b[j] = loadB<T>(memory, slice, place, firstOf(turn) + j, step);
+        result.b[j] = Columns<T, W>.load(memory, slice, place, firstOf(turn) + j, step);
     return result;
 }
 
@@ -30,33 +31,35 @@ Patch multiply<T : INumber, W : IReadable, U : IElement>(
 {
     // Products lag one turn behind their loads, so that there is work to do right after a barrier.
     // The next slice of A is fetched a packet in each turn, or before them where turns are few.
-    static const bool SPREAD = TURNS >= 2 * Rows<T>.COUNT;
+    // With two STAGES to a trip, the driver need not copy a fetched slice to other registers.
+    static const bool SPREAD = 2 * TURNS >= 3 * Rows<T>.COUNT;
     var patch = Patch();
     Step<T, 2> loaded;
     loaded.clear();
     uint slice = 0;
     b.store(memory, slice);
-    [loop] for (uint k = 0; k < tile.depth; k += TILE_K)
-    {
-        let next = tile.within(k + TILE_K);
-        let rows = a.inOrder(place);
-        b.fetch(tile.b, next);
-        if (!SPREAD)
-            a.fetchAll(tile.a, place, next);
-        GroupMemoryBarrierWithGroupSync();
-        [ForceUnroll] for (int turn = 0; turn < TURNS; turn++)
+    [loop] for (uint k = 0; k < tile.depth; k += STAGES * TILE_K)
+        [ForceUnroll] for (int s = 1; s <= STAGES; s++)
         {
-            if (turn > 0)
-                fence();
-            let ready = loaded;
-            loaded = loadTurn(turn, rows, slice, place);
-            if (SPREAD && turn < a.COUNT)
-                a.fetch(turn % a.COUNT, tile.a, place, next);
-            ready.addTo(patch, firstOf(turn + TURNS - 1));
+            let next = tile.within(k + s * TILE_K);
+            let rows = a.inOrder(place);
+            b.fetch(tile.b, next);
+            if (!SPREAD)
+                a.fetchAll(tile.a, place, next);
+            GroupMemoryBarrierWithGroupSync();
+            [ForceUnroll] for (int turn = 0; turn < TURNS; turn++)
+            {
+                if (turn > 0)
+                    fence();
+                let ready = loaded;
+                loaded = loadTurn<T, W>(turn, rows, slice, place);
+                if (SPREAD && turn < a.COUNT)
+                    a.fetch(turn % a.COUNT, tile.a, place, next);
+                ready.addTo(patch, firstOf(turn + TURNS - 1));
+            }
+            slice ^= COLUMNS_SIZE;
+            b.store(memory, slice);
         }
-        slice ^= SliceB.SIZE;
-        b.store(memory, slice);
-    }
     loaded.addTo(patch, firstOf(TURNS - 1));
     return patch;
 }
@@ -101,7 +104,7 @@ void main<T : INumber, W : IReadable, U : IElement>(
     var b = Columns<T, W>(thread);
     b.fetch(tile.b, 0);
     a.fetchAll(tile.a, place, 0);
-    if (!layoutHolds<T>(memory, SliceB.SIZE, thread))
+    if (!layoutHolds<T>(memory, COLUMNS_SIZE, thread))
     {
         do
             multiplyByElements(tile, thread);
@@ -118,9 +121,12 @@ void main<T : INumber, W : IReadable, U : IElement>(
             b.fetch(tile.b, 0);
             a.fetchAll(tile.a, place, 0);
         }
-        patch.store(c, place, memory);
+        if (IN_RUNS)
+            storeRuns(patch, c, place);
+        else
+            patch.store(c, place, memory);
         if (!more)
             return;
-        GroupMemoryBarrierWithGroupSync(); // the sums have left shared memory
+        GroupMemoryBarrierWithGroupSync(); // all have done with shared memory
     }
 }

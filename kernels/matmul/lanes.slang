@@ -9,10 +9,14 @@ import fragments;
 using namespace linalg;
 
 public extern static const int RUN = SIDE / 8;
-static const int LANES_K = 8 / RUN;
-static const int LANES_LINE = LANES / LANES_K;
-static const int OWN_K = SIDE / LANES_K;
-static const int OWN_LINES = SIDE / LANES_LINE;
+public static const int LANES_K = 8 / RUN;
+public static const int LANES_LINE = LANES / LANES_K;
+public static const int OWN_K = SIDE / LANES_K;
+public static const int OWN_LINES = SIDE / LANES_LINE;
+
+// The line and the k of a lane's element e. Sums lie likewise, with a row of C in place of k.
+public uint lineOf(uint lane, int e) { return lane / LANES_K + e / OWN_K * LANES_LINE; }
+public uint kOf(uint lane, int e) { return lane % LANES_K * RUN + (e % RUN + e % OWN_K / RUN * 8); }
 
 // The order of k within a part is free. So a lane takes SPAN neighbours from each of its lines,
 // which are DEEP packets. It uses OWN_K elements for each matrix, so a packet serves for REACH.
@@ -42,9 +46,9 @@ public struct Share<S : IReadable>
     public static uint2 start(uint lane) { return uint2(lane / LANES_K, lane % LANES_K * SPAN); }
     public static uint2 step(int i, int deep) { return uint2(i * LANES_LINE, deep * 8); }
 
-    public Fragment<T, USE> fragment<T : INumber, CoopMatMatrixUse USE>(int index)
+    public FragmentA<T> fragment<T : INumber>(int index)
     {
-        Fragment<T, USE> result;
+        FragmentA<T> result;
         [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
         {
             let elements = bit_cast<T[8]>(packets[e / OWN_K].bitsAs<T>());
@@ -52,32 +56,58 @@ public struct Share<S : IReadable>
         }
         return result;
     }
+
+    // The lane's elements of one matrix as a packet, for `unpack`.
+    public uint4 pack<T : INumber>(int index)
+    {
+        Packet<T> result = { uint4(0) };
+        [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
+        {
+            Packet<T> line = { packets[e / OWN_K].bitsAs<T>() };
+            result.put(inRegisters(e), line.get(index * OWN_K + e % OWN_K));
+        }
+        return result.bits;
+    }
 }
 
-// Loads, as A and as B, a matrix whose elements are their own indices, and looks where they land.
-// The whole group calls this, and it overwrites SIDE * SIDE / 8 packets from memory[scratch] on.
+// Where NVIDIA's cards keep element e of a FragmentB, so that one load fills its registers.
+int inRegisters(int e) { return e / 4 * 2 + e % 4 / 2 * 4 + e % 2; }
+
+public FragmentB<T> unpack<T : INumber>(uint4 packet)
+{
+    FragmentB<T> result;
+    [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
+        result[e] = bit_cast<T[8]>(packet)[inRegisters(e)];
+    return result;
+}
+
+// Loads, in each role, a matrix whose elements are their own indices, and looks where they land.
+// The whole group calls this. It overwrites 3 * SIDE * SIDE / 8 packets from memory[scratch] on.
 [ForceInline]
 public bool layoutHolds<T : INumber, int N>(
     __ref groupshared uint4[N] memory, uint scratch, uint thread)
 {
-    if (thread < SIDE * SIDE / 8)
+    static const int PACKETS = SIDE * SIDE / 8;
+    if (thread < PACKETS)
     {
         let even = 8 * thread + uint4(0, 2, 4, 6);
+        let first = 8 * thread + uint4(0, 1, 2, 3);
         memory[scratch + thread] = even | (even + 1) << 16;
+        memory[scratch + PACKETS + 2 * thread] = first;
+        memory[scratch + PACKETS + 2 * thread + 1] = first + 4;
     }
     GroupMemoryBarrierWithGroupSync();
     let a = FragmentA<T>.Load<BY_ROWS>(memory, scratch, SIDE / 8);
     let b = FragmentB<T>.Load<BY_COLUMNS>(memory, scratch, SIDE / 8);
+    let sums = Sums.Load<BY_COLUMNS>(memory, scratch + PACKETS, SIDE / 4);
 
-    let lane = thread % LANES;
     uint faults = 0;
     [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
     {
-        let line = lane / LANES_K + e / OWN_K * LANES_LINE;
-        let k = lane % LANES_K * RUN + e % RUN + e % OWN_K / RUN * 8;
-        faults |= bit_cast<uint16_t>(a[e]) ^ (line * SIDE + k);
+        let index = lineOf(thread % LANES, e) * SIDE + kOf(thread % LANES, e);
+        faults |= bit_cast<uint16_t>(a[e]) ^ index;
         if (B_ALONG_K)
-            faults |= bit_cast<uint16_t>(b[e]) ^ (line * SIDE + k);
+            faults |= (bit_cast<uint16_t>(b[e]) ^ index) | (asuint(sums[e]) ^ index);
     }
     return WaveActiveAllTrue(faults == 0);
 }

@@ -36,7 +36,7 @@ public struct Packet<T : IReadable>
     public float widen(int i) { return T.unpack(bits[i / PER_WORD], i % PER_WORD); }
 
     static int shift(int i) { return i % PER_WORD * BITS; }
-    uint get(int i) { return (bits[i / PER_WORD] >> shift(i)) & (~0u >> (32 - BITS)); }
+    public uint get(int i) { return (bits[i / PER_WORD] >> shift(i)) & (~0u >> (32 - BITS)); }
 
     // Sets an element that is still zero.
     [mutating]
@@ -89,6 +89,15 @@ public struct Matrix<T : IReadable, bool INSIDE>
         if (holds(start.x + step.x, start.y + step.y))
             bits = loadWords<COUNT * sizeof(T)>((uint*)address);
         return { bits };
+    }
+
+    // A packet from any place, an element at a time, with zeros beyond the edges.
+    public Packet<T> gather(uint2 start)
+    {
+        Packet<T> packet = { uint4(0) };
+        [ForceUnroll] for (int i = 0; i < Packet<T>.SIZE; i++)
+            packet.put(i, holds(start.x, start.y + i) ? at(start.x, start.y)[i].toBits() : 0);
+        return packet;
     }
 
     // COUNT neighbours, with zeros beyond the edges. ALIGNED promises whole, aligned runs of 4.

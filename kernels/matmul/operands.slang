@@ -3,6 +3,7 @@
 module operands;
 import fragments;
 import lanes;
+import runs;
 using namespace linalg;
 
 // A lane's share of its patch's rows of A.
@@ -51,17 +52,41 @@ public struct Rows<T : INumber>
 
     public FragmentA<T> fragment(int i, int step)
     {
-        return shares[i][step / REACH].fragment<T, USE_A>(step % REACH);
+        return shares[i][step / REACH].fragment<T>(step % REACH);
     }
 }
 
-// A thread's share of the tile's columns of B. Where each k is a row in memory, the rows are simply
-// fetched in order. Otherwise the subgroups make matrices, as they do of A, and store those.
+// Where each k of B is a row in memory, a slice simply holds those rows, in order. Otherwise the
+// threads fetch shares, each on behalf of some lane, and it holds a matrix as a packet to a lane.
+static const int SHARES = TILE_N / OWN_LINES * TILE_K / 8;
+public static const int COLUMNS_SIZE = B_ALONG_K ? SHARES * OWN_LINES : SliceB.SIZE;
+
+// Where a share of B belongs. Neighbours in their numbering are neighbours in memory.
+struct Spot
+{
+    uint matrix, step, lane, k;
+
+    __init(uint share)
+    {
+        static const int WIDTH = TILE_K / 8;
+        matrix = share / WIDTH / LANES_LINE;
+        step = share % WIDTH / (DEEP * LANES_K) * STEPS + share % DEEP * REACH;
+        lane = share / WIDTH % LANES_LINE * LANES_K + share / DEEP % LANES_K;
+        k = share % WIDTH * 8;
+    }
+}
+
+// A packet's place in a slice. Neighbours that write one lane of two matrices would meet in a bank,
+// so every other pair of steps has its lanes in another order.
+uint placeOf(uint matrix, uint step, uint lane)
+{
+    return (matrix * PARTS * STEPS + step) * LANES + (lane ^ step / REACH % DEEP % 2 * 4);
+}
+
+// A thread's part of a slice of the tile's columns of B.
 public struct Columns<T : INumber, W : IReadable>
 {
-    static const int SHARES = TILE_N / SIDE * PARTS * DEEP;
-    static const int SUBGROUPS = THREADS / LANES;
-    static const int COUNT = (SHARES + SUBGROUPS - 1) / SUBGROUPS;
+    static const int COUNT = (SHARES + THREADS - 1) / THREADS;
 
     Stage<W, B_ALONG_K, TILE_N, THREADS, LaneOrder> rows;
     Share<W> shares[COUNT];
@@ -74,16 +99,9 @@ public struct Columns<T : INumber, W : IReadable>
         this.thread = thread;
     }
 
-    // Share i has SIDE columns from `column` on, and is `deep` packets into the part that starts at
-    // `k`. False where the slice has no such share.
-    bool locate(int i, out uint column, out uint k, out uint deep)
-    {
-        let index = thread / LANES * COUNT + i;
-        column = index / DEEP / PARTS * SIDE;
-        k = index / DEEP % PARTS * PART_K;
-        deep = index % DEEP;
-        return SHARES % SUBGROUPS == 0 || index < SHARES;
-    }
+    // Its share i is number thread + i * THREADS. The two terms have no bit in common, so the
+    // share's spot is the sum of theirs, of which the second is a constant.
+    bool has(int i) { return (i + 1) * THREADS <= SHARES || thread + i * THREADS < SHARES; }
 
     [mutating]
     public void fetch(Operand<W, B_ALONG_K> b, uint slice)
@@ -93,21 +111,18 @@ public struct Columns<T : INumber, W : IReadable>
             rows.fetch(b, slice);
             return;
         }
-        uint column, k, deep;
+        let own = Spot(thread);
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
         {
-            if (!locate(i, column, k, deep))
-                continue;
-            let start = uint2(column, slice + k) + Share<W>.start(thread % LANES);
-            [ForceUnroll] for (int p = 0; p < Share<W>.COUNT; p++)
-            {
-                let step = Share<W>.step(p, deep);
-                shares[i].packets[p] = b.load(start.x, start.y, step.x, step.y);
-            }
+            let further = Spot(i * THREADS);
+            if (has(i))
+                [ForceUnroll] for (int p = 0; p < OWN_LINES; p++)
+                    shares[i].packets[p] = b.load(columnOf(own.matrix, own.lane, 0), slice + own.k,
+                                                  columnOf(further.matrix, further.lane, p), 0);
         }
     }
 
-    // Puts the share in the slice that begins at memory[slice].
+    // Puts it in the slice that begins at memory[slice].
     [ForceInline]
     public void store<int N>(__ref groupshared uint4[N] memory, uint slice)
     {
@@ -116,13 +131,25 @@ public struct Columns<T : INumber, W : IReadable>
             publish<T>(rows, memory, slice);
             return;
         }
-        uint column, k, deep;
+        let own = Spot(thread);
+        let start = slice + placeOf(own.matrix, own.step, own.lane);
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
-            if (locate(i, column, k, deep))
+        {
+            let further = Spot(i * THREADS);
+            if (has(i))
                 [ForceUnroll] for (int step = 0; step < REACH; step++)
-                {
-                    let at = slice + SliceB.at(column, k + (deep * REACH + step) * SIDE);
-                    shares[i].fragment<T, USE_B>(step).Store<BY_COLUMNS>(memory, at, SliceB.STRIDE);
-                }
+                    memory[start + placeOf(further.matrix, step, further.lane)] =
+                        shares[i].pack<T>(step);
+        }
+    }
+
+    // Matrix j of the tile's columns, `step` matrices into the subgroup's part of that slice.
+    [ForceInline]
+    public static FragmentB<T> load<int N>(
+        __ref groupshared uint4[N] memory, uint slice, Place place, int j, int step)
+    {
+        if (!B_ALONG_K)
+            return loadB<T>(memory, slice, place, j, step);
+        return unpack<T>(memory[slice + place.part * STEPS * LANES + placeOf(j, step, place.lane)]);
     }
 }

@@ -4,7 +4,7 @@ module product;
 __exported import output;
 
 // A group makes a tile of TILE_M x TILE_N sums, and walks along k in slices of TILE_K, of which
-// STAGES are on their way from memory at once. It divides the tile into patches, each for one
+// STAGES make one trip round its loop. It divides the tile into patches, each for one
 // thread or subgroup, and each slice into PARTS. All are powers of two, but with cooperative
 // matrices and a B along k, TILE_N and PATCH_N may be three times one.
 public extern static const int TILE_M = 64;
@@ -20,9 +20,10 @@ public static const int PATCHES = TILE_M / PATCH_M * PATCHES_N;
 // There are fewer groups than tiles, so a group goes on from one to another. Only `direct` can.
 public extern static const bool PERSISTENT = false;
 // Whether k runs along an operand's rows in memory, as in A [m, k] and in a transposed B [n, k].
-// Either way, those rows must be whole, aligned packets.
+// Either way, those rows must be whole, aligned packets. Only `thin` can take an A that is not.
 public extern static const bool A_ALONG_K = true;
 public extern static const bool B_ALONG_K = false;
+public extern static const bool A_ALIGNED = true;
 
 // The side of one cooperative matrix, and the lanes in a subgroup.
 public extern static const int SIDE = 16;
@@ -39,7 +40,8 @@ public extern static const int KNOWN_B_STRIDE = 0;
 uint known(int constant, uint argument) { return constant > 0 ? constant : argument; }
 
 // Groups walk down bands of this many tiles, so that those running together share operands in L2.
-static const uint BAND = 8;
+// A linear layer of up to NARROW tiles across is 3% quicker on an H100 with bands of one.
+static const uint BAND = 8, NARROW = 16;
 static const uint PAIR = GATED ? 2 : 1;
 
 // A or B. A *line* is a row of A or a column of B, so that a sum is the dot product of two lines.
@@ -55,7 +57,7 @@ public struct Operand<T : IReadable, bool ALONG_K>
     static uint2 orient(uint line, uint k) { return ALONG_K ? uint2(line, k) : uint2(k, line); }
 
     // `depth` elements of each of `lines` lines, from (line, k) on.
-    __init(T* data, uint stride, uint line, uint lines, uint k, uint depth)
+    public __init(T* data, uint stride, uint line, uint lines, uint k, uint depth)
     {
         let size = orient(lines, depth);
         corner = orient(line, k).x * stride + orient(line, k).y;
@@ -78,6 +80,9 @@ public struct Operand<T : IReadable, bool ALONG_K>
         let place = orient(GATED && paired ? line / 2 : line, k);
         return (GATED && paired ? holder(line) : matrix).at(place.x, place.y).toFloat();
     }
+
+    // As `load`, for rows that are not whole, aligned packets.
+    public Packet<T> gather(uint line, uint k) { return matrix.gather(orient(line, k)); }
 
     // The packet that starts so many steps from (line, k). It runs along k or across the lines.
     public Packet<T> load(uint line, uint k, uint lineSteps, uint kSteps)
@@ -130,9 +135,10 @@ public struct Product<T : IReadable, W : IReadable, U : IElement>
         let product = index / (down * across);
         let item = batchItem(product / splits, extras);
 
-        let top = index % (down * across) / (BAND * across) * BAND;
+        let band = B_ALONG_K && across <= NARROW ? 1 : BAND;
+        let top = index % (down * across) / (band * across) * band;
         let place = index % (down * across) - top * across;
-        let height = down % BAND == 0 ? BAND : min(down - top, BAND);
+        let height = down % band == 0 ? band : min(down - top, band);
         let row = (top + place % height) * TILE_M;
         let column = place / height * TILE_N;
 

@@ -17,12 +17,15 @@ struct Block<T : IReadable, bool ALONG_K, int LINES, int DEPTH>
     static const int COUNT = LINES * DEPTH / SIZE;
     Packet<T> packets[COUNT];
 
-    __init(Operand<T, ALONG_K> from, uint line, uint k)
+    __init(Operand<T, ALONG_K> from, bool aligned, uint line, uint k)
     {
         static_assert(ALONG_K || LINES == SIZE, "a patch must be one packet wide");
         [ForceUnroll] for (int i = 0; i < COUNT; i++)
-            packets[i] = ALONG_K ? from.load(line, k, i % LINES, i / LINES * SIZE)
-                                 : from.load(line, k, 0, i);
+        {
+            let step = ALONG_K ? uint2(i % LINES, i / LINES * SIZE) : uint2(0, i);
+            packets[i] = aligned ? from.load(line, k, step.x, step.y)
+                                 : from.gather(line + step.x, k + step.y);
+        }
     }
 
     float element(int line, int k)
@@ -71,8 +74,8 @@ void main<T : IReadable, W : IReadable, U : IElement>(
         [ForceUnroll] for (int s = 0; s < STAGES; s++)
         {
             let k = first + s * TILE_K;
-            let b = Block<W, B_ALONG_K, PATCH_N, DEPTH>(tile.b, column, k);
-            let a = Block<T, A_ALONG_K, PATCH_M, DEPTH>(tile.a, row, k);
+            let b = Block<W, B_ALONG_K, PATCH_N, DEPTH>(tile.b, true, column, k);
+            let a = Block<T, A_ALONG_K, PATCH_M, DEPTH>(tile.a, A_ALIGNED, row, k);
             [ForceUnroll] for (int e = 0; e < DEPTH; e++)
                 [ForceUnroll] for (int i = 0; i < PATCH_M; i++)
                     [ForceUnroll] for (int j = 0; j < PATCH_N; j++)

@@ -5,6 +5,8 @@ passes many shapes through them in one job.
 """
 
 import math
+import os
+import random
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -157,6 +159,24 @@ def test_direct_with_parts_and_transposed_b(vkml):
     check(vkml, calls, method="direct", tile_m=32, tile_k=128)
 
 
+@pytest.mark.parametrize("seed", range(int(os.environ.get("VKML_RANDOM_KERNELS", "4"))))
+def test_random_layouts_of_direct(vkml, seed):
+    """On a GPU with one multiprocessor, where a group with a large tile goes on to the next."""
+    pick = random.Random(seed).choice
+    transposed = seed % 4 != 3
+    tile_m, tile_k = pick([(32, 32), (32, 128), (64, 64), (128, 64), (128, 128), (256, 64)])
+    tile_n = pick([32, 64, 96] if transposed else [32, 64])
+    m, n, k = (pick([1, 2, 3]) * tile - pick([0, 0, 8, 13]) for tile in (tile_m, tile_n, tile_k))
+    options = {name: pick([False, True]) for name in ("bias", "residual")}
+    options |= {"gated": pick([False, False, True]), "weights": pick(["f16", "f16", "i8"])}
+    options |= {"activation": pick(["none", "gelu"]), "splits": pick([1, 1, 2])}
+    (device,) = vkml("devices", "--json", "--device", "sim:nvidia", code=0).json()["devices"]
+    vkml.write("gpu.json", device | {"multiprocessors": 1})
+    tiles = {"method": "direct", "tile_m": tile_m, "tile_n": tile_n, "tile_k": tile_k}
+    call = layer(m, n, k, transpose_b=transposed, **options)
+    check(vkml, [call], "--device", "sim:gpu.json", "--check", **tiles)
+
+
 @pytest.mark.usefixtures("coopmat")
 def test_tiles_that_are_no_power_of_two(vkml):
     calls = [dense(*sizes, transpose_b=1, bias=True) for sizes in RAGGED]
@@ -174,6 +194,15 @@ def test_vector_times_matrix(vkml):
         call.buffers["a"], call.buffers["c"] = call.buffers["a"][0], call.buffers["c"][0]
         call.want = call.want[0]
     check(vkml, calls)
+
+
+def test_a_thin_product_reads_a_small_misaligned_a_in_place(vkml):
+    buffers = {"a": [2, 13], "b": [13, 8], "c": [2, 8]}
+    args = {name: {"dtype": "f16", "shape": shape, "fill": 1} for name, shape in buffers.items()}
+    job = {"buffers": args, "steps": [{"job": "vkml/matmul.json", "args": {n: n for n in args}}]}
+    vkml.write("job.json", job | {"expect": {"c": {"fill": 13}}})
+    (case,) = vkml("bench", "job.json", "--json", "--seconds=0.01", code=0).json()["cases"]
+    assert [step["name"] for step in case["steps"]] == ["matmul"]
 
 
 def test_matrix_times_vector(vkml):
@@ -319,7 +348,7 @@ def test_the_layout_test_tells_a_right_guess_from_a_wrong_one(vkml, run, holds):
         """
         import fragments;
         import lanes;
-        groupshared uint4 memory[8];
+        groupshared uint4 memory[24];
         [shader("compute")] [numthreads(8, 1, 1)]
         void main(uniform uint* holds, uint thread : SV_GroupIndex)
         {
