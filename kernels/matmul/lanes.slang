@@ -93,13 +93,16 @@ public bool layoutHolds<T : INumber, int N>(
         let even = 8 * thread + uint4(0, 2, 4, 6);
         let first = 8 * thread + uint4(0, 1, 2, 3);
         memory[scratch + thread] = even | (even + 1) << 16;
-        memory[scratch + PACKETS + 2 * thread] = first;
-        memory[scratch + PACKETS + 2 * thread + 1] = first + 4;
+        if (B_ALONG_K)
+        {
+            memory[scratch + PACKETS + 2 * thread] = first;
+            memory[scratch + PACKETS + 2 * thread + 1] = first + 4;
+        }
     }
     GroupMemoryBarrierWithGroupSync();
     let a = FragmentA<T>.Load<BY_ROWS>(memory, scratch, SIDE / 8);
     let b = FragmentB<T>.Load<BY_COLUMNS>(memory, scratch, SIDE / 8);
-    let sums = Sums.Load<BY_COLUMNS>(memory, scratch + PACKETS, SIDE / 4);
+    let sums = B_ALONG_K ? Sums.Load<BY_COLUMNS>(memory, scratch + PACKETS, SIDE / 4) : Sums(0.0);
 
     uint faults = 0;
     [ForceUnroll] for (int e = 0; e < OWN_LINES * OWN_K; e++)
