@@ -43,9 +43,15 @@ static vkml_amount read_bound(const vkml_scope *s, const vkml_expr *expr, vkml_a
         vkml_refuse(s, NULL, "a slice needs whole numbers, not %s",
                     vkml_value_text(s, value, NULL));
     }
-    return vkml_holds(s, bound, VKML_OP_LESS, vkml_amount_of(0))
-               ? vkml_apply(s, VKML_OP_ADD, length, bound)
-               : bound;
+    if (!vkml_holds(s, bound, VKML_OP_LESS, vkml_amount_of(0))) {
+        return bound;
+    }
+    vkml_amount place = vkml_apply(s, VKML_OP_ADD, length, bound);
+    if (vkml_holds(s, place, VKML_OP_LESS, vkml_amount_of(0))) {
+        vkml_refuse(s, NULL, "%s counts back from the end, and is not within an axis of %s",
+                    vkml_show(s, bound).text, vkml_show(s, length).text);
+    }
+    return place;
 }
 
 /* A range keeps its axis, and an index drops it. */
@@ -62,8 +68,7 @@ static void narrow(const vkml_scope *s, vkml_slice *slice, uint32_t axis, const 
     vkml_amount end = !it->is_range ? vkml_apply(s, VKML_OP_ADD, begin, one)
                       : it->end     ? read_bound(s, it->end, length)
                                     : length;
-    if (vkml_holds(s, begin, VKML_OP_LESS, zero) ||
-        (it->is_range && vkml_holds(s, begin, VKML_OP_GREATER, end)) ||
+    if ((it->is_range && vkml_holds(s, begin, VKML_OP_GREATER, end)) ||
         vkml_holds(s, end, VKML_OP_GREATER, length)) {
         vkml_refuse(s, NULL, "\"%s\" takes %s:%s, which is not within the shape %s", text,
                     vkml_show(s, begin).text, vkml_show(s, end).text,

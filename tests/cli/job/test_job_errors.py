@@ -56,6 +56,8 @@ WRONG_MEANINGS = [
     (steps(expect={"totl": [0]}), "expect.totl", "did you mean 'total'"),
     (steps(expect={"a": {"file": "none.npy"}}), "expect.a.file", "--update writes it"),
     (steps({"print": "a[2:5]"}), "steps[0].print", "not within the shape [4, 2]"),
+    (steps({"print": "a[-5]"}), "steps[0].print", "-5 counts back from the end"),
+    (steps({"print": "a[:-5]"}), "steps[0].print", "not within an axis of 4"),
     (steps({"print": "a[1:3, 1]"}), "steps[0].print", "contiguous"),
     (steps({"print": "a[1, 1, 0]"}), "steps[0].print", "more subscripts"),
     (steps({"assert": "rank(a) == 1"}), "steps[0].assert", '"rank(a) == 1" does not hold'),
