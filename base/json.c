@@ -23,9 +23,12 @@ static int by_key_then_place(const void *a, const void *b)
     return order ? order : (first > second) - (first < second);
 }
 
-static bool check_repeats(builder *b, const vkml_json *object)
+bool vkml_json_check_repeats(vkml_arena *scratch, const vkml_json *object, vkml_error *err)
 {
-    const vkml_json **sorted = VKML_NEW(b->scratch, const vkml_json *, object->count, b->err);
+    if (object->kind != VKML_JSON_OBJECT) {
+        return true;
+    }
+    const vkml_json **sorted = VKML_NEW(scratch, const vkml_json *, object->count, err);
     if (!sorted) {
         return false;
     }
@@ -35,7 +38,7 @@ static bool check_repeats(builder *b, const vkml_json *object)
     qsort(sorted, object->count, sizeof *sorted, by_key_then_place);
     for (size_t i = 1; i < object->count; i++) {
         if (strcmp(sorted[i - 1]->key, sorted[i]->key) == 0) {
-            return vkml_json_fail(b->err, sorted[i], "repeated key '%s', first given on line %u",
+            return vkml_json_fail(err, sorted[i], "repeated key '%s', first given on line %u",
                                   sorted[i]->key, sorted[i - 1]->line);
         }
     }
@@ -61,7 +64,7 @@ static bool build_items(builder *b, const cJSON *source, vkml_json *value)
             return false;
         }
     }
-    return value->items && (value->kind == VKML_JSON_ARRAY || check_repeats(b, value));
+    return value->items && vkml_json_check_repeats(b->scratch, value, b->err);
 }
 
 static bool build(builder *b, const cJSON *source, vkml_json *value)

@@ -65,6 +65,9 @@ bool vkml_json_expect(const vkml_json *value, vkml_json_kind kind, vkml_error *e
 /* Fails unless the value is an object whose every key is among `keys`, which end with NULL. */
 bool vkml_json_check_keys(const vkml_json *object, const char *const *keys, vkml_error *err);
 
+/* For a tree that was not parsed: fails if the value is an object with a key twice. */
+bool vkml_json_check_repeats(vkml_arena *scratch, const vkml_json *object, vkml_error *err);
+
 /* For output, which is built with cJSON: appends `value` as JSON and a newline, with U+FFFD for
  * any bytes that are not UTF-8. Deletes `value`; NULL counts as a lack of memory. */
 struct cJSON;

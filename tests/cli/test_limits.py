@@ -13,6 +13,7 @@ CONSTANTS = [
     ("base/json_scan.h", "VKML_MAX_JSON_DEPTH"),
     ("runtime/job/syntax/expression.h", "VKML_MAX_EXPRESSION_DEPTH"),
     ("runtime/job/bind/binder.h", "VKML_MAX_INTERPOLATED_BYTES"),
+    ("runtime/job/syntax/substitute.c", "MAX_COPIED_BYTES"),
     ("runtime/job/syntax/syntax.h", "VKML_MAX_CASES"),
     ("runtime/tools/tune.h", "VKML_MAX_VARIANTS"),
     ("runtime/plan/formula.h", "VKML_MAX_NESTING"),

@@ -121,7 +121,7 @@ typedef VKML_LIST(uint64_t) vkml_widths;
 /* What the binder alone knows of a buffer. */
 typedef struct vkml_declaration {
     vkml_buffer_expr keys;
-    vkml_literal data; /* for `keys` to point to, if the buffer is a bare list */
+    vkml_literal data; /* for `keys` to point to */
     /* Where and on which passes it was last named, which is where its contents are evaluated. */
     vkml_scope scope;
     uint64_t passes[VKML_MAX_NESTING + 1];
@@ -499,6 +499,9 @@ static inline const vkml_json *vkml_arguments_place(const vkml_step *step)
 {
     return step->args ? step->args->json : step->json;
 }
+
+/* A string that comes to a list, as if that were written out; anything else as it is. */
+vkml_literal vkml_read_data(const vkml_scope *s, const vkml_literal *data);
 
 /* The shape of nested lists, in elements of `layout`; or with NULL in scalars. */
 vkml_shape vkml_data_shape(const vkml_scope *s, const vkml_json *data, const vkml_layout *layout);

@@ -48,8 +48,8 @@ static void sign_expr(const vkml_scope *s, const vkml_expr *expr, vkml_text *sig
         return;
     }
     if (vkml_try_evaluate(s, expr, &value)) {
-        vkml_value_append(s, value, signature);
-        vkml_text_append(signature, "", 1);
+        const char *text = vkml_value_text(s, value, expr->json);
+        vkml_text_append(signature, text, strlen(text) + 1);
         return;
     }
     VKML_EACH(const vkml_expr, operand, &expr->operands) {
@@ -118,6 +118,7 @@ void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtyp
         buffer->shape = shape;
         it->has_shape = true;
     } else if (vkml_shape_count(&shape) != vkml_shape_count(&buffer->shape)) {
+        vkml_evaluate_text(s, data ? data->expr : NULL); /* a fault there is the cause */
         vkml_refuse(s, (it->keys.layers ? it->keys.layers : it->keys.shape)->json,
                     "the shape is %s, but the contents have the shape %s",
                     vkml_shape_format(&buffer->shape).text, vkml_shape_format(&shape).text);
@@ -185,7 +186,7 @@ static vkml_job_buffer create(const vkml_scope *s, const vkml_buffer_expr *keys,
     vkml_declaration declaration = {*keys, .sized_by_counter = sized_by_counter};
     vkml_declaration *it = BIND_KEEP(s, &declaration);
     if (keys->contents.data) {
-        it->data = *keys->contents.data;
+        it->data = vkml_read_data(s, keys->contents.data);
         it->keys.contents.data = &it->data;
     }
     vkml_job_buffer buffer = {buffer_name(s, keys->json), keys->json, .is_own = !s->frame->call,

@@ -292,6 +292,37 @@ void vkml_encode_arguments(const vkml_scope *s, const vkml_kernel *kernel, vkml_
 
 /* ---- The values of a whole buffer or reference: `data` and `fill` */
 
+/* `json` has its place already. */
+static void write_out(const vkml_scope *s, const vkml_expr *expr, vkml_value value, vkml_json *json)
+{
+    if (!value.list) {
+        json->kind = VKML_JSON_NUMBER;
+        json->number = vkml_pin(s, vkml_need_number(s, expr, value));
+        return;
+    }
+    size_t count = value.list->count;
+    vkml_json *items = bind_must_have(s, VKML_NEW(s->binder->kept.arena, vkml_json, count, s->err));
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (vkml_json){.line = json->line, json->column, json->path, .parent = json};
+        write_out(s, expr, value.list->items[i], &items[i]);
+    }
+    json->kind = VKML_JSON_ARRAY;
+    json->items = items;
+    json->count = count;
+}
+
+vkml_literal vkml_read_data(const vkml_scope *s, const vkml_literal *data)
+{
+    vkml_value value;
+    if (!data->expr || !vkml_try_evaluate(s, data->expr, &value) || !value.list) {
+        return *data;
+    }
+    vkml_value_text(s, value, data->json); /* which limits its size */
+    vkml_json *list = BIND_KEEP(s, data->json);
+    write_out(s, data->expr, value, list);
+    return (vkml_literal){.json = list};
+}
+
 static void check_even(const vkml_scope *s, const vkml_json *json, const vkml_shape *shape,
                        uint32_t axis, bool objects)
 {

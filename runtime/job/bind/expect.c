@@ -71,9 +71,13 @@ static void read_written_out(vkml_scope s, const vkml_contents_expr *contents, v
     if (contents->fill) {
         e->values = vkml_encode_fill(&s, &e->layout, contents->fill);
     } else {
-        vkml_shape shape = vkml_data_shape(&s, contents->data->json, &e->layout);
+        vkml_literal data = vkml_read_data(&s, contents->data);
+        if (vkml_view_scalars(&e->view) != 1) {
+            vkml_evaluate_text(&s, data.expr); /* a fault there is why it is no list */
+        }
+        vkml_shape shape = vkml_data_shape(&s, data.json, &e->layout);
         check_count(&s, e, vkml_shape_count(&shape) * e->layout.leaves.count, &shape);
-        e->values = vkml_encode_data(&s, &e->layout, contents->data, vkml_view_scalars(&e->view));
+        e->values = vkml_encode_data(&s, &e->layout, &data, vkml_view_scalars(&e->view));
     }
 }
 

@@ -117,6 +117,11 @@ static _Noreturn void refuse_buffer(const vkml_scope *s, const vkml_symbol *symb
                     "'%s' is for a caller to pass; to run this job alone, give it in 'buffers' too",
                     name);
     }
+    if (symbol->definition) {
+        vkml_refuse(s, NULL,
+                    "'%s' is a value, where a buffer is wanted; did you mean {\"data\": \"%s\"}?",
+                    name, name);
+    }
     if (strchr(name, '.')) {
         vkml_refuse(s, NULL,
                     "unknown buffer '%s', and no earlier call is named '%.*s'; a file is given as "

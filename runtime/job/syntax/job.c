@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/job/syntax/reader.h"
+#include "runtime/plan/formula.h"
 
 enum {
     JOB_VERSION = 1
@@ -13,7 +14,7 @@ static const vkml_key job_keys[] = {
     {"$schema", .kinds = VKML_TEXT},
     {"version", .kinds = VKML_ANY},
     {"description", VKML_TEXT | VKML_ARRAY, .item_kinds = VKML_TEXT},
-    {"include", VKML_TEXT | VKML_ARRAY, .item_kinds = VKML_TEXT},
+    {"include", .kinds = VKML_TEXT | VKML_OBJECT | VKML_ARRAY},
     {"example", .kinds = VKML_TEXT},
     {"explicit", VKML_ARRAY, .item_kinds = VKML_TEXT},
     {"params", VKML_SECTION, VKML_FLAG | VKML_ARRAY | 1 << VKML_JSON_NULL,
@@ -67,13 +68,15 @@ const vkml_json *vkml_load_part(vkml_reader *r, const vkml_json *name)
     return root;
 }
 
-/* True only the first time, however the path is spelt. */
-static bool reach(vkml_reader *r, const char *path)
+/* True only the first time for this name, however the path is spelt. */
+static bool reach(vkml_reader *r, const char *path, const char *name)
 {
-    path = vkml_bundle_name(r->job->bundle, r->names.arena, path, r->escape.err);
+    vkml_arena *arena = r->names.arena;
+    path = vkml_bundle_name(r->job->bundle, arena, path, r->escape.err);
+    const char *key = path ? vkml_format(arena, r->escape.err, "%s@%s", name, path) : NULL;
     size_t count = r->files.count;
-    vkml_must(&r->escape, path && vkml_map_make(r->names.arena, &r->files, path, strlen(path), 1,
-                                                r->escape.err));
+    vkml_must(&r->escape,
+              key && vkml_map_make(arena, &r->files, key, strlen(key), 1, r->escape.err));
     return r->files.count > count;
 }
 
@@ -89,21 +92,55 @@ static void forbid(vkml_reader *r, const vkml_json *root, const char *what, cons
 
 static void read_part(vkml_reader *r, const vkml_json *root, const char *what);
 
-/* A file's declarations come after those that it includes, wherever it has the key. */
-static void include(vkml_reader *r, const vkml_json *name)
+/* `name` is what it is included for, or NULL. */
+static void include_file(vkml_reader *r, const vkml_json *file, const vkml_json *name)
 {
-    VKML_JSON_EACH(item, name && name->kind == VKML_JSON_ARRAY ? name : NULL) {
-        include(r, item);
-    }
-    if (!name || name->kind != VKML_JSON_STRING) {
-        return;
-    }
-    reach(r, name->path);
-    if (reach(r, part_path(r, name))) {
-        const vkml_json *root = vkml_load_part(r, name);
+    reach(r, file->path, "");
+    if (reach(r, part_path(r, file), name ? name->string : "")) {
+        const vkml_json *root = vkml_load_part(r, file);
         forbid(r, root, "an included file",
                VKML_KEYS("matrix", "reference", "expect", "gradcheck", "save"));
-        read_part(r, root, "an included file");
+        if (++r->include_depth > VKML_MAX_NESTING) {
+            vkml_reject(r, file, "includes nest more than %d deep", VKML_MAX_NESTING);
+        }
+        read_part(r, name ? vkml_substitute(r, root, name) : root, "an included file");
+        r->include_depth--;
+    }
+}
+
+static void include_item(vkml_reader *r, const vkml_json *item)
+{
+    static const vkml_key keys[] = {
+        {"file", .kinds = VKML_TEXT | VKML_NEEDED},
+        {"for", VKML_ARRAY | VKML_NEEDED, .item_kinds = VKML_TEXT},
+        {0},
+    };
+    vkml_must(&r->escape, vkml_check_kind(item, VKML_TEXT | VKML_OBJECT, r->escape.err));
+    if (item->kind == VKML_JSON_STRING) {
+        include_file(r, item, NULL);
+        return;
+    }
+    vkml_read_object(r, item, VKML_FORMS({keys, r}));
+    const vkml_json *names = vkml_json_get(item, "for");
+    VKML_JSON_EACH(name, names) {
+        if (!vkml_is_name(name->string)) {
+            vkml_reject(r, name, "expected a name of letters, digits and '_', not '%s'",
+                        name->string);
+        }
+        include_file(r, vkml_json_get(item, "file"), name);
+    }
+}
+
+/* A file's declarations come after those that it includes, wherever it has the key. */
+static void include(vkml_reader *r, const vkml_json *root)
+{
+    const vkml_json *value = vkml_json_get(root, "include");
+    if (value && value->kind != VKML_JSON_ARRAY) {
+        include_item(r, value);
+        return;
+    }
+    VKML_JSON_EACH(item, value) {
+        include_item(r, item);
     }
 }
 
@@ -111,7 +148,7 @@ static void read_part(vkml_reader *r, const vkml_json *root, const char *what)
 {
     forbid(r, root, what,
            VKML_KEYS("kernel", "job", "steps", "requires", "compile", "explicit", "example"));
-    include(r, vkml_json_get(root, "include"));
+    include(r, root);
     vkml_read_object(r, root, VKML_FORMS({job_keys, r->job}));
 }
 
@@ -174,7 +211,7 @@ static void read_job(void *context)
     job->root = r->source.root ? r->source.root : load_root(r);
     vkml_must(&r->escape, job->root);
     check_version(r, job->root);
-    include(r, vkml_json_get(job->root, "include"));
+    include(r, job->root);
     size_t included_count = job->choosers.count;
     vkml_read_with_work(r, job->root, (vkml_form){job_keys, job}, &job->steps);
     vkml_bind_patterns(r);

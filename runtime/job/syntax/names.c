@@ -21,10 +21,14 @@ static _Noreturn void reject_clash(vkml_reader *r, const vkml_json *json, const 
                                    const vkml_json *other)
 {
     const char *section = other->parent->key ? other->parent->key : "takes";
-    if (strcmp(json->path, other->path) == 0) {
-        vkml_reject(r, json, "'%s' is in '%s' too", name, section);
+    if (strcmp(json->path, other->path) != 0) {
+        vkml_reject(r, json, "'%s' is in '%s' too, at %s:%u", name, section, other->path,
+                    other->line);
     }
-    vkml_reject(r, json, "'%s' is in '%s' too, at %s:%u", name, section, other->path, other->line);
+    if (json->line == other->line && json->column == other->column) {
+        vkml_reject(r, json, "'%s' has no @, so each name in 'for' declares it again", name);
+    }
+    vkml_reject(r, json, "'%s' is in '%s' too", name, section);
 }
 
 /* Whether the member is the first in an example to declare its name, and so may replace the job's.

@@ -191,10 +191,10 @@ void vkml_read_view(vkml_reader *r, const vkml_json *json, void *field)
 vkml_symbol *vkml_value_named(vkml_reader *r, const char *text, const vkml_json *at)
 {
     if (!vkml_is_name(text)) {
-        vkml_reject(r, at,
-                    "'%s' cannot name a param: use letters, digits and '_', and none of inf, nan, "
-                    "true and false",
-                    text);
+        vkml_reject(r, at, "'%s' cannot name a param: %s", text,
+                    strchr(text, '@')
+                        ? "an @ is replaced only in a file that is included 'for' names"
+                        : "use letters, digits and '_', and none of inf, nan, true and false");
     }
     return vkml_intern(&r->names, text);
 }

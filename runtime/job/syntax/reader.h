@@ -11,7 +11,9 @@ typedef struct {
     vkml_names names;
     vkml_job *job;
     vkml_job_source source;
-    vkml_map files; /* that have been included */
+    vkml_map files;      /* that have been included, each with the name that it was `for` */
+    size_t copied_bytes; /* by vkml_substitute */
+    unsigned include_depth;
     bool in_example;
 } vkml_reader;
 
@@ -119,6 +121,11 @@ void vkml_bind_patterns(vkml_reader *r);
 
 /* For what can be told only once every name has been declared. */
 void vkml_check_names(vkml_reader *r);
+
+/* ---- substitute.c */
+
+/* A copy of a file, with the string `name` for each @ in its keys and strings. */
+const vkml_json *vkml_substitute(vkml_reader *r, const vkml_json *root, const vkml_json *name);
 
 /* ---- job.c */
 

@@ -70,6 +70,58 @@ def test_a_list_is_a_param_and_a_shape(vkml, args, dims):
     np.testing.assert_array_equal(np.load(vkml.dir / "y.npy"), expected, strict=True)
 
 
+def copying(data, want, count="size(x)"):
+    buffers = {"x": {"dtype": "i32", "data": data}, "y": {"dtype": "i32", "shape": "shape(x)"}}
+    job = {"params": {"ids": [7, 8]}, "buffers": buffers, "steps": [copy("x", "y", count, "int")]}
+    return job | {"expect": {"y": {"data": want}}, "save": {"y": "y.npy"}}
+
+
+def test_a_list_is_data(vkml):
+    vkml.run_job(copying("ids", [7, 8]), code=0)
+    vkml.run_job(copying([7, 8], "${ids}"), code=0)
+    vkml.run_job(copying([7, 8], "ids"), "-p", "ids=[7, 9]", code=1)
+    vkml.run_job(copying("ids", "ids"), "-p", "ids=[[1, 2, 3], [4, 5, -6]]", code=0)
+    want = np.array([[1, 2, 3], [4, 5, -6]], np.int32)
+    np.testing.assert_array_equal(np.load(vkml.dir / "y.npy"), want, strict=True)
+
+
+def test_a_list_that_reads_a_counter_is_other_data_on_each_pass(vkml):
+    step = copy({"data": "[i, 10 * i, 5, 6]"}, "y[i]", 4, "int")
+    job = {"buffers": {"y": {"dtype": "i32", "shape": [3, 4]}}}
+    job["steps"] = [{"repeat": 3, "as": "i", "steps": [step]}]
+    vkml.run_job(job | {"expect": {"y": [[i, 10 * i, 5, 6] for i in range(3)]}}, code=0)
+
+
+def test_a_counter_is_seen_after_much_other_data(vkml):
+    vkml.write(
+        "last.slang",
+        "struct Point { int2 at; }; [numthreads(1, 1, 1)]"
+        "void last(StructuredBuffer<Point> x, uniform int* y) { *y = x[7999].at.x; }",
+    )
+    points = [{"at": "[1000000, 1000000]"}] * 7999 + [{"at": "at"}]
+    callee = {"takes": ["y"], "params": {"at": [0, 0]}, "kernel": "last.slang", "groups": 1}
+    vkml.write("callee.json", callee | {"args": {"x": points}})
+    step = {"job": "callee.json", "params": {"at": ["${i}", 0]}, "args": {"y": "y[i]"}}
+    job = {"buffers": {"y": {"dtype": "i32", "shape": 3}}}
+    job["steps"] = [{"repeat": 3, "as": "i", "steps": [step]}]
+    vkml.run_job(job | {"expect": {"y": [0, 1, 2]}}, code=0)
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        (copying("[[1, 2], [3]]", [0]), "buffers.x.data[1]: the data is ragged"),
+        (copying("[1, 0.5]", [0, 0]), "buffers.x.data[1]"),
+        (copying("[1, 'two']", [0, 0]), "the text 'two'"),
+        (copying([1, 2], "idz"), "did you mean 'ids'"),
+        (copying("ids", "[1, 2, 3]"), "the reference has 3 values"),
+        (copying("ids", "ids") | {"steps": [copy("ids", "y", 2, "int")]}, '{"data": "ids"}'),
+    ],
+)
+def test_a_wrong_list_of_data_is_refused(vkml, job, words):
+    assert words in vkml.run_job(job, code=2).text
+
+
 TAKER = {
     "takes": {
         "total": {"dtype": "i32", "size": 1},
@@ -150,6 +202,56 @@ def test_a_wrong_include_is_refused(vkml, part, words):
     if part:
         vkml.write("part.json", part)
     assert words in vkml.run_job(adding("n", 3, params={"n": 3}, include="part.json"), code=2).text
+
+
+MATRIX = {
+    "params": {"@_scale": 1},
+    "let": {"@_area": "@_scale * dim(@, 0) * dim(@, 1)"},
+    "asserts": [{"assert": "@_scale > 0", "message": "the scale of @ is ${@_scale}"}],
+}
+
+
+def including(total, *includes):
+    job = adding("100 * p_area + long_area", total, include=list(includes))
+    job["buffers"] |= {"p": zeros("f32", 2, 3), "long": zeros("f32", 5, 7)}
+    return job
+
+
+def test_a_file_is_included_for_each_name(vkml):
+    vkml.write("matrix.json", MATRIX)
+    both, again = ({"file": "matrix.json", "for": names} for names in (["p", "long"], ["p"]))
+    vkml.run_job(including(635, both, again), code=0)
+    vkml.run_job(including(670, both), "-p", "long_scale=2", code=0)
+    text = vkml.run_job(including(0, both), "-p", "long_scale=-2", code=2).text
+    assert "matrix.json:" in text and "the scale of long is -2" in text
+
+
+def test_a_file_passes_its_name_on(vkml):
+    vkml.write("matrix.json", MATRIX)
+    vkml.write("outer.json", {"include": {"file": "matrix.json", "for": ["@"]}})
+    vkml.run_job(including(635, {"file": "outer.json", "for": ["p", "long"]}), code=0)
+
+
+@pytest.mark.parametrize(
+    ("keys", "part", "words"),
+    [
+        ({}, {}, "missing key 'for'"),
+        ({"for": "p"}, {}, "include[0].for: expected an array"),
+        ({"for": ["p'"]}, {}, "include[0].for[0]: expected a name"),
+        ({"for": ["p", "q"]}, {"let": {"same": 1}}, "'same' has no @"),
+        ({"for": ["p"]}, {"let": {"@_n": 1, "p_n": 2}}, "repeated key 'p_n'"),
+        ({"for": ["p"]}, {"include": {"file": "part.json", "for": ["@@"]}}, "limit of 64 MiB"),
+        ({"for": ["p"]}, {"include": {"file": "part.json", "for": ["@p"]}}, "more than 32 deep"),
+    ],
+)
+def test_a_wrong_for_is_refused(vkml, keys, part, words):
+    vkml.write("part.json", part)
+    assert words in vkml.run_job(including(0, {"file": "part.json", **keys}), code=2).text
+
+
+def test_a_file_of_templates_says_that_it_needs_a_name(vkml):
+    vkml.write("matrix.json", MATRIX)
+    assert "'for'" in vkml.run_job(including(0, "matrix.json"), code=2).text
 
 
 def test_files_that_include_each_other_count_once(vkml):
