@@ -457,7 +457,7 @@ def refusal(vkml, changes, params):
         ({"a": ("f16", [3, 3, 4]), "c": ("f16", [3, 3, 5])}, {"outer_batch": 2}, "equal parts"),
         ({}, {"activation": "swish"}, "not 'swish'"),
         ({}, {"a_offset": -1}, "must not be negative"),
-        ({}, {"k": 5}, "more than the strides"),
+        ({}, {"k": 5}, "the rows of a hold 5 elements"),
         ({}, {"a_offset": 1}, "beyond the 12 elements of a"),
         ({}, {"b_stride": 6}, "beyond the 20 elements of b"),
         ({}, {"batch": 2}, "beyond the 15 elements of c"),
