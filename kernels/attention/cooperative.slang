@@ -113,6 +113,9 @@ public struct Held<T : IOperand>
     }
 }
 
+// This is a * b, which Slang 2026.5 cannot find for these matrices.
+[ForceInline] Sum byElements(Sum a, Sum b) { return spirv_asm { result:$$Sum = OpFMul $a $b }; }
+
 public struct Sums<T : IOperand>
 {
     Sum matrices[BLOCKS][DEEP];
@@ -157,7 +160,7 @@ public struct Sums<T : IOperand>
                 elements[e] = factors[rowOf(b, e)];
             let factor = place.lane.toSum(elements);
             [ForceUnroll] for (int d = 0; d < DEEP; d++)
-                matrices[b][d] = matrices[b][d] * factor;
+                matrices[b][d] = byElements(matrices[b][d], factor);
         }
     }
 
