@@ -86,11 +86,29 @@ const vkml_gpu_info *vkml_scope_device(const vkml_scope *s)
     return bind_must_have(s, vkml_device_info(s->binder->bound->device, s->err));
 }
 
+static vkml_value_slot **find_spare(const vkml_scope *s, const vkml_job *job)
+{
+    return vkml_draft_entry(s, &s->binder->spare_values, &job, sizeof job,
+                            sizeof(vkml_value_slot *));
+}
+
 vkml_frame vkml_frame_of(const vkml_scope *s, const vkml_job *job)
 {
-    return (vkml_frame){job, .loops = s->loops, .label = "",
-                        .values = BIND_NEW(s, vkml_value_slot, job->definitions.count),
+    size_t count = job->definitions.count;
+    vkml_value_slot **spare = find_spare(s, job);
+    vkml_value_slot *values =
+        *spare ? memset(*spare, 0, count * sizeof *values) : BIND_NEW(s, vkml_value_slot, count);
+    *spare = NULL;
+    return (vkml_frame){job, .loops = s->loops, .label = "", .values = values,
                         .buffers = BIND_NEW(s, vkml_buffer_slot, job->slots.count)};
+}
+
+void vkml_frame_leave(const vkml_scope *s)
+{
+    if (!s->frame->is_revisited) {
+        *find_spare(s, s->frame->job) = s->frame->values;
+        s->frame->values = NULL;
+    }
 }
 
 vkml_scope vkml_frame_scope(const vkml_scope *s, vkml_frame *frame)

@@ -82,6 +82,7 @@ typedef struct {
     vkml_value_slot *values;
     vkml_buffer_slot *buffers;
     vkml_map named_calls, outputs; /* of its steps, by name: frames, and what functions return */
+    bool is_revisited;             /* after its call, by a buffer's contents or a loop's passes */
 } vkml_frame;
 
 typedef struct vkml_counter {
@@ -171,6 +172,7 @@ struct vkml_binder {
     VKML_LIST(struct vkml_batch) batches; /* of the kernels that are to be compiled */
     VKML_LIST(struct vkml_likeness) likenesses;
     vkml_map images;
+    vkml_map spare_values; /* by job: those of a call that has ended, for its next */
     vkml_text key; /* for a moment */
 
     vkml_binding_state binding;
@@ -242,6 +244,9 @@ const vkml_gpu_info *vkml_scope_device(const vkml_scope *s);
 
 /* Each value starts with its default. */
 vkml_frame vkml_frame_of(const vkml_scope *s, const vkml_job *job);
+
+/* For a call that has been bound. Its values, which are most of its memory, may serve another. */
+void vkml_frame_leave(const vkml_scope *s);
 
 /* The scope of the frame's top level, which sees no counters. */
 vkml_scope vkml_frame_scope(const vkml_scope *s, vkml_frame *frame);

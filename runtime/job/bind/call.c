@@ -202,6 +202,7 @@ void vkml_bind_call(const vkml_scope *s)
         vkml_placed_under(strcmp(s->err->path, step->json->path) == 0, step->subject, s->err);
         vkml_throw_at(s, NULL);
     }
+    vkml_frame_leave(&callee);
 }
 
 static vkml_job_buffer *find_in_callee(const vkml_scope *callee, const char *name)

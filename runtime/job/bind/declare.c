@@ -201,6 +201,7 @@ void vkml_note_naming(const vkml_scope *s, vkml_declaration *it)
     it->scope = (vkml_scope){s->binder, s->err, s->frame, s->counters, s->step, .loops = s->loops};
     memcpy(it->passes, s->binder->passes, sizeof it->passes);
     it->draft = s->binder->kept.draft_count;
+    s->frame->is_revisited = true;
 }
 
 /* The host's variables must not size scratch, since their values to come are not known. */

@@ -270,6 +270,7 @@ static step_choice *add_choice(const vkml_scope *s, vkml_bind_fn *bind)
 {
     step_choice *step = BIND_NEW(s, step_choice, 1);
     *step = (step_choice){.scope = *s, .bind = bind};
+    s->frame->is_revisited = true;
     BIND_APPEND(s, s->commands, (vkml_command){VKML_COMMAND_CHOICE, .choice = &step->choice});
     return step;
 }

@@ -47,6 +47,23 @@ def test_an_explicit_param_leaves_a_callers_own_alone(vkml):
     assert "'n' is not passed" in vkml.run_job(own, code=0).err
 
 
+def test_each_call_keeps_its_own_values(vkml):
+    """A buffer's contents and a loop's later passes are bound after the call has ended."""
+    own = {"dtype": "i32", "data": ["n"]}
+    steps = [
+        add("n") | {"if": "way == 0"},
+        {"if": "way == 1", "copy": {"from": "own", "to": "total"}},
+        {"if": "way == 2", "repeat": "passes", "as": "j", "steps": [add("n") | {"if": "j"}]},
+    ]
+    params = {"way": 0, "n": 1, "passes": 1}
+    callee = {"takes": ["total"], "params": params, "buffers": {"own": own}, "steps": steps}
+    vkml.write("callee.json", callee)
+    given = [{"n": 5}, {"way": 1, "n": 20000}, {"way": 2, "n": 300, "passes": "${i + 1}"}, {}]
+    job = calling(*({"params": each} for each in given), total=20601)
+    job["steps"] = [{"repeat": 3, "as": "i", "steps": job["steps"]}]
+    vkml.run_job(job, code=0)
+
+
 def test_a_kernel_takes_a_let_by_name(vkml):
     job = adding(0, 6, let={"amount": "2 * 3"})
     del job["steps"][0]["args"]["amount"]
