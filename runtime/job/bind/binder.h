@@ -82,6 +82,7 @@ typedef struct {
     vkml_value_slot *values;
     vkml_buffer_slot *buffers;
     vkml_map named_calls, outputs; /* of its steps, by name: frames, and what functions return */
+    bool recurs;                   /* so that it may find its scratch used */
     bool is_revisited;             /* after its call, by a buffer's contents or a loop's passes */
 } vkml_frame;
 
@@ -144,8 +145,9 @@ typedef struct vkml_declaration {
 typedef struct {
     vkml_job_buffer *buffer; /* the latest that it has described */
     size_t buffer_count;
-    uint32_t call;  /* that it makes, if it is a step */
-    bool is_buffer; /* an argument that has proved to be one */
+    uint32_t call;     /* that it makes, if it is a step */
+    size_t call_draft; /* the latest in which it did */
+    bool is_buffer;    /* an argument that has proved to be one */
 } vkml_memo;
 
 /* One binding of one step of a loop. */
@@ -173,7 +175,7 @@ struct vkml_binder {
     VKML_LIST(struct vkml_likeness) likenesses;
     vkml_map images;
     vkml_map spare_values; /* by job: those of a call that has ended, for its next */
-    vkml_text key; /* for a moment */
+    vkml_text key;         /* for a moment */
 
     vkml_binding_state binding;
     uint32_t serial;
@@ -418,16 +420,22 @@ vkml_job_buffer *vkml_declare_external(const vkml_scope *s, const vkml_host_buff
 /* Makes this the place where the buffer's contents are evaluated. */
 void vkml_note_naming(const vkml_scope *s, vkml_declaration *it);
 
-/* Each of its keys that is an expression, with NULL for those that it lacks. */
+/* Gives a buffer that has no type the one that a `dtype` key would; or with VKML_DTYPE_NONE, leaves
+ * it that of its layout. Either way its `data` or `file` then has a shape. */
+void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtype dtype);
+
+/* ---- signature.c */
+
+/* Each of a buffer's keys that is an expression, with NULL for those that it lacks. */
 typedef struct {
     const vkml_expr *items[12];
 } vkml_key_exprs;
 
 vkml_key_exprs vkml_buffer_exprs(const vkml_buffer_expr *keys);
 
-/* Gives a buffer that has no type the one that a `dtype` key would; or with VKML_DTYPE_NONE, leaves
- * it that of its layout. Either way its `data` or `file` then has a shape. */
-void vkml_buffer_measure(const vkml_scope *s, vkml_job_buffer *buffer, vkml_dtype dtype);
+/* Appends bytes that are the same on two passes only if one buffer can serve both. */
+void vkml_buffer_sign(const vkml_scope *s, const vkml_buffer_expr *keys, bool with_shape,
+                      vkml_text *bytes);
 
 /* ---- typing.c */
 

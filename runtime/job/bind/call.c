@@ -52,6 +52,10 @@ static vkml_scope open_call(const vkml_scope *s, const vkml_job *job, const vkml
     frame.call = memo->call;
     frame.calls = s->frame->calls + 1;
     frame.label = s->frame->label;
+    /* Outside a loop, a step is reached again if its variant is. */
+    size_t draft = s->binder->kept.draft_count;
+    frame.recurs = s->loops || s->binder->bound->options->host || memo->call_draft == draft;
+    memo->call_draft = draft;
     return vkml_frame_scope(s, BIND_COPY(s, &frame, 1));
 }
 
@@ -85,8 +89,8 @@ static void check_passed(const vkml_scope *callee, const vkml_json *place)
 /* For a frame whose params and buffers have been passed. */
 static void enter(const vkml_scope *callee)
 {
-    bool recurs = callee->loops || callee->binder->bound->options->host;
-    vkml_command call = {VKML_COMMAND_CALL, "call", .call = {callee->frame->call, recurs}};
+    const vkml_frame *frame = callee->frame;
+    vkml_command call = {VKML_COMMAND_CALL, "call", .call = {frame->call, frame->recurs}};
     vkml_tune_callee(callee);
     BIND_APPEND(callee, callee->commands, call);
     vkml_bind_body(callee);

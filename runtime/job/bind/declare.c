@@ -8,85 +8,6 @@ enum {
     MAX_BUFFERS = 100000 /* of one case */
 };
 
-vkml_key_exprs vkml_buffer_exprs(const vkml_buffer_expr *keys)
-{
-    return (vkml_key_exprs){{keys->shape, keys->range, keys->random.uniform, keys->random.normal,
-                             keys->random.seed, keys->reinterpret, keys->mips, keys->contents.dtype,
-                             keys->contents.file, keys->contents.tensor, keys->format,
-                             keys->layers}};
-}
-
-/* ---- Signatures: bytes that differ wherever the values of a buffer's keys do. What a string means
- * waits for the buffer's type, so each is signed by whatever it can be; a wrong one is reported
- * when it is read in earnest. */
-
-static void sign_expr(const vkml_scope *s, const vkml_expr *expr, vkml_text *signature);
-
-static void sign_view(const vkml_scope *s, const vkml_view_expr *view, vkml_text *signature)
-{
-    const vkml_symbol *symbol = view->symbol;
-    const vkml_buffer_slot *slot =
-        symbol && (symbol->buffer || symbol->take) ? &s->frame->buffers[symbol->slot] : NULL;
-    if (slot && slot->given && slot->slice->buffer) {
-        const vkml_slice *slice = slot->slice;
-        vkml_shape shape = slice->has_dims ? vkml_dims_pin(s, slice->dims) : (vkml_shape){0};
-        const uint64_t place[] = {(uintptr_t)slice->buffer, vkml_pin(s, slice->first).magnitude};
-        vkml_text_append(signature, place, sizeof place);
-        vkml_text_append(signature, shape.dims, sizeof shape.dims);
-    }
-    VKML_EACH(const vkml_subscript, it, &view->subscripts) {
-        sign_expr(s, it->begin, signature);
-        sign_expr(s, it->end, signature);
-    }
-    sign_expr(s, view->spelling, signature);
-}
-
-static void sign_expr(const vkml_scope *s, const vkml_expr *expr, vkml_text *signature)
-{
-    vkml_value value;
-    if (!expr || expr->kind == VKML_EXPR_MISTAKE) {
-        return;
-    }
-    if (vkml_try_evaluate(s, expr, &value)) {
-        const char *text = vkml_value_text(s, value, expr->json);
-        vkml_text_append(signature, text, strlen(text) + 1);
-        return;
-    }
-    VKML_EACH(const vkml_expr, operand, &expr->operands) {
-        sign_expr(s, operand, signature);
-    }
-    for (size_t i = 0; expr->kind >= VKML_EXPR_DIM && i < 2 && expr->views[i]; i++) {
-        sign_view(s, expr->views[i], signature);
-    }
-}
-
-static void sign_literal(const vkml_scope *s, const vkml_literal *literal, vkml_text *signature)
-{
-    for (size_t i = 0; literal && literal->items && i < literal->json->count; i++) {
-        sign_literal(s, &literal->items[i], signature);
-    }
-    if (literal && literal->expr) {
-        sign_expr(s, literal->expr, signature);
-    }
-    if (literal && literal->view) {
-        sign_view(s, literal->view, signature);
-    }
-}
-
-static void sign_keys(const vkml_scope *s, const vkml_buffer_expr *keys, bool with_shape,
-                      vkml_text *signature)
-{
-    vkml_key_exprs exprs = vkml_buffer_exprs(keys);
-    for (size_t i = 0; i < VKML_COUNT(exprs.items); i++) {
-        sign_expr(s, with_shape || exprs.items[i] != keys->shape ? exprs.items[i] : NULL,
-                  signature);
-    }
-    sign_literal(s, keys->contents.data, signature);
-    sign_literal(s, keys->contents.fill, signature);
-}
-
-/* ---- Keys */
-
 /* That of a raw file counts bytes, and so depends on the buffer's type. */
 static vkml_shape file_shape(const vkml_scope *s, const vkml_job_buffer *buffer)
 {
@@ -221,7 +142,7 @@ static vkml_job_buffer *find_or_create(const vkml_scope *s, const vkml_buffer_ex
     const uintptr_t identity[] = {(uintptr_t)memo, sized_by_counter};
     vkml_text_append(&signature, identity, sizeof identity);
     if (s->loops || s->binder->has_variables) {
-        sign_keys(s, keys, !sized_by_counter, &signature);
+        vkml_buffer_sign(s, keys, !sized_by_counter, &signature);
     }
     bind_must(s, vkml_text_finish(&signature, s->err));
     vkml_job_buffer *buffer = vkml_kept_entry(s, &s->binder->kept.buffers, signature.data,

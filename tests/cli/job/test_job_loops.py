@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from jobs import add, copy
+from jobs import add, copy, dispatch
 
 SLOTS = 16
 CALLEE = {
@@ -162,3 +162,58 @@ def test_no_pass_follows_the_one_that_ends_a_loop_which_prints(vkml, last, valid
     job = {"buffers": buffers, "steps": [loop], "expect": {"total": [40 * (last + 1)]}}
     printed = vkml.run_job(job, code=0, env={"VKML_VALIDATE": validate}).text
     assert re.findall(r"total = (\d+)", printed) == [str(40 * (i + 1)) for i in range(last + 1)]
+
+
+def ints(*data):
+    return {"dtype": "i32", "data": list(data)}
+
+
+def follow(links):
+    return dispatch("follow", links=links, total="total")
+
+
+def three_passes(steps, want):
+    """`steps` leave each pass's result in seen[i]."""
+    buffers = {"seen": ints(0, 0, 0), "tens": ints(10, 20, 30)}
+    job = {"buffers": buffers, "steps": [{"repeat": 3, "as": "i", "steps": steps}]}
+    return job | {"expect": {"seen": want}}
+
+
+@pytest.mark.parametrize(
+    ("target", "buffers"),
+    [
+        ("own", {"own": ints("10 * n")}),
+        ("${name}", {}),
+        ("${name == 'x' ? 'own' : 'x'}", {"own": ints("10 * n")}),
+        ("own[-1]", {"own": {"dtype": "i32", "shape": "n", "range": [10, 10]}}),
+    ],
+)
+def test_a_pointer_in_a_callees_data_follows_its_target(vkml, target, buffers):
+    callee = {"takes": ["total", "x"], "params": {"n": 0, "name": "x"}, "steps": [follow("links")]}
+    vkml.write("callee.json", callee | {"buffers": buffers | {"links": [{"target": target}]}})
+    call = {"job": "callee.json", "params": {"n": "${i + 1}"}}
+    call["args"] = {"total": "seen[i]", "x": "tens[i]"}
+    vkml.run_job(three_passes([call], [10, 20, 30]), code=0)
+
+
+def test_a_pointer_follows_a_buffer_that_is_written_in_place(vkml):
+    step = dispatch("follow", links=[{"target": "x"}], total="seen[i]")
+    steps = [copy(ints("10 * i + 10"), ints(0), 1, "int"), step]
+    vkml.run_job(three_passes(steps, [10, 20, 30]), code=0)
+
+
+def test_a_pointer_finds_scratch_whose_size_follows_a_counter_on_some_passes(vkml):
+    own = {"dtype": "i32", "shape": "n", "fill": 5}
+    steps = [add("size(own)", "own"), follow([{"target": "own"}])]
+    callee = {"takes": ["total"], "params": {"n": 0}, "buffers": {"own": own}, "steps": steps}
+    vkml.write("callee.json", callee)
+    call = {"job": "callee.json", "params": {"n": "${i ? i : 2}"}, "args": {"total": "seen[i]"}}
+    vkml.run_job(three_passes([call], [7, 6, 7]), code=0)
+
+
+def test_scratch_starts_afresh_in_a_variant_that_runs_twice(vkml):
+    callee = {"takes": ["total"], "buffers": {"own": ints(5)}}
+    vkml.write("callee.json", callee | {"steps": [follow([{"target": "own"}])]})
+    call = {"job": "callee.json", "args": {"total": "total"}}
+    job = {"buffers": {"total": ints(0)}, "variants": {"work": {"only": {"steps": [call]}}}}
+    vkml.run_job(job | {"steps": [{"variant": "work"}] * 2, "expect": {"total": [10]}}, code=0)

@@ -14,6 +14,19 @@ void add(uniform int amount, uniform int* total)
     *total += amount;
 }
 
+struct Link
+{
+    int* target;
+}
+
+// Adds what the first link points to, and then counts that up.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void follow(uniform Link* links, uniform int* total)
+{
+    *total += (*links[0].target)++;
+}
+
 [shader("compute")]
 [numthreads(1, 1, 1)]
 void pointed(uniform float3* p, uniform uint8_t small, uniform bool* isNull)
