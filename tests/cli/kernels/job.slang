@@ -14,6 +14,15 @@ void add(uniform int amount, uniform int* total)
     *total += amount;
 }
 
+// Gives a total that depends on the order of all that it has taken in.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void mix(uniform int* x, uniform int n, uniform int* total)
+{
+    for (int i = 0; i < n; i++)
+        *total = (*total * 31 + x[i] + 1) % 10007;
+}
+
 struct Link
 {
     int* target;
