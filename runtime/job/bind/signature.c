@@ -20,7 +20,8 @@ vkml_key_exprs vkml_buffer_exprs(const vkml_buffer_expr *keys)
                              keys->layers}};
 }
 
-static void sign_expr(const vkml_scope *s, const vkml_expr *expr, signature *it);
+/* Gives its value as text; NULL if it has none. */
+static const char *sign_expr(const vkml_scope *s, const vkml_expr *expr, signature *it);
 
 static void sign_name(const vkml_scope *s, const vkml_symbol *symbol, signature *it)
 {
@@ -42,12 +43,10 @@ static void sign_name(const vkml_scope *s, const vkml_symbol *symbol, signature 
 
 static void sign_view(const vkml_scope *s, const vkml_view_expr *view, signature *it)
 {
-    sign_expr(s, view->spelling, it);
-    vkml_value spelled;
-    if (!view->symbol && view->spelling && vkml_try_evaluate(s, view->spelling, &spelled) &&
-        spelled.text) {
+    const char *spelled = sign_expr(s, view->spelling, it);
+    if (spelled && !view->symbol) {
         vkml_names names = vkml_scope_names(s);
-        view = vkml_parse_view(&names, spelled.text, view->json);
+        view = vkml_parse_view(&names, spelled, view->json);
     }
     if (view->symbol) {
         sign_name(s, view->symbol, it);
@@ -58,16 +57,16 @@ static void sign_view(const vkml_scope *s, const vkml_view_expr *view, signature
     }
 }
 
-static void sign_expr(const vkml_scope *s, const vkml_expr *expr, signature *it)
+static const char *sign_expr(const vkml_scope *s, const vkml_expr *expr, signature *it)
 {
     vkml_value value;
     if (!expr || expr->kind == VKML_EXPR_MISTAKE) {
-        return;
+        return NULL;
     }
     if (vkml_try_evaluate(s, expr, &value)) {
         const char *text = vkml_value_text(s, value, expr->json);
         vkml_text_append(it->bytes, text, strlen(text) + 1);
-        return;
+        return text;
     }
     VKML_EACH(const vkml_expr, operand, &expr->operands) {
         sign_expr(s, operand, it);
@@ -75,6 +74,7 @@ static void sign_expr(const vkml_scope *s, const vkml_expr *expr, signature *it)
     for (size_t i = 0; expr->kind >= VKML_EXPR_DIM && i < 2 && expr->views[i]; i++) {
         sign_view(s, expr->views[i], it);
     }
+    return NULL;
 }
 
 static void sign_literal(const vkml_scope *s, const vkml_literal *literal, signature *it)

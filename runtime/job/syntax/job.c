@@ -92,12 +92,18 @@ static void forbid(vkml_reader *r, const vkml_json *root, const char *what, cons
 
 static void read_part(vkml_reader *r, const vkml_json *root, const char *what);
 
-/* `name` is what it is included for, or NULL. */
-static void include_file(vkml_reader *r, const vkml_json *file, const vkml_json *name)
+/* Once for each of `names`; or if that is NULL, once as it is. */
+static void include_file(vkml_reader *r, const vkml_json *file, const vkml_json *names)
 {
     reach(r, file->path, "");
-    if (reach(r, part_path(r, file), name ? name->string : "")) {
-        const vkml_json *root = vkml_load_part(r, file);
+    const char *path = part_path(r, file);
+    const vkml_json *root = NULL;
+    for (size_t i = 0; i < (names ? names->count : 1); i++) {
+        const vkml_json *name = names ? &names->items[i] : NULL;
+        if (!reach(r, path, name ? name->string : "")) {
+            continue;
+        }
+        root = root ? root : vkml_load_part(r, file);
         forbid(r, root, "an included file",
                VKML_KEYS("matrix", "reference", "expect", "gradcheck", "save"));
         if (++r->include_depth > VKML_MAX_NESTING) {
@@ -127,8 +133,8 @@ static void include_item(vkml_reader *r, const vkml_json *item)
             vkml_reject(r, name, "expected a name of letters, digits and '_', not '%s'",
                         name->string);
         }
-        include_file(r, vkml_json_get(item, "file"), name);
     }
+    include_file(r, vkml_json_get(item, "file"), names);
 }
 
 /* A file's declarations come after those that it includes, wherever it has the key. */
