@@ -228,6 +228,15 @@ def test_wrong_shapes_and_strides_are_refused(vkml, shapes, params, message):
     assert message in job.run(code=2).text
 
 
+def test_a_gradient_whose_heads_are_too_short_is_refused(vkml):
+    job = Job(vkml, "f32")
+    shapes = dict.fromkeys(["q", "k", "v", "o", "do", "dq", "dv"], (1, 2, 4, 8))
+    shapes |= {"dk": (1, 2, 8, 4), "lse": (1, 2, 4)}
+    args = {name: job.add({"dtype": "f32", "shape": it, "fill": 1}) for name, it in shapes.items()}
+    job.call("attention_backward", {}, **args)
+    assert "the heads of dk have 4 elements, not 8" in job.run(code=2).text
+
+
 @pytest.mark.parametrize(("dtype", "profile"), [("bf16", "nvidia"), ("f16", "amd")])
 def test_a_gpus_own_paths_pass_the_checks_of_the_simulator(vkml, dtype, profile):
     job, sizes = Job(vkml, dtype, {"tile": 32}), {"batch": 1, "heads": 2, "key_heads": 1}
