@@ -70,7 +70,7 @@ class Writer:
                 dispatch("follow", links=[{"target": view}], total="total"),
                 add(n, view),
                 {"fill": {self.pick([view, "total[1:]"]): n}},
-                {"copy": {"from": f"{source}[{n} % size({source})]", "to": "total[1]"}},
+                {"copy": {"from": f"{source}[{n} % size({source})]", "to": "total[1:]"}},
                 dispatch("mix", x="total[1:]", n=1, total="total"),
                 *others,
             ]
@@ -93,7 +93,8 @@ class Writer:
             "two": {"steps": self.steps(names, buffers, callees)},
         }
         links = [{"target": self.view(names, buffers)}]
-        blank = {"dtype": "i32", "shape": f"1 + {self.number(names)}"}
+        blank = {"dtype": "i32", "shape": f"size(x) + {self.number(names)}"}
+        first = [{"fill": {"blank": "r"}}, {"copy": {"from": "x", "to": "blank[-size(x):]"}}]
         last = dispatch("mix", x="blank", n="size(blank)", total="total")
         steps = self.steps(names, buffers, callees, [*table, {"variant": "way"}] * 2)
         return {
@@ -107,7 +108,7 @@ class Writer:
                 "blank": blank,
             },
             "variants": {"way": ways},
-            "steps": [{"fill": {"blank": "r"}}, *steps, last],
+            "steps": [*first, *steps, last],
         }
 
 
@@ -174,7 +175,7 @@ class Call:
                         break
                 self.names[step["as"]] = outer
             elif "copy" in step:
-                self.names["total"][1] = self.value(step["copy"]["from"])
+                self.value(step["copy"]["to"])[:] = self.value(step["copy"]["from"])
             elif "fill" in step:
                 ((view, number),) = step["fill"].items()
                 self.value(view)[:] = self.value(number)
